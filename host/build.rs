@@ -10,7 +10,7 @@ use launchfit_build::{Panic, Profile, PtxBuilder};
 #[path = "src/ladder/schema.rs"]
 mod schema;
 
-use schema::{Case, Step};
+use schema::{Ladder, Step};
 
 fn main() -> Result<()> {
     let kernels = PathBuf::from(env::var("DEP_LAUNCHFIT_KERNELS_DIR")?);
@@ -40,14 +40,14 @@ fn main() -> Result<()> {
 }
 
 /// The case in `folder`, with what its file leaves to defaults filled in.
-fn read_case(folder: &Path) -> Result<Case> {
-    let mut case: Case = toml::from_str(&fs::read_to_string(folder.join("ladder.toml"))?)?;
+fn read_case(folder: &Path) -> Result<Ladder> {
+    let mut case: Ladder = toml::from_str(&fs::read_to_string(folder.join("ladder.toml"))?)?;
     case.name = folder.file_name().unwrap_or_default().to_string_lossy().replace('_', "-");
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        if path.extension().is_some_and(|extension| extension == "rs") && stem != "tests" {
-            case.sources.insert(stem, fs::read_to_string(&path)?);
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if name.ends_with(".rs") && name != "tests.rs" {
+            case.sources.insert(name, fs::read_to_string(&path)?);
         }
     }
     let mut earlier: Vec<String> = Vec::new();
@@ -56,9 +56,10 @@ fn read_case(folder: &Path) -> Result<Case> {
         if step.source.is_empty() {
             step.source = step.name.replace('-', "_");
         }
+        step.file = format!("{}.rs", step.source);
         step.from = step.from.take().or_else(|| earlier.last().cloned());
         ensure!(!earlier.contains(&step.name), "two steps are named {}", step.name);
-        ensure!(case.sources.contains_key(&step.source), "there is no {}.rs", step.source);
+        ensure!(case.sources.contains_key(&step.file), "there is no {}", step.file);
         ensure!(step.from.iter().all(|from| earlier.contains(from)), "{} is not from an earlier step", step.name);
         earlier.push(step.name.clone());
     }

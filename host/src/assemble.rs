@@ -10,7 +10,7 @@ use launchfit::{Arch, Kernel};
 use rayon::prelude::*;
 
 use crate::cache::Entry;
-use crate::ladder::{Case, Step};
+use crate::ladder::{Ladder, Step};
 use crate::progress;
 
 /// ptxas, for one architecture.
@@ -42,7 +42,7 @@ impl Assembler {
     }
 
     /// Assembles the steps of `cases` in parallel, each distinct module once, so that later calls find them kept.
-    pub fn prepare(&self, cases: &[&Case]) -> Result<()> {
+    pub fn prepare(&self, cases: &[&Ladder]) -> Result<()> {
         let steps = cases.iter().flat_map(|case| &case.steps);
         let distinct: BTreeMap<_, _> = steps.map(|step| (step.ptx(), step)).collect();
         let bar = progress::bar(distinct.len()).with_message(format!("ptxas for {}", self.arch));

@@ -8,9 +8,9 @@ use clap::CommandFactory;
 use clap::builder::PossibleValuesParser;
 use clap_complete::Shell;
 use launchfit::Gpu;
-use launchfit_suite::ladder::{self, Case};
+use launchfit_suite::ladder::{self, Ladder};
 use launchfit_suite::render::{self, Story};
-use launchfit_suite::report::Report;
+use launchfit_suite::report::{CaseReport, Report};
 use launchfit_suite::study::{ARCHITECTURES, Curves, Study};
 use launchfit_suite::{file, measure, predict, saved};
 
@@ -35,7 +35,7 @@ Exit status: 0 if every step does what it should, 1 if one does not, 2 for bad u
 pub struct Arguments {
     /// The cases to run and tell step by step [default: a table of all]
     #[arg(value_name = "CASE", value_parser = ladder::case)]
-    cases: Vec<&'static Case>,
+    cases: Vec<&'static Ladder>,
     /// Show only the table of the named cases
     #[arg(long)]
     table: bool,
@@ -81,8 +81,8 @@ pub struct Output {
 
 impl Arguments {
     pub fn run(&self) -> Result<Output> {
-        let chosen = |case: &&Case| self.cases.is_empty() || self.cases.iter().any(|named| named.name == case.name);
-        let cases: Vec<&Case> = ladder::cases().iter().filter(chosen).collect();
+        let chosen = |case: &&Ladder| self.cases.is_empty() || self.cases.iter().any(|named| named.name == case.name);
+        let cases: Vec<&Ladder> = ladder::cases().iter().filter(chosen).collect();
         let (text, reports) = if let Some(shell) = self.completions {
             (completions(shell)?, Vec::new())
         } else if let Some(dir) = &self.ptx {
@@ -119,7 +119,7 @@ impl Arguments {
         Ok(())
     }
 
-    fn report(&self, cases: &[&Case]) -> Result<Report> {
+    fn report(&self, cases: &[&Ladder]) -> Result<Report> {
         if let Some(path) = &self.from {
             return saved::load(path, &self.cases);
         }
@@ -137,7 +137,7 @@ impl Arguments {
     }
 
     /// A prediction can be made again anywhere, so it never replaces a measured run.
-    fn predict(&self, cases: &[&Case], gpu: &Gpu) -> Result<Report> {
+    fn predict(&self, cases: &[&Ladder], gpu: &Gpu) -> Result<Report> {
         if let Some(path) = &self.save {
             ensure!(
                 !saved::is_measured(path),
@@ -153,14 +153,16 @@ impl Arguments {
         if let Some(path) = &self.save {
             saved::save(report, path)?;
         }
+        let ladder = |run: &CaseReport| ladder::case(&run.name).cloned();
+        let ladders = report.cases.iter().map(ladder).collect::<Result<Vec<_>>>()?;
         let mut shown = Story::from(render::ladders(report));
         if let Some(path) = &self.html {
-            let study = Study::new(report)?;
+            let study = Study::new(report, &ladders);
             let curves = Curves::new(&study);
             file::write(path, render::page(&study, &curves).as_bytes())?;
             shown.notes(study.notes.iter().chain(&curves.notes));
         } else if !self.cases.is_empty() && !self.table && self.format != Format::Json {
-            shown = Story::new(&Study::new(report)?);
+            shown = Story::new(&Study::new(report, &ladders));
         }
         Ok(self.text(shown, report))
     }
@@ -188,7 +190,7 @@ fn completions(shell: Shell) -> Result<String> {
     Ok(script)
 }
 
-fn write_ptx(cases: &[&Case], dir: &Path) -> Result<()> {
+fn write_ptx(cases: &[&Ladder], dir: &Path) -> Result<()> {
     fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
     for step in cases.iter().flat_map(|case| &case.steps) {
         let path = dir.join(format!("{}.{}.ptx", step.case, step.name));

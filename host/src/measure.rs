@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use crate::assemble::Assembler;
 use crate::client::Worker;
-use crate::ladder::{Case, Step};
+use crate::ladder::{Ladder, Step};
 use crate::progress;
 use crate::protocol::{Card, Job};
 use crate::report::{CaseReport, Report, StepReport};
@@ -18,7 +18,7 @@ pub fn find_card() -> Result<Card> {
 }
 
 /// If workers will use ptxas, assembles the steps for them in parallel.
-pub fn prepare(cases: &[&Case], card: &Card) -> Result<()> {
+pub fn prepare(cases: &[&Ladder], card: &Card) -> Result<()> {
     match Assembler::find(card.arch) {
         Ok(assembler) if assembler.name() == card.compiler => assembler.prepare(cases),
         _ => Ok(()),
@@ -26,7 +26,7 @@ pub fn prepare(cases: &[&Case], card: &Card) -> Result<()> {
 }
 
 /// Runs `cases` on `card`.
-pub fn run(cases: &[&Case], card: &Card) -> Result<Report> {
+pub fn run(cases: &[&Ladder], card: &Card) -> Result<Report> {
     prepare(cases, card)?;
     let bar = progress::bar(cases.iter().map(|case| case.steps.len()).sum());
     let copy_rate = Worker::start()?.copy_rate()?;
@@ -38,7 +38,7 @@ pub fn run(cases: &[&Case], card: &Card) -> Result<Report> {
             steps.push(run_step(step, case.len).with_context(|| format!("running {}", step.path()))?);
             bar.inc(1);
         }
-        reports.push(CaseReport { name: case.name.clone(), len: case.len, steps });
+        reports.push(CaseReport::new(case, steps));
     }
     Ok(Report {
         gpu: card.name.clone(),

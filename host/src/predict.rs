@@ -5,7 +5,7 @@ use launchfit::{Arch, Gpu, Kernel, Launch};
 use rayon::prelude::*;
 
 use crate::assemble::{self, Assembler};
-use crate::ladder::{Case, Step};
+use crate::ladder::{Ladder, Step};
 use crate::plan;
 use crate::report::{CaseReport, Report, StepReport};
 
@@ -20,19 +20,19 @@ pub fn check_supported(gpu: &Gpu) -> Result<()> {
 }
 
 /// What `cases` would do on `gpu`.
-pub fn run(cases: &[&Case], gpu: &Gpu) -> Result<Report> {
+pub fn run(cases: &[&Ladder], gpu: &Gpu) -> Result<Report> {
     check_supported(gpu)?;
     let assembler = Assembler::find(gpu.arch())?;
     assembler.prepare(cases)?;
     let (sized, note) = sized(gpu)?;
-    let case_report = |case: &&Case| -> Result<CaseReport> {
+    let case_report = |case: &&Ladder| -> Result<CaseReport> {
         let step_report = |step: &Step| {
             let kernels = assemble::kernels(step, &assembler.assemble(step)?.log)?;
             report(step, &kernels, &sized, case.len)
                 .with_context(|| format!("ptxas gave no registers for {}", step.path()))
         };
         let steps = case.steps.par_iter().map(step_report).collect::<Result<_>>()?;
-        Ok(CaseReport { name: case.name.clone(), len: case.len, steps })
+        Ok(CaseReport::new(case, steps))
     };
     Ok(Report {
         gpu: gpu.name().to_owned(),

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ladder::Ladder;
+
 /// The driver's name for a launch that worked.
 pub const SUCCESS: &str = "CUDA_SUCCESS";
 
@@ -25,12 +27,18 @@ pub struct Report {
 }
 
 /// A run of one case.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CaseReport {
     /// Its name.
     pub name: String,
-    /// The size of its input, in the case's own unit.
+    /// What its kernels do.
+    #[serde(default)]
+    pub title: String,
+    /// The size of its input.
     pub len: u64,
+    /// What `len` counts.
+    #[serde(default)]
+    pub unit: String,
     /// From naive to fixed.
     pub steps: Vec<StepReport>,
 }
@@ -88,6 +96,14 @@ pub struct StepReport {
     pub predicted_reservation_bytes: Option<u64>,
     /// The device memory that the launch took, where some was predicted.
     pub measured_reservation_bytes: Option<u64>,
+}
+
+impl CaseReport {
+    /// A run of `ladder` that gave these rows.
+    pub fn new(ladder: &Ladder, steps: Vec<StepReport>) -> Self {
+        let (name, title, unit) = (ladder.name.clone(), ladder.title.clone(), ladder.unit.clone());
+        Self { name, title, len: ladder.len, unit, steps }
+    }
 }
 
 impl StepReport {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::file;
-use crate::ladder::{self, Case};
+use crate::ladder::{self, Ladder};
 use crate::report::{CaseReport, Report};
 
 /// The newest `schema` that this version reads, and the one that it writes.
@@ -39,7 +39,7 @@ pub fn is_measured(path: &Path) -> bool {
 }
 
 /// The run in `path`, of the `wanted` cases or else of all that it has. Its wording is brought up to date.
-pub fn load(path: &Path, wanted: &[&Case]) -> Result<Report> {
+pub fn load(path: &Path, wanted: &[&Ladder]) -> Result<Report> {
     read(path)
         .and_then(|saved| accept(saved, wanted))
         .with_context(|| format!("cannot use the run in {}", path.display()))
@@ -61,7 +61,7 @@ fn read(path: &Path) -> Result<Saved> {
     }
 }
 
-fn accept(saved: Saved, wanted: &[&Case]) -> Result<Report> {
+fn accept(saved: Saved, wanted: &[&Ladder]) -> Result<Report> {
     let Saved { fingerprints, mut report } = saved;
     for case in wanted {
         let present = report.cases.iter().any(|run| run.name == case.name);
@@ -73,7 +73,7 @@ fn accept(saved: Saved, wanted: &[&Case]) -> Result<Report> {
     let mut stale = Vec::new();
     let mut seen = Vec::new();
     for run in &mut report.cases {
-        let same = |case: &&Case| case.name == run.name && fingerprints.get(&run.name) == Some(&fingerprint(case));
+        let same = |case: &&Ladder| case.name == run.name && fingerprints.get(&run.name) == Some(&fingerprint(case));
         match ladder::cases().iter().find(same) {
             Some(case) => refresh(run, case)?,
             None => stale.push(run.name.clone()),
@@ -92,13 +92,14 @@ fn accept(saved: Saved, wanted: &[&Case]) -> Result<Report> {
 }
 
 /// Takes what the fingerprint leaves out from today's ladder.
-fn refresh(run: &mut CaseReport, case: &Case) -> Result<()> {
+fn refresh(run: &mut CaseReport, case: &Ladder) -> Result<()> {
     let names = run.steps.iter().map(|step| &step.name);
     ensure!(
         names.eq(case.steps.iter().map(|step| &step.name)) && run.len == case.len,
         "it is damaged: the steps of {} are not those of its fingerprint",
         case.name
     );
+    (run.title, run.unit) = (case.title.clone(), case.unit.clone());
     for (row, step) in run.steps.iter_mut().zip(&case.steps) {
         row.from.clone_from(&step.from);
         row.change.clone_from(&step.change);
@@ -128,8 +129,8 @@ fn check_figures(report: &Report) -> Result<()> {
 
 /// A hash of what decides a case's figures: its code without comment lines or indentation, its size, and how each step
 /// is built and launched. Stored files hold it, so it must stay the same from version to version.
-pub fn fingerprint(case: &Case) -> String {
-    let sources: Vec<_> = case.sources.iter().map(|(name, text)| (name, code(text))).collect();
+pub fn fingerprint(case: &Ladder) -> String {
+    let sources: Vec<_> = case.sources.iter().map(|(name, text)| (name.trim_end_matches(".rs"), code(text))).collect();
     let steps: Vec<_> = case
         .steps
         .iter()

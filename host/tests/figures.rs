@@ -17,7 +17,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use launchfit::render::{Align, Document, Table};
 use launchfit_suite::assemble::Assembler;
-use launchfit_suite::ladder::{self, Case};
+use launchfit_suite::ladder::{self, Ladder};
 use launchfit_suite::report::Report;
 use launchfit_suite::{predict, render, saved};
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -62,7 +62,7 @@ fn check(page: &str, generate: fn(&str) -> Result<Option<String>>) -> Result<()>
     Ok(())
 }
 
-fn every_case() -> Vec<&'static Case> {
+fn every_case() -> Vec<&'static Ladder> {
     ladder::cases().iter().collect()
 }
 

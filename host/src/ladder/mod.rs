@@ -1,38 +1,19 @@
-//! The cases and their steps, as the build script embedded them.
-
-use std::sync::LazyLock;
+//! Ladders: kernels that are changed one step at a time, with each step's code.
 
 use anyhow::{Result, anyhow};
 
-mod embedded;
+mod built_in;
 mod schema;
 
-pub use schema::{Build, Case, FreeMemory, Grid, Panic, Profile, Saving, Setup, Step};
+pub use built_in::{case, cases};
+pub use schema::{Build, Code, FreeMemory, Grid, Ladder, Panic, Profile, Saving, Setup, Step};
 
-static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
-    let mut cases: Vec<Case> =
-        serde_json::from_str(embedded::cases_json()).expect("the build script wrote this from the same types");
-    for (module, step) in cases.iter_mut().flat_map(|case| &mut case.steps).enumerate() {
-        step.module = module;
-    }
-    cases
-});
-
-/// Every case, in order.
-pub fn cases() -> &'static [Case] {
-    &CASES
+/// Whether `typed` is this name, in any case and with `_` for `-`.
+pub fn is_named(name: &str, typed: &str) -> bool {
+    name.replace('_', "-").eq_ignore_ascii_case(&typed.replace('_', "-"))
 }
 
-/// The case of this name.
-pub fn case(name: &str) -> Result<&'static Case> {
-    let wanted = name.to_lowercase().replace('_', "-");
-    cases().iter().find(|case| case.name == wanted).ok_or_else(|| {
-        let names: Vec<&str> = cases().iter().map(|case| case.name.as_str()).collect();
-        anyhow!("there is no case `{name}`: the cases are {}", names.join(", "))
-    })
-}
-
-impl Case {
+impl Ladder {
     /// Its step of this name.
     pub fn step(&self, name: &str) -> Result<&Step> {
         self.steps.iter().find(|step| step.name == name).ok_or_else(|| anyhow!("{} has no step `{name}`", self.name))
@@ -40,9 +21,12 @@ impl Case {
 }
 
 impl Step {
-    /// Its PTX module.
-    pub fn ptx(&self) -> &'static str {
-        embedded::module(self.module)
+    /// Its PTX module, or nothing if it has none.
+    pub fn ptx(&self) -> &str {
+        match &self.code {
+            Code::Ptx(ptx) => ptx,
+            _ => "",
+        }
     }
 
     /// `case/step`.

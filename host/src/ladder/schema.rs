@@ -1,13 +1,14 @@
 //! What a case's `ladder.toml` holds. The build script reads it, and fills in the fields that the file does not have.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 /// One way to be refused, and the steps out of it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Case {
+pub struct Ladder {
     /// Its folder's name, with hyphens.
     #[serde(default)]
     pub name: String,
@@ -24,13 +25,13 @@ pub struct Case {
     /// From naive to fixed.
     #[serde(rename = "step")]
     pub steps: Vec<Step>,
-    /// The text of each Rust file in its folder, by name without `.rs`.
+    /// The text of each of its source files, by name.
     #[serde(default)]
     pub sources: BTreeMap<String, String>,
 }
 
 /// One kernel source, built and launched in one way.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Step {
     /// Unique within its case.
@@ -41,6 +42,9 @@ pub struct Step {
     /// Its file, without `.rs`. By default that is named after the step.
     #[serde(default)]
     pub source: String,
+    /// The name of its file among the ladder's sources.
+    #[serde(default)]
+    pub file: String,
     /// The step that it changes. By default that is the one before.
     pub from: Option<String>,
     /// What it changes, in a few words.
@@ -58,9 +62,19 @@ pub struct Step {
     /// How it is launched.
     #[serde(default)]
     pub launch: Setup,
-    /// Its place among the embedded modules.
+    /// What it was compiled to.
     #[serde(skip)]
-    pub(crate) module: usize,
+    pub code: Code,
+}
+
+/// A step's module.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Code {
+    /// It is not at hand.
+    #[default]
+    Unknown,
+    /// PTX.
+    Ptx(Cow<'static, str>),
 }
 
 /// A resource that a step reduces.
@@ -74,7 +88,7 @@ pub enum Saving {
 }
 
 /// The settings for `launchfit-build`.
-#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Build {
     /// How hard to optimise.
@@ -110,7 +124,7 @@ pub enum Panic {
 }
 
 /// The launch's shape, and the state of the context around it.
-#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Setup {
     /// Threads per block. Without it the occupancy API chooses.

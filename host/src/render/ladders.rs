@@ -3,7 +3,6 @@
 use launchfit::render::{Align, Document, Table, Tone, number, or_unknown};
 
 use super::{columns, words};
-use crate::ladder;
 use crate::report::{CaseReport, Report, StepReport};
 
 /// A table for each case, the summary, and whatever went wrong.
@@ -61,11 +60,7 @@ pub(super) fn ends(case: &CaseReport) -> Option<(&StepReport, &StepReport)> {
 
 /// `rounding: Registers x threads fits, and the launch fails (2,097,152 points)`.
 pub(super) fn title(case: &CaseReport) -> String {
-    let (name, len) = (&case.name, number(case.len));
-    match ladder::case(name) {
-        Ok(known) => format!("{name}: {} ({len} {})", known.title, known.unit),
-        Err(_) => name.clone(),
-    }
+    format!("{}: {} ({} {})", case.name, case.title, number(case.len), case.unit)
 }
 
 /// One case's steps.

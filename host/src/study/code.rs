@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::ladder::{Case, Step};
+use crate::ladder::{Ladder, Step};
 
 /// The most lines that are kept of a listing. A float formatter alone has tens of thousands.
 const EXCERPT_LINES: usize = 600;
@@ -38,19 +38,19 @@ pub struct Excerpt {
 }
 
 /// The kernel's own file.
-pub fn source(case: &Case, step: &Step) -> File {
-    rust(&step.source, &case.sources[&step.source])
+pub fn source(case: &Ladder, step: &Step) -> File {
+    rust(&step.file, &case.sources[&step.file])
 }
 
 /// The files that belong to no one step, such as `mod.rs`.
-pub fn shared(case: &Case) -> Vec<File> {
-    let is_shared = |name: &String| case.steps.iter().all(|step| step.source != *name);
+pub fn shared(case: &Ladder) -> Vec<File> {
+    let is_shared = |name: &String| case.steps.iter().all(|step| step.file != *name);
     let files = case.sources.iter().filter(|(name, _)| is_shared(name));
     files.map(|(name, text)| rust(name, text)).collect()
 }
 
 /// A file without its header and its list of modules.
-fn rust(stem: &str, text: &str) -> File {
+fn rust(name: &str, text: &str) -> File {
     let all: Vec<&str> = text.lines().collect();
     let header = all.iter().map_while(|line| line.strip_prefix("//!"));
     let header: Vec<_> = header.map(str::trim).collect();
@@ -66,7 +66,7 @@ fn rust(stem: &str, text: &str) -> File {
             lines.push(Line { number: Some(index as u32 + 1), text: (*text).to_owned() });
         }
     }
-    File { name: format!("{stem}.rs"), header: header.join(" ").replace("  ", " "), lines }
+    File { name: name.to_owned(), header: header.join(" ").replace("  ", " "), lines }
 }
 
 /// How a step is built and launched, in the words of `ladder.toml`. What is off or absent is left out.
@@ -118,7 +118,7 @@ mod tests {
     #[test]
     fn lines_keep_their_numbers() {
         let text = "//! One.\n//!\n//! Two.\n\n#[cfg(test)]\nmod tests;\n\n#[cfg(a)]\nfn a() {}\n";
-        let file = rust("mod", text);
+        let file = rust("mod.rs", text);
         let lines = file.lines.iter().map(|line| (line.number, &*line.text));
         assert_eq!(file.header, "One. Two.");
         assert!(lines.eq([(Some(8), "#[cfg(a)]"), (Some(9), "fn a() {}")]));

@@ -49,7 +49,7 @@ pub struct Curves {
     pub notes: Vec<String>,
 }
 
-type Modules = HashMap<(Arch, &'static str), Result<Vec<Kernel>>>;
+type Modules<'a> = HashMap<(Arch, &'a str), Result<Vec<Kernel>>>;
 
 impl Curves {
     /// Assembles every step for [`ARCHITECTURES`] and the run's own. Without ptxas there is only the run's.
@@ -91,7 +91,7 @@ impl Curves {
     }
 }
 
-fn assemble_all(study: &Study<'_>, assemblers: &BTreeMap<Arch, Assembler>) -> Modules {
+fn assemble_all<'a>(study: &'a Study<'a>, assemblers: &BTreeMap<Arch, Assembler>) -> Modules<'a> {
     let steps = super::distinct(study.steps());
     let bar = progress::bar(steps.len() * assemblers.len());
     let jobs = steps.into_iter().flat_map(|step| assemblers.iter().map(move |assembler| (step, assembler)));

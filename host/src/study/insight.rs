@@ -86,7 +86,7 @@ impl Place {
 }
 
 /// The kernels of each of `steps`, by its PTX.
-pub(super) fn of_modules(steps: Vec<&'static Step>, arch: Arch) -> HashMap<&'static str, Result<Vec<Insight>>> {
+pub(super) fn of_modules(steps: Vec<&Step>, arch: Arch) -> HashMap<&str, Result<Vec<Insight>>> {
     let toolkit = Toolkit::from_env();
     let tools = [Tool::Ptxas, Tool::Nvdisasm].map(|tool| match toolkit.version(tool) {
         Ok(version) => version.to_string(),

@@ -8,9 +8,7 @@ mod insight;
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
-
-use crate::ladder::{self, Case, Step};
+use crate::ladder::{Ladder, Step};
 use crate::report::{CaseReport, Report, StepReport};
 pub use curves::{ARCHITECTURES, BLOCK_STEP, Curve, Curves};
 pub use insight::{Finding, Insight, Place};
@@ -28,7 +26,7 @@ pub struct Study<'a> {
 /// One case of a study.
 pub struct CaseStudy<'a> {
     /// Its ladder.
-    pub case: &'static Case,
+    pub case: &'a Ladder,
     /// Its run.
     pub run: &'a CaseReport,
     /// From naive to fixed.
@@ -38,7 +36,7 @@ pub struct CaseStudy<'a> {
 /// One step of a study.
 pub struct StepStudy<'a> {
     /// How it is built and launched.
-    pub step: &'static Step,
+    pub step: &'a Step,
     /// Its run.
     pub run: &'a StepReport,
     /// What `inspect` says of each of its kernels. Empty if that failed.
@@ -46,11 +44,10 @@ pub struct StepStudy<'a> {
 }
 
 impl<'a> Study<'a> {
-    /// Inspects every step of `report`, for its architecture. A tool that is missing or fails leaves a note.
-    pub fn new(report: &'a Report) -> Result<Self> {
+    /// Inspects every step of `report`, which is a run of `ladders`. A tool that is missing or fails leaves a note.
+    pub fn new(report: &'a Report, ladders: &'a [Ladder]) -> Self {
         let mut cases = Vec::new();
-        for run in &report.cases {
-            let case = ladder::case(&run.name)?;
+        for (run, case) in report.cases.iter().zip(ladders) {
             let steps = case.steps.iter().zip(&run.steps);
             let steps = steps.map(|(step, run)| StepStudy { step, run, kernels: Vec::new() });
             let steps = steps.collect();
@@ -69,7 +66,7 @@ impl<'a> Study<'a> {
         }
         notes.sort();
         notes.dedup();
-        Ok(Self { report, cases, notes })
+        Self { report, cases, notes }
     }
 
     fn steps(&self) -> impl Iterator<Item = &StepStudy<'a>> {
@@ -101,7 +98,7 @@ impl StepStudy<'_> {
 }
 
 /// One step for each module, the longest first, so that the slowest work does not start last.
-fn distinct<'a>(steps: impl Iterator<Item = &'a StepStudy<'a>>) -> Vec<&'static Step> {
+fn distinct<'a: 'b, 'b>(steps: impl Iterator<Item = &'b StepStudy<'a>>) -> Vec<&'a Step> {
     let by_module: BTreeMap<_, _> = steps.map(|step| (step.step.ptx(), step.step)).collect();
     let mut steps: Vec<_> = by_module.into_values().collect();
     steps.sort_by_key(|step| std::cmp::Reverse(step.ptx().len()));

@@ -71,7 +71,7 @@ fn any_two_steps_are_compared(browser: &mut Browser) -> Result<(), Failed> {
         pick(browser, "#register-cap .step-picker", &[&old.name, &new.name]);
         let mut unmarked = Vec::new();
         for (side, step) in [("before", old), ("after", new)] {
-            let source = case.sources[&step.source].lines();
+            let source = case.sources[&step.file].lines();
             let source = source.skip_while(|line| line.starts_with("//!") || line.is_empty());
             let shown = browser.texts(&format!("#register-cap .diff:first-child .{side} code"));
             assert_eq!(shown, source.collect::<Vec<_>>());
@@ -83,7 +83,7 @@ fn any_two_steps_are_compared(browser: &mut Browser) -> Result<(), Failed> {
     }
 
     pick(browser, "#register-cap .step-picker", &["naive", "register-cap"]);
-    assert!(browser.texts("#register-cap .diff .keyword").contains(&"fn".to_owned()));
+    assert!(browser.texts("#register-cap .diff .is-keyword").contains(&"fn".to_owned()));
     let mut peak = |side: &str| {
         let counts = browser.texts(&format!("#register-cap .{side} .live"));
         counts.iter().filter_map(|count| count.parse::<u32>().ok()).max().unwrap()
@@ -108,7 +108,7 @@ fn occupancy_follows_the_gpu(browser: &mut Browser) -> Result<(), Failed> {
     for arch in ["sm_75", "sm_86", "sm_90", "sm_120"] {
         pick(browser, "#register-cap .gpu-picker", &[arch]);
         let report = predict::run(&[case], &arch.parse()?)?;
-        let fixed = &report.cases[0].steps[3];
+        let fixed = report.cases[0].steps.iter().find(|step| step.name == "fewer-points").unwrap();
         let captions = browser.texts("#rounding figcaption");
         for (caption, step) in captions.iter().zip([&report.cases[0].steps[0], fixed]) {
             assert_has(caption, &[&format!(" {} registers", step.registers.unwrap())]);
@@ -183,7 +183,7 @@ fn reads_with_no_script(browser: &mut Browser) -> Result<(), Failed> {
     let address = browser.eval("location.pathname");
     browser.call("Emulation.setScriptExecutionDisabled", json!({ "value": true }));
     browser.load(Path::new(address.as_str().unwrap()));
-    assert_eq!(browser.texts("#rounding .summary").len(), 4);
+    assert_eq!(browser.texts("#rounding .summary").len(), ladder::case("rounding")?.steps.len());
     assert!(browser.texts("select").is_empty());
     assert_has(&browser.texts("#rounding .line").concat(), &["#[kernel]", "launch.block = 672"]);
     Ok(())

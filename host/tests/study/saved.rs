@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use launchfit_suite::ladder::Case;
+use launchfit_suite::ladder::Ladder;
 use launchfit_suite::saved::fingerprint;
 use libtest_mimic::{Failed, Trial};
 use serde_json::{Value, json};
@@ -40,7 +40,7 @@ fn only_code_and_settings_count() -> Result<(), Failed> {
     let with = |pointer: &str, value: Value| {
         let mut case = case.clone();
         *case.pointer_mut(pointer).unwrap() = value;
-        fingerprint(&serde_json::from_value::<Case>(case).unwrap())
+        fingerprint(&serde_json::from_value::<Ladder>(case).unwrap())
     };
     // The 64-bit FNV-1a of [8,[["a",["fn a() {}"]]],[["a","",null,[{},{"block":32}]]]]. Saved runs depend on it.
     let original = "390b5832c6925734";

@@ -1,5 +1,6 @@
 //! `launchfit-suite CASE`, and the page as a file.
 
+use std::collections::HashSet;
 use std::fs;
 
 use launchfit_suite::ladder;
@@ -23,7 +24,7 @@ fn is_told_in_order() -> Result<(), Failed> {
     let told = |more: &[&str]| printed(suite(&["rounding", "--gpu", "h100"]).args(more), 0);
     let (text, case) = (told(&[]), ladder::case("rounding")?);
     let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let header = case.sources["naive"].lines().next().unwrap().trim_start_matches("//! ");
+    let header = case.sources["naive.rs"].lines().next().unwrap().trim_start_matches("//! ");
     let mut rest = words.as_str();
     for part in [
         "Predicted for H100",
@@ -62,7 +63,8 @@ fn survives_a_damaged_cache() -> Result<(), Failed> {
     let first = told();
     let entries = fs::read_dir(cache.path().join("launchfit/inspected"))?;
     let entries: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    assert_eq!(entries.len(), 3, "two of the four steps share a module");
+    let modules: HashSet<_> = ladder::case("rounding")?.steps.iter().map(|step| &step.code).collect();
+    assert_eq!(entries.len(), modules.len(), "steps that share a module share an entry");
 
     fs::write(&entries[0], fs::read_to_string(&entries[0])?.replace("\"name\":\"", "\"name\":\"kept "))?;
     assert_has(&told(), &["of `kept "]);

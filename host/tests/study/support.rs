@@ -70,7 +70,7 @@ pub fn made_up_run(cases: &[&str]) -> Report {
     };
     let case = |name: &&str| {
         let case = ladder::case(name).unwrap();
-        CaseReport { name: case.name.clone(), len: case.len, steps: case.steps.iter().enumerate().map(step).collect() }
+        CaseReport::new(case, case.steps.iter().enumerate().map(step).collect())
     };
     Report {
         gpu: "NVIDIA H200".into(),

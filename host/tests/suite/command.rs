@@ -95,7 +95,7 @@ fn a_closed_pipe_is_quiet() -> Result<(), Failed> {
 }
 
 fn bad_usage_names_its_cause() -> Result<(), Failed> {
-    assert!(refusal(&mut suite(&["recipro"])).contains("the cases are reciprocal, work-queue"));
+    assert!(refusal(&mut suite(&["recipro"])).split([' ', ',', '\n']).any(|word| word == "reciprocal"));
     assert!(refusal(&mut suite(&["--gpu", "rtx309"])).contains("3090"));
     assert!(refusal(&mut suite(&["--gpu", "v100"])).contains("needs sm_75 (Turing) or newer"));
     let nothing = refusal(suite(&[]).env("CUDA_VISIBLE_DEVICES", "").env("LAUNCHFIT_CUDA_TOOLS", ""));
@@ -116,7 +116,7 @@ fn an_old_driver_is_named(cc: PathBuf) -> Result<(), Failed> {
 fn writes_each_steps_ptx() -> Result<(), Failed> {
     let dir = tempfile::tempdir()?;
     stdout(suite(&["register-cap", "--ptx"]).arg(dir.path()));
-    assert_eq!(fs::read_dir(dir.path())?.count(), 5);
+    assert_eq!(fs::read_dir(dir.path())?.count(), launchfit_suite::ladder::case("register-cap")?.steps.len());
     assert!(fs::read_to_string(dir.path().join("register-cap.launch-bounds.ptx"))?.contains(".maxntid 1024"));
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use launchfit_suite::client::Worker;
-use launchfit_suite::ladder::{self, Case, Step};
+use launchfit_suite::ladder::{self, Ladder, Step};
 use launchfit_suite::measure;
 use launchfit_suite::protocol::{Card, Input, Job, Pattern};
 use launchfit_suite::report::{SUCCESS, StepReport};
@@ -50,7 +50,7 @@ fn sanitizer() -> Result<PathBuf, Missing> {
     needs::program("compute-sanitizer").map_err(|_| Missing::Optional("compute-sanitizer is not on PATH".into()))
 }
 
-fn job(case: &Case, step: &Step, len: u64, pattern: Pattern) -> Job {
+fn job(case: &Ladder, step: &Step, len: u64, pattern: Pattern) -> Job {
     // A record or a pixel is thousands of values, and its case's own length is the smaller for it.
     let len = len.min(case.len / 16 + 3);
     Job { input: Input { len, seed: len + 7, pattern, misaligned: false }, ..Job::new(step, len) }
@@ -66,7 +66,7 @@ fn run(worker: &mut Worker, job: &Job) -> Result<StepReport, Failed> {
     Ok(report)
 }
 
-fn does_as_predicted(case: &Case, step: &Step) -> Result<(), Failed> {
+fn does_as_predicted(case: &Ladder, step: &Step) -> Result<(), Failed> {
     let mut worker = Worker::start()?;
     let first = run(&mut worker, &job(case, step, 5003, Pattern::Random))?;
     if first.predicted != SUCCESS {
@@ -107,7 +107,7 @@ fn reservation() -> Result<(), Failed> {
     Ok(())
 }
 
-fn is_clean(sanitizer: PathBuf, tool: &str, case: &Case) -> Result<(), Failed> {
+fn is_clean(sanitizer: PathBuf, tool: &str, case: &Ladder) -> Result<(), Failed> {
     let log = tempfile::NamedTempFile::new()?;
     let mut command = Command::new(sanitizer);
     // Finding a kernel's parameters means asking for one too many, which is an API error.

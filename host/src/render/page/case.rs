@@ -3,10 +3,10 @@
 use launchfit::render::{Align, number, plain};
 use maud::{Markup, html};
 
-use super::{basis, highlight, prose, remark, step};
-use crate::render::columns::{self, Basis, Column};
-use crate::render::words;
-use crate::report::{Report, SUCCESS, StepReport};
+use super::parts::{cell, failure, prose, remark};
+use super::{highlight, step};
+use crate::render::{columns, words};
+use crate::report::Report;
 use crate::study::code::File;
 use crate::study::{CaseStudy, Curves};
 
@@ -26,38 +26,6 @@ pub fn section(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Markup
                 @for index in 0..case.steps.len() { (step::article(report, case, index)) }
                 @for (index, file) in super::data::files(case).iter().enumerate() { (listing(index, file)) }
             }
-        }
-    }
-}
-
-/// The error as people meet it, beside its cause. Nothing for a step that runs.
-pub fn failure(step: &StepReport) -> Markup {
-    html! {
-        @if step.result() != SUCCESS {
-            div.failure {
-                div.met {
-                    h3 { (words::who_says(step)) }
-                    p.message.predicted[step.observed.is_none()] { (plain(&words::as_met(step.result()))) }
-                    code { (plain(step.result())) }
-                }
-                @if let Some(explanation) = &step.explanation {
-                    div.cause { h3 { "The cause" } pre tabindex="0" { (cause(explanation)) } }
-                }
-            }
-        }
-    }
-}
-
-/// A verdict. The right-hand column of its arithmetic is marked, so that a phone can give it a line of its own.
-fn cause(explanation: &str) -> Markup {
-    html! {
-        @for line in explanation.lines().map(plain) {
-            @let indent = line.len() - line.trim_start().len();
-            @match line[indent..].find("  ").map(|gap| line.split_at(indent + gap)) {
-                Some((working, sum)) => { (working) span.sum { (sum) } },
-                None => (line),
-            }
-            "\n"
         }
     }
 }
@@ -90,14 +58,6 @@ fn table(report: &Report, case: &CaseStudy<'_>) -> Markup {
             "Pick a step to see its change. Stack and spills are in bytes; a + means that indirect calls can take more."
         }
     }
-}
-
-/// One figure of a step, marked as measured or predicted.
-pub fn cell(report: &Report, step: &StepReport, column: &Column) -> Markup {
-    let text = (column.cell)(report, step);
-    let is_bad = column.align == Align::Left && !["runs", "yes"].contains(&&*text);
-    let basis = (column.basis != Basis::Setting).then(|| basis(column.basis.is_predicted(report)));
-    html! { span.(basis.unwrap_or_default()).bad[is_bad] { (plain(&text)) } }
 }
 
 /// The frame that the script fills.
@@ -140,8 +100,8 @@ fn listing(index: usize, file: &File) -> Markup {
     html! {
         div.file data-file=(index) {
             p.file-name { (plain(&file.name)) }
-            @for line in &file.lines {
-                div.line data-line=[line.number] { code { (highlight::line(&line.text)) } }
+            @for (line, text) in file.lines.iter().zip(highlight::lines(file)) {
+                div.line data-line=[line.number] { code { (text) } }
             }
         }
     }

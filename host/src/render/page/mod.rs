@@ -7,12 +7,14 @@ mod case;
 mod data;
 mod highlight;
 mod overview;
+mod parts;
 mod step;
 
 use launchfit::Gpu;
 use launchfit::render::plain;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use self::parts::remark;
 use super::words;
 use crate::report::Report;
 use crate::study::{Curves, Study};
@@ -85,30 +87,4 @@ fn gpus(report: &Report, curves: &Curves) -> Markup {
             }
         }
     }
-}
-
-fn remark(note: &str) -> Markup {
-    html! { p.remark { b { "note: " } (prose(note)) } }
-}
-
-/// Text in which `backticks` mark code, on as many lines as it has.
-fn prose(text: &str) -> Markup {
-    let text = lines(text);
-    html! {
-        @if text.matches('`').count() % 2 == 1 { (text) } @else {
-            @for (index, part) in text.split('`').enumerate() {
-                @if index % 2 == 1 { code { (part) } } @else { (part) }
-            }
-        }
-    }
-}
-
-/// `text` with every control character but the line break spelled out.
-fn lines(text: &str) -> String {
-    text.lines().map(plain).collect::<Vec<_>>().join("\n")
-}
-
-/// The class that tells the two kinds of figure apart.
-fn basis(is_predicted: bool) -> &'static str {
-    if is_predicted { "predicted" } else { "measured" }
 }

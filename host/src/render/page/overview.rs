@@ -3,7 +3,7 @@
 use launchfit::render::{or_unknown, plain};
 use maud::{Markup, html};
 
-use super::basis;
+use super::parts::basis;
 use crate::render::{columns, ladders, words};
 use crate::report::{Report, StepReport};
 use crate::study::{CaseStudy, Study};

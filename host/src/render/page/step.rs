@@ -3,7 +3,7 @@
 use launchfit::render::{number, plain};
 use maud::{Markup, html};
 
-use super::{case, lines, prose};
+use super::parts::{cell, failure, lines, prose};
 use crate::render::{columns, words};
 use crate::report::{Report, SUCCESS};
 use crate::study::code::{self, Excerpt};
@@ -25,13 +25,13 @@ pub fn article(report: &Report, case: &CaseStudy<'_>, index: usize) -> Markup {
                 p { (prose(&code::source(case.case, step.step).header)) }
                 dl.figures {
                     @for column in headline.filter(|column| !(column.cell)(report, run).is_empty()) {
-                        div { dt { (column.heading) } dd { (case::cell(report, run, column)) } }
+                        div { dt { (column.heading) } dd { (cell(report, run, column)) } }
                     }
                 }
                 @if index > 0 && run.result() != SUCCESS {
                     details {
                         summary { "Why it fails" }
-                        (case::failure(run))
+                        (failure(run))
                     }
                 }
             }
