@@ -10,7 +10,8 @@ use clap_complete::Shell;
 use launchfit::Gpu;
 use launchfit_suite::ladder::{self, Ladder};
 use launchfit_suite::render::{self, Story};
-use launchfit_suite::report::{CaseReport, Report};
+use launchfit_suite::report::Report;
+use launchfit_suite::saved::Run;
 use launchfit_suite::study::{ARCHITECTURES, Curves, Study};
 use launchfit_suite::{file, measure, predict, saved};
 
@@ -34,8 +35,8 @@ Exit status: 0 if every step does what it should, 1 if one does not, 2 for bad u
 #[command(name = "launchfit-suite", version, after_help = EXAMPLES)]
 pub struct Arguments {
     /// The cases to run and tell step by step [default: a table of all]
-    #[arg(value_name = "CASE", value_parser = ladder::case)]
-    cases: Vec<&'static Ladder>,
+    #[arg(value_name = "CASE")]
+    cases: Vec<String>,
     /// Show only the table of the named cases
     #[arg(long)]
     table: bool,
@@ -81,8 +82,7 @@ pub struct Output {
 
 impl Arguments {
     pub fn run(&self) -> Result<Output> {
-        let chosen = |case: &&Ladder| self.cases.is_empty() || self.cases.iter().any(|named| named.name == case.name);
-        let cases: Vec<&Ladder> = ladder::cases().iter().filter(chosen).collect();
+        let cases = if self.from.is_some() { Vec::new() } else { self.chosen()? };
         let (text, reports) = if let Some(shell) = self.completions {
             (completions(shell)?, Vec::new())
         } else if let Some(dir) = &self.ptx {
@@ -95,11 +95,20 @@ impl Arguments {
             (self.text(render::architectures(&reports).into(), &json), reports)
         } else {
             self.check_files()?;
-            let report = self.report(&cases)?;
-            (self.present(&report)?, vec![report])
+            let run = match &self.from {
+                Some(path) => saved::load(path, &self.cases, ladder::cases())?,
+                None => Run { report: self.report(&cases)?, ladders: cases.into_iter().cloned().collect() },
+            };
+            (self.present(&run)?, vec![run.report])
         };
         let passed = reports.iter().all(|report| report.problems().is_empty());
         Ok(Output { text, passed })
+    }
+
+    /// The named cases in the suite's order, or all.
+    fn chosen(&self) -> Result<Vec<&'static Ladder>> {
+        let named = self.cases.iter().map(|name| Ok(&ladder::case(name)?.name)).collect::<Result<Vec<_>>>()?;
+        Ok(ladder::cases().iter().filter(|case| named.is_empty() || named.contains(&&case.name)).collect())
     }
 
     /// Refuses, before a long run, a file that cannot be written or whose loss would hurt.
@@ -120,9 +129,6 @@ impl Arguments {
     }
 
     fn report(&self, cases: &[&Ladder]) -> Result<Report> {
-        if let Some(path) = &self.from {
-            return saved::load(path, &self.cases);
-        }
         if let Some(gpu) = &self.gpu {
             return self.predict(cases, gpu);
         }
@@ -149,20 +155,19 @@ impl Arguments {
     }
 
     /// Writes the files that were asked for, the run first, and returns what to print.
-    fn present(&self, report: &Report) -> Result<String> {
+    fn present(&self, run: &Run) -> Result<String> {
+        let Run { report, ladders } = run;
         if let Some(path) = &self.save {
-            saved::save(report, path)?;
+            saved::save(run, path)?;
         }
-        let ladder = |run: &CaseReport| ladder::case(&run.name).cloned();
-        let ladders = report.cases.iter().map(ladder).collect::<Result<Vec<_>>>()?;
         let mut shown = Story::from(render::ladders(report));
         if let Some(path) = &self.html {
-            let study = Study::new(report, &ladders);
+            let study = Study::new(report, ladders);
             let curves = Curves::new(&study);
             file::write(path, render::page(&study, &curves).as_bytes())?;
             shown.notes(study.notes.iter().chain(&curves.notes));
         } else if !self.cases.is_empty() && !self.table && self.format != Format::Json {
-            shown = Story::new(&Study::new(report, &ladders));
+            shown = Story::new(&Study::new(report, ladders));
         }
         Ok(self.text(shown, report))
     }

@@ -39,6 +39,9 @@ pub struct CaseReport {
     /// What `len` counts.
     #[serde(default)]
     pub unit: String,
+    /// In a run that was saved: whether its code is no longer today's.
+    #[serde(default)]
+    pub code_changed: Option<bool>,
     /// From naive to fixed.
     pub steps: Vec<StepReport>,
 }
@@ -102,7 +105,7 @@ impl CaseReport {
     /// A run of `ladder` that gave these rows.
     pub fn new(ladder: &Ladder, steps: Vec<StepReport>) -> Self {
         let (name, title, unit) = (ladder.name.clone(), ladder.title.clone(), ladder.unit.clone());
-        Self { name, title, len: ladder.len, unit, steps }
+        Self { name, title, len: ladder.len, unit, code_changed: Some(false), steps }
     }
 }
 

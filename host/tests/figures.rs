@@ -35,6 +35,7 @@ fn main() -> ExitCode {
     for page in ["README.md", "docs/cases.md", "docs/performance.md"] {
         trials.push(Trial::test(page, move || check(page, from_saved_runs).map_err(failed)));
     }
+    trials.push(Trial::test("published_runs_are_of_todays_code", move || are_current().map_err(failed)));
     let registers = move |()| check("docs/performance.md", from_ptxas).map_err(failed);
     trials.push(needs::test("registers_on_every_architecture", published_ptxas, registers));
     // Two of them write one page.
@@ -67,18 +68,26 @@ fn every_case() -> Vec<&'static Ladder> {
 }
 
 fn suite() -> Result<Report> {
-    let report = saved::load(&root().join("benches/results/suite.json"), &every_case())?;
+    let report = saved::load(&root().join("benches/results/suite.json"), &[], ladder::cases())?.report;
     ensure!(report.measured && report.problems().is_empty(), "the saved run is not a clean one on a GPU");
     Ok(report)
 }
 
 fn peers() -> Result<Results> {
-    let results: Results = serde_json::from_slice(&fs::read(root().join("benches/results/peers.json"))?)?;
-    for race in &results.races {
-        let case = ladder::case(race.step.split('/').next().unwrap_or_default())?;
-        ensure!(race.fingerprint == saved::fingerprint(case), "{} was raced with other sources", race.name);
+    Ok(serde_json::from_slice(&fs::read(root().join("benches/results/peers.json"))?)?)
+}
+
+fn are_current() -> Result<()> {
+    let report = suite()?;
+    for case in ladder::cases() {
+        let is_current = report.cases.iter().any(|run| run.name == case.name && run.code_changed == Some(false));
+        ensure!(is_current, "the suite's saved run is not of today's {}", case.name);
     }
-    Ok(results)
+    for race in &peers()?.races {
+        let case = ladder::case(race.step.split('/').next().unwrap_or_default())?;
+        ensure!(saved::is_current(&race.fingerprint, case), "{} was raced with other code", race.name);
+    }
+    Ok(())
 }
 
 fn from_saved_runs(what: &str) -> Result<Option<String>> {

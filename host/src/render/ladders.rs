@@ -60,7 +60,9 @@ pub(super) fn ends(case: &CaseReport) -> Option<(&StepReport, &StepReport)> {
 
 /// `rounding: Registers x threads fits, and the launch fails (2,097,152 points)`.
 pub(super) fn title(case: &CaseReport) -> String {
-    format!("{}: {} ({} {})", case.name, case.title, number(case.len), case.unit)
+    let size = format!("{} {}", number(case.len), case.unit);
+    let name = if case.title.is_empty() { case.name.clone() } else { format!("{}: {}", case.name, case.title) };
+    format!("{name} ({})", size.trim_end())
 }
 
 /// One case's steps.

@@ -40,7 +40,10 @@ impl Story {
         let mut advised = HashSet::new();
         for case in &study.cases {
             story.document().heading(ladders::title(case.run));
-            story.0.push(Part::Prose(case.case.why.clone()));
+            if let Some(changed) = words::changed(case) {
+                story.document().message(Tone::Warning, changed);
+            }
+            story.0.extend((!case.case.why.is_empty()).then(|| Part::Prose(case.case.why.clone())));
             for index in 0..case.steps.len() {
                 story.step(case, index);
                 story.findings(&case.steps[index], &mut advised);
@@ -108,8 +111,10 @@ impl Story {
         let heading = format!("{}. {name}: {change}", index + 1);
         self.document().heading(heading);
 
-        let source = code::source(case.case, step.step);
-        let old_source = parent.map(|parent| code::source(case.case, parent.step));
+        let Some(source) = code::source(case.case, step.step) else {
+            return self.result(step, parent);
+        };
+        let old_source = parent.and_then(|parent| code::source(case.case, parent.step));
         if old_source.as_ref() != Some(&source) {
             self.0.push(Part::Prose(source.header.clone()));
         }

@@ -3,7 +3,7 @@
 use launchfit::render::{number, size};
 
 use crate::report::{CaseReport, Report, SUCCESS, StepReport};
-use crate::study::{Finding, Insight, Place};
+use crate::study::{CaseStudy, Finding, Insight, Place, StepStudy};
 
 /// A frame above this has its reservation shown.
 pub const NOTABLE_STACK_BYTES: u64 = 2048;
@@ -51,6 +51,17 @@ pub fn origin(report: &Report) -> String {
         format!(" A device-to-device copy runs at {rate} GB/s.")
     });
     format!("Measured on {gpu} ({arch}) with {compiler}.{}", copy.unwrap_or_default())
+}
+
+/// What a study of `case` leaves out because its code has changed, if it has.
+pub fn changed(case: &CaseStudy<'_>) -> Option<String> {
+    let shown = match (case.case.sources.is_empty(), case.steps.iter().any(StepStudy::has_code)) {
+        (true, _) => "The run does not hold its sources, so only its figures are shown",
+        (false, false) => "These are the sources that it ran, without their PTX, SASS, live registers or findings",
+        (false, true) => "This is the code that it ran",
+    };
+    let changed = case.run.code_changed == Some(true);
+    changed.then(|| format!("the code of {} has changed since this run was saved. {shown}.", case.run.name))
 }
 
 /// What a step changes, and in which step unless that is the one before.

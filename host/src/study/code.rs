@@ -37,9 +37,9 @@ pub struct Excerpt {
     pub all_lines: usize,
 }
 
-/// The kernel's own file.
-pub fn source(case: &Ladder, step: &Step) -> File {
-    rust(&step.file, &case.sources[&step.file])
+/// The kernel's own file, if it is known.
+pub fn source(case: &Ladder, step: &Step) -> Option<File> {
+    Some(rust(&step.file, case.sources.get(&step.file)?))
 }
 
 /// The files that belong to no one step, such as `mod.rs`.

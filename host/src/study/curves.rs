@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indicatif::ParallelProgressIterator;
 use launchfit::{Arch, Gpu, Kernel, Launch};
 use rayon::prelude::*;
@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use super::{StepStudy, Study};
 use crate::assemble::{self, Assembler};
-use crate::ladder::Step;
 use crate::progress;
+use crate::report::StepReport;
 
 /// One architecture for each kind of SM from Turing to Blackwell.
 pub const ARCHITECTURES: [Arch; 7] = [
@@ -41,7 +41,7 @@ pub struct Curve {
 /// The curves of a study.
 #[derive(Default)]
 pub struct Curves {
-    /// For each architecture, a curve for each step by its [path](Step::path).
+    /// For each architecture, a curve for each step by its [path](crate::ladder::Step::path), where there is one.
     pub by_arch: BTreeMap<Arch, BTreeMap<String, Curve>>,
     /// What gave the registers.
     pub compiler: String,
@@ -52,42 +52,37 @@ pub struct Curves {
 type Modules<'a> = HashMap<(Arch, &'a str), Result<Vec<Kernel>>>;
 
 impl Curves {
-    /// Assembles every step for [`ARCHITECTURES`] and the run's own. Without ptxas there is only the run's.
+    /// Assembles every step for [`ARCHITECTURES`] and the run's own. Without ptxas or a module there is only the run's.
     pub fn new(study: &Study<'_>) -> Self {
         let own = study.report.arch;
         let archs: BTreeSet<Arch> = ARCHITECTURES.into_iter().chain([own]).collect();
+        let mut curves = Self { compiler: study.report.compiler.clone(), ..Self::default() };
         let find = |&arch: &Arch| Ok((arch, Assembler::find(arch)?));
-        let mut curves = Self::default();
+        let mut modules = Modules::new();
         match archs.iter().map(find).collect::<Result<BTreeMap<_, _>>>() {
+            _ if !study.steps().any(StepStudy::has_code) => {}
             Ok(assemblers) => {
                 assemblers[&own].name().clone_into(&mut curves.compiler);
-                let modules = assemble_all(study, &assemblers);
-                for arch in archs {
-                    curves.add(study, arch, |step| match &modules[&(arch, step.step.ptx())] {
-                        Ok(kernels) => Ok(kernels.clone()),
-                        Err(error) => Err(anyhow::anyhow!("{error:#}")),
-                    });
+                modules = assemble_all(study, &assemblers);
+            }
+            Err(error) => curves.notes.push(format!("occupancy is drawn only for {own}, because {error:#}")),
+        }
+        for (&arch, step) in archs.iter().flat_map(|arch| study.steps().map(move |step| (arch, step))) {
+            let kernels = match modules.get(&(arch, step.step.ptx())) {
+                Some(Ok(kernels)) => kernels.clone(),
+                Some(Err(error)) => {
+                    curves.notes.push(format!("occupancy is not drawn for {arch}: {error:#}"));
+                    continue;
                 }
-            }
-            Err(error) => {
-                let note = format!("occupancy is drawn only for {own}, because {error:#}");
-                curves.notes.push(note);
-                curves.compiler.clone_from(&study.report.compiler);
-                curves.add(study, own, as_run);
+                None if arch == own => vec![as_run(step.run)],
+                None => continue,
+            };
+            if let Some(curve) = Gpu::from_arch(arch).ok().and_then(|gpu| curve(step.run, &kernels, &gpu)) {
+                curves.by_arch.entry(arch).or_default().insert(step.step.path(), curve);
             }
         }
+        curves.notes.dedup();
         curves
-    }
-
-    fn add(&mut self, study: &Study<'_>, arch: Arch, kernels: impl Fn(&StepStudy<'_>) -> Result<Vec<Kernel>>) {
-        let entry = |step: &StepStudy<'_>| {
-            let curve = curve(step.step, &kernels(step)?, &Gpu::from_arch(arch)?);
-            Ok((step.step.path(), curve.context("registers are unknown")?))
-        };
-        match study.steps().map(entry).collect::<Result<_>>() {
-            Ok(curves) => _ = self.by_arch.insert(arch, curves),
-            Err(error) => self.notes.push(format!("occupancy is not drawn for {arch}: {error:#}")),
-        }
     }
 }
 
@@ -105,20 +100,18 @@ fn assemble_all<'a>(study: &'a Study<'a>, assemblers: &BTreeMap<Arch, Assembler>
         .collect()
 }
 
-/// A step's kernels, with the resources that the run gave it.
-fn as_run(step: &StepStudy<'_>) -> Result<Vec<Kernel>> {
-    let mut kernels = assemble::kernels(step.step, "")?;
-    for kernel in &mut kernels {
-        kernel.registers = step.run.registers;
-        kernel.static_shared_bytes = step.run.static_shared_bytes;
-    }
-    Ok(kernels)
+/// A kernel with the resources that the run gave the step.
+fn as_run(run: &StepReport) -> Kernel {
+    let mut kernel = Kernel::new(&run.name);
+    (kernel.registers, kernel.static_shared_bytes) = (run.registers, run.static_shared_bytes);
+    kernel.launch_bound = run.max_block;
+    kernel
 }
 
 /// A step of several kernels is drawn as the one with the most registers, as in the table.
-fn curve(step: &Step, kernels: &[Kernel], gpu: &Gpu) -> Option<Curve> {
+fn curve(run: &StepReport, kernels: &[Kernel], gpu: &Gpu) -> Option<Curve> {
     let kernel = kernels.iter().max_by_key(|kernel| kernel.registers)?;
-    let launch = |block: u32| Launch::new(block).with_dynamic_shared(step.launch.dynamic_shared_bytes);
+    let launch = |block: u32| Launch::new(block).with_dynamic_shared(run.dynamic_shared_bytes);
     let launches = (1..).map(|warps| launch(warps * BLOCK_STEP));
     let warps = launches
         .take_while(|launch| launchfit::violations(kernel, gpu, launch).is_empty())

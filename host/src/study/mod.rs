@@ -8,7 +8,7 @@ mod insight;
 
 use std::collections::BTreeMap;
 
-use crate::ladder::{Ladder, Step};
+use crate::ladder::{Code, Ladder, Step};
 use crate::report::{CaseReport, Report, StepReport};
 pub use curves::{ARCHITECTURES, BLOCK_STEP, Curve, Curves};
 pub use insight::{Finding, Insight, Place};
@@ -39,7 +39,7 @@ pub struct StepStudy<'a> {
     pub step: &'a Step,
     /// Its run.
     pub run: &'a StepReport,
-    /// What `inspect` says of each of its kernels. Empty if that failed.
+    /// What `inspect` says of each of its kernels. Empty if that failed, or there is no module.
     pub kernels: Vec<Insight>,
 }
 
@@ -58,9 +58,10 @@ impl<'a> Study<'a> {
 
         let mut notes = Vec::new();
         for step in cases.iter_mut().flat_map(|case| &mut case.steps) {
-            match &inspected[step.step.ptx()] {
-                Ok(kernels) => step.kernels.clone_from(kernels),
-                Err(error) => notes.push(format!("{error:#}")),
+            match inspected.get(step.step.ptx()) {
+                Some(Ok(kernels)) => step.kernels.clone_from(kernels),
+                Some(Err(error)) => notes.push(format!("{error:#}")),
+                None => {}
             }
             notes.extend(step.kernels.iter().flat_map(|kernel| kernel.notes.clone()));
         }
@@ -83,6 +84,11 @@ impl CaseStudy<'_> {
 }
 
 impl StepStudy<'_> {
+    /// Whether the module that gave its figures is at hand.
+    pub fn has_code(&self) -> bool {
+        self.step.code != Code::Unknown
+    }
+
     /// The most live registers on each line of one of its case's files.
     pub fn live_registers(&self, file: &str) -> BTreeMap<u32, u32> {
         let mut most = BTreeMap::new();
@@ -99,7 +105,8 @@ impl StepStudy<'_> {
 
 /// One step for each module, the longest first, so that the slowest work does not start last.
 fn distinct<'a: 'b, 'b>(steps: impl Iterator<Item = &'b StepStudy<'a>>) -> Vec<&'a Step> {
-    let by_module: BTreeMap<_, _> = steps.map(|step| (step.step.ptx(), step.step)).collect();
+    let by_module: BTreeMap<_, _> =
+        steps.filter(|step| step.has_code()).map(|step| (step.step.ptx(), step.step)).collect();
     let mut steps: Vec<_> = by_module.into_values().collect();
     steps.sort_by_key(|step| std::cmp::Reverse(step.ptx().len()));
     steps

@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use launchfit_suite::ladder::Ladder;
-use launchfit_suite::saved::fingerprint;
+use launchfit_suite::ladder::{self, Code, Ladder};
+use launchfit_suite::saved::{self, Run, fingerprint, is_current};
 use libtest_mimic::{Failed, Trial};
 use serde_json::{Value, json};
 
 use crate::needs;
-use crate::support::{assert_has, made_up_run, printed, save, suite};
+use crate::support::{assert_has, made_up_run, printed, released, save, suite};
 
 pub fn trials() -> Vec<Trial> {
     vec![
@@ -16,6 +16,8 @@ pub fn trials() -> Vec<Trial> {
         Trial::test("saved::only_code_and_settings_count", only_code_and_settings_count),
         Trial::test("saved::a_bad_file_names_its_cause", a_bad_file_names_its_cause),
         Trial::test("saved::cases_are_chosen_and_reworded", cases_are_chosen_and_reworded),
+        Trial::test("saved::a_released_run_opens_whole", a_released_run_opens_whole),
+        Trial::test("saved::a_run_keeps_the_sources_that_it_measured", a_run_keeps_the_sources_that_it_measured),
         Trial::test("saved::nothing_is_lost", nothing_is_lost),
     ]
 }
@@ -40,7 +42,7 @@ fn only_code_and_settings_count() -> Result<(), Failed> {
     let with = |pointer: &str, value: Value| {
         let mut case = case.clone();
         *case.pointer_mut(pointer).unwrap() = value;
-        fingerprint(&serde_json::from_value::<Ladder>(case).unwrap())
+        fingerprint(&serde_json::from_value::<Ladder>(case).unwrap())[..16].to_owned()
     };
     // The 64-bit FNV-1a of [8,[["a",["fn a() {}"]]],[["a","",null,[{},{"block":32}]]]]. Saved runs depend on it.
     let original = "390b5832c6925734";
@@ -51,6 +53,12 @@ fn only_code_and_settings_count() -> Result<(), Failed> {
     assert_ne!(with("/len", json!(9)), original);
     assert_ne!(with("/step/0/build/panic", json!("message")), original);
     assert_ne!(with("/step/0/launch/block", json!(64)), original);
+
+    let mut rounding = ladder::case("rounding")?.clone();
+    let stored = fingerprint(&rounding);
+    assert!(is_current(&stored, &rounding) && !is_current(&stored[..16], &rounding));
+    rounding.steps[0].code = Code::Ptx(rounding.steps[0].ptx().replacen("ret;", "exit;", 1).into());
+    assert!(!is_current(&stored, &rounding), "another compiler gives another module");
     Ok(())
 }
 
@@ -62,8 +70,7 @@ fn a_bad_file_names_its_cause() -> Result<(), Failed> {
     for (pointer, value, cause) in [
         ("/schema", json!(2), "it has format 2"),
         ("/fingerprints", json!(null), "not written by"),
-        ("/fingerprints/printf", json!("0"), "other kernel sources or settings of printf\n"),
-        ("/cases/0/name", json!("gone"), "other kernel sources or settings of gone\n"),
+        ("/cases/0/steps/1/name", json!("other"), "not those of its fingerprint"),
         ("/cases", json!([]), "no cases"),
         ("/cases/1", good["cases"][0].clone(), "rounding twice"),
         ("/cases/0/steps", json!([]), "the steps of rounding"),
@@ -82,7 +89,7 @@ fn a_bad_file_names_its_cause() -> Result<(), Failed> {
     fs::write(&path, "[".repeat(1 << 20))?;
     assert_has(&refusal(), &["recursion limit"]);
     fs::File::create(&path)?.set_len(1 << 30)?;
-    assert_has(&refusal(), &["larger than 8 MiB"]);
+    assert_has(&refusal(), &["larger than 128 MiB"]);
     Ok(())
 }
 
@@ -117,5 +124,64 @@ fn nothing_is_lost() -> Result<(), Failed> {
         command.arg(path).env("LAUNCHFIT_CUDA_TOOLS", "");
         assert_has(&printed(&mut command, 2), &["cannot write"]);
     }
+    Ok(())
+}
+
+/// Every key of `old` has the same value in `new`, but for prose that today's ladder may have reworded.
+fn assert_kept(old: &Value, new: &Value) {
+    match old {
+        Value::Object(fields) => {
+            let figures = fields.iter().filter(|(key, _)| !["fingerprints", "notes", "change"].contains(&key.as_str()));
+            figures.for_each(|(key, value)| assert_kept(value, &new[key]));
+        }
+        Value::Array(items) => {
+            assert_eq!(Some(items.len()), new.as_array().map(Vec::len));
+            items.iter().enumerate().for_each(|(index, item)| assert_kept(item, &new[index]));
+        }
+        _ => assert_eq!(old, new),
+    }
+}
+
+fn a_released_run_opens_whole() -> Result<(), Failed> {
+    let folder = tempfile::tempdir()?;
+    let (path, page) = (folder.path().join("run.json"), folder.path().join("page.html"));
+    for (kind, figure) in [("measured", "1.804"), ("predicted", "44%")] {
+        let text = fs::read_to_string(released(kind))?;
+        // As saved; with other sources and a step that has gone; and with a case that has gone.
+        let edited = text.replace("21d213cfa2e75cfa", "0").replace("whole-fours", "retired");
+        let renamed = text.replace("\"rounding\"", "\"gone\"");
+        for (case, text, has_source) in
+            [("rounding", text, None), ("rounding", edited, Some(false)), ("gone", renamed, Some(false))]
+        {
+            fs::write(&path, &text)?;
+            let shown = |arguments: &[&str]| printed(suite(arguments).arg("--from").arg(&path), 0);
+            let json: Value = serde_json::from_str(&shown(&["--format", "json"]))?;
+            assert_kept(&serde_json::from_str(&text)?, &json);
+            assert_eq!(json["cases"][0]["code_changed"], true);
+            assert_has(json["notes"][0].as_str().unwrap(), &["has changed", case]);
+
+            let (table, story) = (shown(&["--html", page.to_str().unwrap()]), shown(&[case]));
+            let page = fs::read_to_string(&page)?;
+            for shown in [&table, &story, &page] {
+                assert_has(shown, &[figure, "has changed since this run was saved"]);
+                assert!(!shown.contains(".entry") && !shown.contains("peak at"), "today's modules are shown");
+            }
+            assert!(has_source.is_none_or(|has_source| story.contains("@@") == has_source), "{story}");
+        }
+    }
+    Ok(())
+}
+
+fn a_run_keeps_the_sources_that_it_measured() -> Result<(), Failed> {
+    let folder = tempfile::tempdir()?;
+    let (path, mut then) = (folder.path().join("run.json"), ladder::case("rounding")?.clone());
+    then.sources.insert("naive.rs".into(), "//! As it was.\nfn as_it_was() {}\n".into());
+    saved::save(&Run { report: made_up_run(&["rounding"]), ladders: vec![then] }, &path)?;
+    let story = || printed(suite(&["rounding", "--from"]).arg(&path), 0);
+    assert_has(&story(), &["fn as_it_was() {}", "the sources that it ran", "1.125"]);
+    assert!(!story().contains("peak at"));
+
+    fs::write(&path, fs::read_to_string(&path)?.replace("\"launch\": {", "\"launch\": {\"unheard_of\": 1,"))?;
+    assert_has(&story(), &["only its figures", "1.125"]);
     Ok(())
 }

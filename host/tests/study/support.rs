@@ -6,11 +6,17 @@ use std::process::Command;
 
 use launchfit_suite::ladder::{self, Step};
 use launchfit_suite::report::{CaseReport, Report, SUCCESS, StepReport};
+use launchfit_suite::saved::{self, Run};
 
 use crate::needs::{self, Missing};
 
 /// A name that would act on a page, a terminal or Markdown.
 pub const HOSTILE: &str = "</script></title>\"'><img src=x onerror=owned=1><script>owned=1</script>\x1b[2J\u{202e}```";
+
+/// A run that version 0.1.0 saved: `measured`, of every case, or `predicted`, of two.
+pub fn released(kind: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/study/data/0.1.0-{kind}.json"))
+}
 
 /// ptxas and nvdisasm.
 pub fn tools() -> Result<(), Missing> {
@@ -97,6 +103,7 @@ pub fn hostile_run() -> Report {
 /// `report` as `run.json` in `folder`.
 pub fn save(report: &Report, folder: &Path) -> PathBuf {
     let path = folder.join("run.json");
-    launchfit_suite::saved::save(report, &path).unwrap();
+    let ladders = report.cases.iter().map(|case| ladder::case(&case.name).unwrap().clone()).collect();
+    saved::save(&Run { report: report.clone(), ladders }, &path).unwrap();
     path
 }

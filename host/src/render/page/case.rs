@@ -14,8 +14,9 @@ pub fn section(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Markup
     let name = &case.case.name;
     html! {
         section.case id=(name) aria-labelledby={ (name) "-title" } {
-            p.eyebrow { (name) " · " (number(case.run.len)) " " (plain(&case.case.unit)) a href="#overview" { "all cases" } }
+            p.eyebrow { (plain(name)) " · " (number(case.run.len)) " " (plain(&case.case.unit)) a href="#overview" { "all cases" } }
             h2 id={ (name) "-title" } { (plain(&case.case.title)) }
+            @if let Some(changed) = words::changed(case) { p.changed-code { (plain(&changed)) } }
             p.lede { (prose(&case.case.why)) }
             @if let Some(first) = case.run.steps.first() { (failure(first)) }
             h3 { "The steps" }
@@ -44,7 +45,7 @@ fn table(report: &Report, case: &CaseStudy<'_>) -> Markup {
                 tbody {
                     @for (index, step) in case.run.steps.iter().enumerate() {
                         tr {
-                            th scope="row" { button type="button" { (step.name) } }
+                            th scope="row" { button type="button" { (plain(&step.name)) } }
                             td { (plain(&words::change(case.run, index))) @if step.fixed { " " span.tag { "fixed" } } }
                             @for column in columns::of(report) {
                                 td.figure[column.align == Align::Right] { (cell(report, step, column)) }
@@ -67,7 +68,7 @@ fn comparison(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Markup 
             div.pair.pickers {
                 @for side in ["Before", "After"] {
                     label { span { (side) } select.step-picker {
-                        @for step in &case.run.steps { option { (step.name) } }
+                        @for step in &case.run.steps { option { (plain(&step.name)) } }
                     } }
                 }
             }

@@ -35,8 +35,8 @@ pub fn first_with_module(case: &CaseStudy<'_>, step: &StepStudy<'_>) -> usize {
 
 /// The kernel, its settings, and the shared files. Two steps are compared file by file, in this order.
 fn files_of(case: &CaseStudy<'_>, step: &StepStudy<'_>) -> Vec<File> {
-    let own = [code::source(case.case, step.step), code::settings(step.step)];
-    own.into_iter().chain(code::shared(case.case)).collect()
+    let own = code::source(case.case, step.step).into_iter().flat_map(|source| [source, code::settings(step.step)]);
+    own.chain(code::shared(case.case)).collect()
 }
 
 fn case(case: &CaseStudy<'_>, curves: &Curves) -> Value {
@@ -62,7 +62,7 @@ fn case(case: &CaseStudy<'_>, curves: &Curves) -> Value {
             json!({ "file": place(file), "live": live, "found": found.collect::<Vec<_>>() })
         };
         let by_arch = curves.by_arch.iter();
-        let curves = by_arch.map(|(arch, curves)| (arch.to_string(), &curves[&step.step.path()]));
+        let curves = by_arch.map(|(arch, curves)| (arch.to_string(), curves.get(&step.step.path())));
         json!({
             "name": step.step.name,
             "parent": case.parent(step),

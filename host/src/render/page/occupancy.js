@@ -26,8 +26,9 @@ function draw(parent, tag, attributes, text = "") {
   return parent.appendChild(shape);
 }
 
-/** @type {(name: string, curve: Curve, ownBlock: number, blockStep: number) => HTMLElement} */
+/** @type {(name: string, curve: ?Curve, ownBlock: number, blockStep: number) => HTMLElement} */
 function occupancyFigure(name, curve, ownBlock, blockStep) {
+  if (!curve) return element("figure", "", element("figcaption", "", element("b", "", name), " has no code for this GPU."));
   const points = curve.warps.map((warps, index) => ({
     block: (index + 1) * blockStep,
     percent: (100 * warps) / curve.max_warps,

@@ -21,8 +21,8 @@ pub fn article(report: &Report, case: &CaseStudy<'_>, index: usize) -> Markup {
     html! {
         article.step {
             div.summary {
-                h4 { (run.name) ": " (plain(&words::change(case.run, index))) }
-                p { (prose(&code::source(case.case, step.step).header)) }
+                h4 { (plain(&run.name)) ": " (plain(&words::change(case.run, index))) }
+                @if let Some(source) = code::source(case.case, step.step) { p { (prose(&source.header)) } }
                 dl.figures {
                     @for column in headline.filter(|column| !(column.cell)(report, run).is_empty()) {
                         div { dt { (column.heading) } dd { (cell(report, run, column)) } }
@@ -35,9 +35,9 @@ pub fn article(report: &Report, case: &CaseStudy<'_>, index: usize) -> Markup {
                     }
                 }
             }
-            div.findings { h4 { (run.name) } (findings(step)) }
+            div.findings { h4 { (plain(&run.name)) } (findings(step)) }
             @if super::data::first_with_module(case, step) == index {
-                div.machine { (machine(step)) }
+                div.machine { @if step.has_code() { (machine(step)) } }
             }
         }
     }
@@ -45,7 +45,8 @@ pub fn article(report: &Report, case: &CaseStudy<'_>, index: usize) -> Markup {
 
 fn findings(step: &StepStudy<'_>) -> Markup {
     html! {
-        @if step.kernels.is_empty() { p.quiet { "It could not be inspected: see the notes at the top." } }
+        @if !step.has_code() { p.quiet { "Its code has changed since the run." } }
+        @else if step.kernels.is_empty() { p.quiet { "It could not be inspected: see the notes at the top." } }
         @for kernel in &step.kernels {
             @for finding in &kernel.causes {
                 div.finding {
