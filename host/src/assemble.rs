@@ -70,12 +70,5 @@ impl Assembler {
 
 /// The kernels of `step` in the order in which they run, with what its PTX and a compiler's `log` say of each.
 pub fn kernels(step: &Step, log: &str) -> Result<Vec<Kernel>> {
-    let module = launchfit::ptx::Module::scan(step.ptx())?;
-    let logged = launchfit::read::log(log).map(|reading| reading.kernels).unwrap_or_default();
-    let complete = |declared: Kernel| {
-        let mut kernel = logged.iter().find(|logged| logged.symbol == declared.symbol).cloned().unwrap_or(declared);
-        module.fill(&mut kernel);
-        kernel
-    };
-    Ok(module.kernels().into_iter().map(complete).collect())
+    Ok(launchfit::read::ptx(step.ptx(), log)?)
 }

@@ -24,7 +24,7 @@ impl Entry {
     pub fn write(&self, answer: &[u8]) {
         if let Some(path) = &self.0 {
             let _ = path.parent().map(fs::create_dir_all);
-            let _ = crate::file::write(path, answer);
+            let _ = launchfit::file::write(path, answer);
         }
     }
 }

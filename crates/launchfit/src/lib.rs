@@ -11,43 +11,37 @@
 //! ```
 //!
 //! The launch model does no I/O and needs no feature. With `analysis`, `read` gets [`Kernel`]s from logs and compiled
-//! code, `inspect` says where their registers go, and `gate` compares builds.
+//! code, `load` makes a `Build` of files and folders, `inspect` says where registers go, and `gate` compares builds.
 //!
 //! Items that these pages leave out serve the project's own commands, and can change in any release.
 
-mod arch;
+#[cfg(feature = "analysis")]
+pub mod file;
 #[cfg(feature = "analysis")]
 pub mod gate;
-mod gpu;
 #[cfg(feature = "analysis")]
 pub mod inspect;
-mod kernel;
-mod loaded;
 #[cfg(feature = "analysis")]
-mod local;
+pub mod load;
 mod model;
 #[cfg(feature = "analysis")]
 #[doc(hidden)]
 pub mod ptx;
 #[cfg(feature = "analysis")]
 pub mod read;
-#[doc(hidden)]
 pub mod render;
-mod select;
+mod text;
 #[cfg(feature = "analysis")]
 pub mod tools;
-mod units;
+#[cfg(all(feature = "cli", target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+#[doc(hidden)]
+pub mod watch;
 
-pub use arch::{Arch, ParseArchError};
-pub use gpu::{Gpu, Limits, UnknownGpu};
-pub use kernel::Kernel;
-pub use loaded::LoadedKernel;
-#[cfg(feature = "analysis")]
-pub use local::local_gpu;
 pub use model::{
-    Budget, BudgetError, Change, DriverError, Fix, HeapUse, Launch, Limiter, Occupancy, OccupancyStep, Resource,
-    SharedOptIn, Verdict, Violation, budget, explain, max_block, occupancy, stack_reservation, suggested_block,
-    violations,
+    Arch, Budget, BudgetError, Change, Dim3, DriverError, Fix, Gpu, HeapUse, Kernel, Launch, Limiter, Limits,
+    LoadedKernel, Occupancy, OccupancyStep, ParseArchError, ParseUnitError, Resource, SelectError, SharedOptIn,
+    UnknownGpu, Verdict, Violation, budget, built_for, explain, max_block, occupancy, parse_size, select,
+    stack_reservation, suggested_block, violations,
 };
-pub use select::{SelectError, built_for, select};
-pub use units::{Dim3, ParseUnitError, parse_size};
+#[cfg(feature = "analysis")]
+pub use tools::local::local_gpu;

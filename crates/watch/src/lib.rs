@@ -15,6 +15,7 @@
 #[cfg(target_os = "linux")]
 #[cfg_attr(not(injected), allow(dead_code, reason = "only CUDA calls it"))]
 mod injected;
+pub mod installed;
 mod message;
 mod wire;
 

@@ -1,10 +1,10 @@
-//! What `inspect` says of a module: the part of its JSON that a study shows.
+//! What `inspect` says of a module: the part that a study shows.
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use indicatif::ParallelProgressIterator;
-use launchfit::inspect::{Inspection, Note, Options, inspect};
+use launchfit::inspect::{Inspection, LiveRegisters, Note, Options, Site, inspect};
 use launchfit::tools::{Tool, ToolError, Toolkit};
 use launchfit::{Arch, Gpu};
 use rayon::prelude::*;
@@ -102,7 +102,7 @@ pub(super) fn of_modules(steps: Vec<&Step>, arch: Arch) -> HashMap<&str, Result<
         options.sass = true;
         options.toolkit = Some(toolkit.clone());
         let inspections = inspect(step.ptx().as_bytes(), &options)?;
-        let kernels = inspections.iter().map(reduce).collect::<Result<Vec<_>>>()?;
+        let kernels: Vec<_> = inspections.iter().map(reduce).collect();
         let mut notes = inspections.iter().flat_map(|inspection| &inspection.notes);
         if !notes.any(may_pass) {
             entry.write(&serde_json::to_vec(&kernels)?);
@@ -125,31 +125,29 @@ fn may_pass(note: &Note) -> bool {
     }
 }
 
-fn reduce(inspection: &Inspection) -> Result<Insight> {
-    /// A finding has one of these for each line.
-    #[derive(Deserialize)]
-    struct Site {
-        kind: String,
-        inside: Option<String>,
-        message: String,
-        help: String,
-        #[serde(flatten)]
-        place: Place,
-    }
-    let mut json = serde_json::to_value(inspection)?;
-    let sites = Vec::<Site>::deserialize(&json["findings"])?;
-    let by_finding = || sites.chunk_by(|a, b| a.message == b.message);
-    let finding = |own: &[Site]| Finding {
-        message: own[0].message.clone(),
-        help: own[0].help.clone(),
-        places: own.iter().map(|site| site.place.clone()).collect(),
-        brings: by_finding()
-            .filter(|other| other[0].inside.as_ref() == Some(&own[0].kind))
-            .map(|other| other[0].message.clone())
-            .collect(),
+fn reduce(inspection: &Inspection) -> Insight {
+    let place = |site: &Site| Place {
+        file: site.location.as_ref().map(|at| at.file.to_string()),
+        line: site.location.as_ref().map(|at| at.line),
+        function: site.function.to_string(),
+        callee: site.callee.as_deref().map(str::to_owned),
     };
-    let outer = by_finding().filter(|own| own[0].inside.is_none());
-    json["causes"] = serde_json::to_value(outer.map(finding).collect::<Vec<_>>())?;
-    json["listing"] = serde_json::to_value(inspection.sass.as_deref().map(code::sass))?;
-    Ok(Insight::deserialize(json)?)
+    let live = |live: &LiveRegisters| Live { live_registers: live.registers, place: place(&live.site) };
+    let inside = |cause| inspection.findings.iter().filter(move |finding| finding.inside == cause);
+    let causes = inside(None).map(|finding| Finding {
+        message: inspection.describe(finding),
+        help: inspection.advise(finding).to_owned(),
+        places: finding.sites.iter().map(place).collect(),
+        brings: inside(Some(finding.cause)).map(|inner| inspection.describe(inner)).collect(),
+    });
+    let profile = inspection.profile.as_ref();
+    Insight {
+        name: inspection.kernel.name.clone(),
+        registers: inspection.kernel.registers,
+        causes: causes.collect(),
+        peak: profile.map(|profile| live(&profile.peak)),
+        lines: profile.map(|profile| profile.lines.iter().map(live).collect()),
+        listing: inspection.sass.as_deref().map(code::sass),
+        notes: inspection.remarks().collect(),
+    }
 }

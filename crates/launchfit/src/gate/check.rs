@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::pair::{ids, pair};
 use super::{Build, Entry, Error, Id, Measure, Tolerance};
+use crate::load::pair::{ids, pair};
 use crate::{Gpu, Verdict, explain};
 
 /// How a build compares with a baseline.

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use super::pair::{ids, pair, resources};
 use super::{Build, Entry, Id};
+use crate::load::pair::{ids, pair, resources};
 use crate::{Dim3, Gpu, max_block, occupancy, suggested_block, violations};
 
 /// What differs between two builds. `Serialize` gives the body of `diff`'s JSON.

@@ -9,71 +9,12 @@
 //! # Ok::<(), launchfit::gate::Error>(())
 //! ```
 
-mod baseline;
-mod build;
 mod check;
 mod diff;
-mod files;
-mod pair;
 mod tolerance;
 
-use std::io;
-
-pub use build::{Build, Entry, Id};
 pub use check::{Check, Movement, check};
 pub use diff::{Delta, Diff, Figures, Impact, diff};
-pub use tolerance::{Measure, ParseToleranceError, Tolerance};
+pub use tolerance::{ParseToleranceError, Tolerance};
 
-use crate::{SelectError, read};
-
-/// Why builds could not be read, compared or saved.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// Something is wrong with one file.
-    #[error("{path}: {cause}")]
-    File {
-        /// The file's name.
-        path: String,
-        /// What is wrong with it.
-        cause: FileError,
-    },
-    /// A block is declared for a name that is not one kernel's.
-    #[error(transparent)]
-    Select(#[from] SelectError),
-    /// A kernel cannot be held to anything.
-    #[error("the {what} of {kernel} cannot be read from the input, so it cannot be checked{}", hints(.notes))]
-    Unknown {
-        /// The kernel's name.
-        kernel: String,
-        /// What is missing.
-        what: &'static str,
-        /// What the readers said about the input.
-        notes: Vec<String>,
-    },
-}
-
-fn hints(notes: &[String]) -> String {
-    notes.iter().map(|note| format!("\nnote: {note}")).collect()
-}
-
-/// What is wrong with a file.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum FileError {
-    /// It cannot be read or written.
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    /// It has no kernels that the readers can find.
-    #[error(transparent)]
-    Read(#[from] read::Error),
-    /// It is a directory without GPU code.
-    #[error("no .ptx, .cubin or .fatbin file with a kernel is in this directory")]
-    EmptyDirectory,
-    /// It is not the JSON of a baseline or a list of kernels.
-    #[error("not a baseline or a saved list of kernels: {0}")]
-    Json(#[from] serde_json::Error),
-    /// It is in a format that this version does not know.
-    #[error("its format is schema {0}, and this launchfit reads only schema 1; use a newer launchfit")]
-    Schema(u64),
-}
+pub use crate::load::{Build, Entry, Error, FileError, Id, Measure};

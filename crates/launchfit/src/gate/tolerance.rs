@@ -1,42 +1,9 @@
-//! What is measured, and how much of it a check lets through.
+//! How much growth a check lets through.
 
 use std::str::FromStr;
 
-use serde::Serialize;
-
-use crate::{Kernel, parse_size};
-
-/// A resource that builds are compared by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Measure {
-    /// Registers per thread.
-    Registers,
-    /// Stack per thread.
-    StackBytes,
-    /// Registers stored to local memory.
-    SpillStoreBytes,
-    /// Registers loaded from local memory.
-    SpillLoadBytes,
-    /// Static shared memory per block.
-    StaticSharedBytes,
-}
-
-impl Measure {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Registers, Self::StackBytes, Self::SpillStoreBytes, Self::SpillLoadBytes, Self::StaticSharedBytes];
-
-    pub(super) fn of(self, kernel: &Kernel) -> Option<u64> {
-        match self {
-            Self::Registers => kernel.registers.map(u64::from),
-            Self::StackBytes => kernel.stack_bytes,
-            Self::SpillStoreBytes => kernel.spill_store_bytes,
-            Self::SpillLoadBytes => kernel.spill_load_bytes,
-            Self::StaticSharedBytes => kernel.static_shared_bytes,
-        }
-    }
-}
+use crate::load::Measure;
+use crate::parse_size;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Growth {

@@ -1,7 +1,5 @@
 //! Assembles one module, or changed copies of it, for one GPU.
 
-use std::collections::HashMap;
-
 use super::runner::Runner;
 use crate::ptx::Module;
 use crate::tools::ToolError;
@@ -32,13 +30,6 @@ impl Assembler<'_> {
 
     /// For each of `symbols`, what `logged` and the module's text say of it.
     pub fn kernels(&self, symbols: &[&str], logged: Vec<Kernel>) -> Vec<Kernel> {
-        let logged: HashMap<_, _> = logged.iter().map(|kernel| (&*kernel.symbol, kernel)).collect();
-        let kernel = |&symbol: &&str| {
-            let mut kernel = logged.get(symbol).map_or_else(|| Kernel::new(symbol), |&k| k.clone());
-            kernel.arch = kernel.arch.or(Some(self.arch));
-            self.module.fill(&mut kernel);
-            kernel
-        };
-        symbols.iter().map(kernel).collect()
+        self.module.join(symbols.iter().copied(), logged, Some(self.arch))
     }
 }

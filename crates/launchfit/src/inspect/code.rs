@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::origin::Origin;
 use super::{Cause, Site};
-use crate::kernel::demangle;
+use crate::model::kernel::demangle;
 
 /// The starts of the names of functions that are not the user's.
 const LIBRARY_NAMES: [&str; 12] = [

@@ -23,19 +23,14 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     /// A job for every kernel of `image`, which is one of `images`.
     pub fn new(image: &'a Image<'a>, images: &'a [Image<'a>]) -> Result<Self, Error> {
-        let (mut kernels, mut twin) = (Vec::new(), None);
+        let (mut kernels, twin);
         let mut is_unlinked = false;
         if image.kind == ImageKind::Ptx {
-            kernels = Module::scan(&image.text()?)?.kernels();
+            (kernels, twin) = (Module::scan(&image.text()?)?.kernels(), None);
         } else {
-            match read::bytes(&image.bytes()?, None) {
-                Ok(reading) => {
-                    is_unlinked = reading.notes.contains(&read::Note::Unlinked);
-                    kernels = reading.kernels;
-                }
-                Err(Error::OnlyDeviceFunctions) => {}
-                Err(error) => return Err(error),
-            }
+            let (reading, _) = read::compiled::read(std::slice::from_ref(image))?;
+            is_unlinked = reading.notes.contains(&read::Note::Unlinked);
+            kernels = reading.kernels;
             let first = images.partition_point(|other| other.module < image.module);
             let module = images[first..].iter().take_while(|other| other.module == image.module);
             let fits = |ptx: &&Image<'_>| image.arch.is_some_and(|arch| ptx.runs_on(arch));

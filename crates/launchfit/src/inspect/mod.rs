@@ -15,7 +15,7 @@
 //! ```
 
 // PTX (`from_ptx`) and machine code (`sass`) are both reduced to `code`, in which `trace` finds the causes.
-// `savings` and `caps` run ptxas again, `combine` makes one value of it all, and `render` makes text of that.
+// `savings` and `caps` run ptxas again, and `combine` makes one value of it all.
 mod assembler;
 mod caps;
 mod code;
@@ -25,11 +25,11 @@ mod job;
 mod language;
 mod origin;
 mod removal;
-mod render;
 mod report;
 mod runner;
 mod sass;
 mod savings;
+mod sources;
 mod trace;
 
 use std::collections::HashSet;
@@ -37,15 +37,16 @@ use std::collections::HashSet;
 use rayon::prelude::*;
 
 use crate::read::{self, Image, ImageKind};
+pub use crate::render::inspect::Report;
 use crate::tools::Toolkit;
 use crate::{Dim3, Gpu, SelectError};
 use job::Job;
 pub use language::Language;
-pub use render::{Report, Sources};
 pub use report::{
     Cap, Cause, Finding, Footprint, Inspection, JointSaving, LiveRegisters, LocalMemory, Location, Note, Profile, Site,
 };
 pub use runner::Progress;
+pub use sources::Sources;
 
 /// What to inspect, and how far.
 #[derive(Clone, Debug, Default)]

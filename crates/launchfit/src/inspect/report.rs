@@ -33,7 +33,7 @@ pub struct Inspection {
     /// What could not be answered, and why.
     pub notes: Vec<Note>,
     /// Whether there was PTX or a listing to look for causes in.
-    pub(super) was_searched: bool,
+    pub(crate) was_searched: bool,
 }
 
 impl Inspection {

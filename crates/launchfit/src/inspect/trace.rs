@@ -226,7 +226,7 @@ fn one_for_each_line(mut sites: Vec<Site>) -> Vec<Site> {
 
 impl Site {
     /// A key that is equal for sites on one line, or in one function if they have no line.
-    pub(super) fn order(&self) -> (bool, &str, u32) {
+    pub(crate) fn order(&self) -> (bool, &str, u32) {
         match &self.location {
             Some(location) => (false, &location.file, location.line),
             None => (true, &self.function, 0),

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Launch, SharedOptIn};
-use crate::gpu::WARP;
+use crate::model::gpu::WARP;
 use crate::{Arch, Dim3, Gpu, Kernel, Limits};
 
 /// What keeps one more block off an SM.

@@ -25,7 +25,7 @@ use std::collections::HashMap;
 
 use crate::{Arch, Kernel};
 pub(crate) use graph::CallGraph;
-pub(crate) use scan::Header;
+pub(crate) use scan::{Header, OPENING, length};
 pub(crate) use statement::{Instruction, Position, Statement, Statements, is_name};
 pub(crate) use token::number;
 pub(crate) use variable::Variable;
@@ -123,12 +123,24 @@ impl<'a> Module<'a> {
 
     /// What the text alone says of each kernel. Registers, stack and shared memory are for ptxas to decide.
     pub fn kernels(&self) -> Vec<Kernel> {
-        let kernel = |entry: &Function<'_>| {
-            let mut kernel = Kernel::new(entry.symbol);
+        self.join(self.entries().map(|entry| entry.symbol), Vec::new(), None)
+    }
+
+    /// For each of `symbols`, what the text says and what ptxas has `logged` when it assembled the module for `arch`.
+    pub(crate) fn join<'s>(
+        &self,
+        symbols: impl Iterator<Item = &'s str>,
+        logged: Vec<Kernel>,
+        arch: Option<Arch>,
+    ) -> Vec<Kernel> {
+        let mut logged: HashMap<_, _> = logged.into_iter().map(|kernel| (kernel.symbol.clone(), kernel)).collect();
+        let complete = |symbol| {
+            let mut kernel = logged.remove(symbol).unwrap_or_else(|| Kernel::new(symbol));
+            kernel.arch = kernel.arch.or(arch);
             self.fill(&mut kernel);
             kernel
         };
-        self.entries().map(kernel).collect()
+        symbols.map(complete).collect()
     }
 
     /// Adds what the text says of `kernel`, which is found by its symbol, and keeps what is already known.

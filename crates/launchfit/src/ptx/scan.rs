@@ -185,3 +185,35 @@ impl<'a> Scanner<'a> {
         None
     }
 }
+
+/// How a module starts.
+pub(crate) const OPENING: &[u8] = b".version ";
+
+/// The length of the module that `bytes` start with.
+///
+/// A Rust string has no terminator, so the module ends at the first thing between items that cannot start one.
+pub(crate) fn length(bytes: &[u8]) -> usize {
+    let (mut depth, mut at) = (0_usize, OPENING.len());
+    let mut is_between_items = false;
+    while let Some(&byte) = bytes.get(at).filter(|&&byte| byte != 0) {
+        let rest = &bytes[at..];
+        if rest.starts_with(b"//") || rest.starts_with(b".file") {
+            at += memchr::memchr2(b'\n', 0, rest).unwrap_or(rest.len());
+            continue;
+        }
+        if !byte.is_ascii_whitespace() {
+            let starts_item = byte == b';' || (byte == b'.' && !rest.starts_with(OPENING));
+            if is_between_items && !starts_item {
+                break;
+            }
+            match byte {
+                b'{' => depth += 1,
+                b'}' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            is_between_items = depth == 0 && matches!(byte, b'}' | b';');
+        }
+        at += 1;
+    }
+    at
+}

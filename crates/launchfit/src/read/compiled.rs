@@ -1,20 +1,20 @@
-//! The kernels of a file's images: those of every cubin, and of the PTX that the driver would compile.
+//! The kernels of a file's images: those of every cubin.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use rayon::prelude::*;
 
 use super::binary::cubin::{self, Cubin};
-use super::{Error, Image, ImageKind, Note, Reading, assemble, limits, loaded, only};
-use crate::kernel::demangle;
+use super::{Error, Image, ImageKind, Note, Reading, limits};
+use crate::Kernel;
+use crate::model::kernel::demangle;
 use crate::ptx::Module;
-use crate::tools::Toolkit;
-use crate::{Arch, Kernel};
 
 /// How much is decompressed at once, however many threads there are.
 const BATCH_BYTES: u64 = 128 << 20;
 
-pub(super) fn read(images: &[Image<'_>], target: Option<Arch>) -> Result<Reading, Error> {
+/// The kernels, and the versions of their compilers.
+pub(crate) fn read(images: &[Image<'_>]) -> Result<(Reading, BTreeSet<String>), Error> {
     let mut reading = Reading::default();
     let mut compilers = BTreeSet::new();
 
@@ -27,37 +27,11 @@ pub(super) fn read(images: &[Image<'_>], target: Option<Arch>) -> Result<Reading
         reading.kernels.extend(cubin.kernels);
     }
     name(&mut reading.kernels);
-
-    let mut failures = Vec::new();
-    for result in assemble_all(images, target, reading.kernels.is_empty()) {
-        match result {
-            Ok(assembled) => {
-                compilers.extend(assembled.compiler);
-                reading.kernels.extend(assembled.kernels);
-                reading.notes.extend(assembled.notes);
-            }
-            Err(error) => failures.push(error),
-        }
-    }
-    if reading.kernels.is_empty() {
-        return Err(failures.into_iter().next().unwrap_or_else(|| why_empty(images)));
-    }
-    limits::check("kernels", reading.kernels.len(), limits::KERNELS)?;
-    (reading.notes).extend(failures.iter().map(|error| Note::Skipped(error.to_string())));
-    reading.compiler = only(compilers);
-    Ok(reading.tidied())
-}
-
-fn why_empty(images: &[Image<'_>]) -> Error {
-    if images.iter().all(|image| image.kind == ImageKind::Other) {
-        Error::Unsupported("the GPU code awaits link-time optimisation: link it, and give the result")
-    } else {
-        Error::OnlyDeviceFunctions
-    }
+    Ok((reading, compilers))
 }
 
 /// Calls `read` on each image in parallel, with a bound on the memory that they take together.
-fn each<'b, 'a, T: Send>(
+pub(crate) fn each<'b, 'a, T: Send>(
     mut images: &[&'b Image<'a>],
     read: impl Fn(&'b Image<'a>) -> T + Sync,
 ) -> impl Iterator<Item = T> {
@@ -128,19 +102,4 @@ fn name(kernels: &mut [Kernel]) {
     for kernel in kernels {
         kernel.name.clone_from(&names[&kernel.symbol]);
     }
-}
-
-/// Assembles the PTX of each module that has no cubin for `target`.
-fn assemble_all(images: &[Image<'_>], target: Option<Arch>, is_all: bool) -> Vec<Result<Reading, Error>> {
-    let mut chosen = loaded(images, target);
-    if chosen.is_empty() && is_all {
-        // Nothing runs on the target. ptxas will say why.
-        chosen = loaded(images, None);
-    }
-    chosen.retain(|image| image.kind == ImageKind::Ptx);
-    if chosen.is_empty() {
-        return Vec::new();
-    }
-    let toolkit = Toolkit::from_env();
-    each(&chosen, |image| assemble::read(&image.text()?, target, &toolkit)).collect()
 }

@@ -1,26 +1,26 @@
-//! The most that the readers accept. `docs/inputs.md` lists these.
+//! The most that the readers accept. `docs/reference.md` lists these.
 
 /// A file that can be mapped into memory.
-pub(super) const FILE_BYTES: u64 = 16 << 30;
+pub(crate) const FILE_BYTES: u64 = 16 << 30;
 /// A pipe, which has to be held in memory.
-pub(super) const STREAM_BYTES: u64 = 1 << 30;
+pub(crate) const STREAM_BYTES: u64 = 1 << 30;
 /// A log, a PTX file, a baseline or a saved report.
-pub(super) const TEXT_BYTES: u64 = 256 << 20;
+pub(crate) const TEXT_BYTES: u64 = 256 << 20;
 /// One line of a log.
-pub(super) const LINE_BYTES: u64 = 16 << 20;
+pub(crate) const LINE_BYTES: u64 = 16 << 20;
 /// One kernel's name.
-pub(super) const NAME_BYTES: u64 = 64 << 10;
+pub(crate) const NAME_BYTES: u64 = 64 << 10;
 /// One image of a fatbin, decompressed.
-pub(super) const IMAGE_BYTES: u64 = 512 << 20;
+pub(crate) const IMAGE_BYTES: u64 = 512 << 20;
 /// All images together may take `IMAGE_BYTES`, and this many times the size of their file.
-pub(super) const EXPANSION: u64 = 100;
+pub(crate) const EXPANSION: u64 = 100;
 /// Images in one input.
-pub(super) const IMAGES: u64 = 1_000_000;
+pub(crate) const IMAGES: u64 = 1_000_000;
 /// Kernels in one input.
-pub(super) const KERNELS: u64 = 1_000_000;
+pub(crate) const KERNELS: u64 = 1_000_000;
 
 /// Refuses an `amount` of `what` that is above `limit`.
-pub(super) fn check(what: &'static str, amount: usize, limit: u64) -> Result<(), super::Error> {
+pub(crate) fn check(what: &'static str, amount: usize, limit: u64) -> Result<(), super::Error> {
     if amount as u64 > limit {
         return Err(super::Error::TooLarge { what, limit });
     }

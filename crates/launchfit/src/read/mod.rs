@@ -1,4 +1,4 @@
-//! Turns what people have into [`Kernel`](crate::Kernel)s. Input is recognised by content, never by file name.
+//! Turns what people have into [`Kernel`]s. Input is recognised by content, never by file name.
 //!
 //! ```
 //! let log = "ptxas info : Compiling entry function '_Z4blurPfi' for 'sm_70'
@@ -9,45 +9,26 @@
 //! # Ok::<(), launchfit::read::Error>(())
 //! ```
 
-mod assemble;
-mod binary;
-mod compiled;
+pub(crate) mod binary;
+pub(crate) mod compiled;
 mod error;
-mod input;
-mod limits;
-mod log;
+pub(crate) mod limits;
+pub(crate) mod log;
 mod reading;
 mod reserve;
 pub(crate) mod text;
 
 use std::borrow::Cow;
-use std::path::Path;
 
 #[doc(hidden)]
 pub use binary::{Image, ImageKind, loaded};
 pub use error::Error;
-pub use input::Input;
 pub use reading::{LaunchFacts, Note, Reading};
 
+pub use crate::load::{Input, bytes, file};
 #[doc(inline)]
 pub use crate::ptx::ScanError;
-use crate::{Arch, ptx};
-
-/// Reads the file at `path`, or standard input if `path` is `-`. See [`bytes`].
-pub fn file(path: impl AsRef<Path>, target: Option<Arch>) -> Result<Reading, Error> {
-    bytes(&Input::open(path)?, target)
-}
-
-/// Reads a log, PTX, a cubin, a fatbin, or a program, object or library that embeds them.
-///
-/// `target` is the GPU that the caller asks about. PTX that has no cubin for it is assembled for it, if ptxas is
-/// installed; nothing else needs a CUDA tool. It filters nothing: kernels of other architectures are returned too.
-pub fn bytes(bytes: &[u8], target: Option<Arch>) -> Result<Reading, Error> {
-    match recognise(bytes)? {
-        Content::Images(images) => compiled::read(&images, target),
-        Content::Log(text) => log::read(&text, target),
-    }
-}
+use crate::{Kernel, ptx};
 
 /// The cubins and PTX modules in `bytes`, in their order. A cubin or a PTX file is its own image; a log has none.
 #[doc(hidden)]
@@ -63,12 +44,21 @@ pub fn log(text: &str) -> Result<Reading, Error> {
     log::read(text, None)
 }
 
-enum Content<'a> {
+/// The kernels of a PTX module in its order, with what its text and the `log` of its assembly say of each.
+///
+/// With an empty log, their registers, stack and shared memory are unknown.
+pub fn ptx(ptx: &str, log: &str) -> Result<Vec<Kernel>, ScanError> {
+    let module = ptx::Module::scan(ptx)?;
+    let logged = log::read(log, None).unwrap_or_default().kernels;
+    Ok(module.join(module.entries().map(|entry| entry.symbol), logged, None))
+}
+
+pub(crate) enum Content<'a> {
     Images(Vec<Image<'a>>),
     Log(Cow<'a, str>),
 }
 
-fn recognise(bytes: &[u8]) -> Result<Content<'_>, Error> {
+pub(crate) fn recognise(bytes: &[u8]) -> Result<Content<'_>, Error> {
     if binary::is_code(bytes) || !text::is_text(bytes) {
         return binary::images(bytes).map(Content::Images);
     }
@@ -89,7 +79,7 @@ fn compiler_version(text: &str) -> Option<String> {
 }
 
 /// The one item of `items`, if there is exactly one.
-fn only<T>(items: impl IntoIterator<Item = T>) -> Option<T> {
+pub(crate) fn only<T>(items: impl IntoIterator<Item = T>) -> Option<T> {
     let mut items = items.into_iter();
     items.next().filter(|_| items.next().is_none())
 }

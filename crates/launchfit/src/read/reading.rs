@@ -141,7 +141,7 @@ pub(super) const NOTES: usize = 20;
 
 impl Reading {
     /// Says each thing once.
-    pub(super) fn tidied(mut self) -> Self {
+    pub(crate) fn tidied(mut self) -> Self {
         let mut seen = HashSet::new();
         self.notes.retain(|note| seen.len() < NOTES && seen.insert(note.clone()));
         self.merge_copies();

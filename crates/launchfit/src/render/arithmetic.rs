@@ -1,9 +1,9 @@
 //! The sums behind each violation.
 
 use super::{count, number, size};
-use crate::gpu::WARP;
 use crate::model::Rule;
 use crate::model::budget::Memory;
+use crate::model::gpu::WARP;
 use crate::model::occupancy::Shared;
 use crate::{Dim3, SharedOptIn, Verdict, Violation};
 

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::Table;
-use super::text::{fence, markdown, markdown_code, plain};
+use crate::text::{fence, markdown, markdown_code, plain};
 
 /// The label that opens a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +43,9 @@ enum Block {
     Paragraph(String),
     Table(Table),
     Detail(Vec<String>),
+    /// Escaped text with colours for a terminal, and the same content for Markdown.
+    #[cfg(feature = "analysis")]
+    Drawn(String, Document),
 }
 
 /// A report. All text goes in unescaped; in messages and paragraphs, `backticks` mark code.
@@ -89,6 +92,12 @@ impl Document {
         self.push(Block::Detail(lines.into_iter().map(Into::into).collect()))
     }
 
+    /// Adds what has its own layout in a terminal. Markdown shows `parts`.
+    #[cfg(feature = "analysis")]
+    pub(super) fn drawn(&mut self, ansi: String, parts: Self) -> &mut Self {
+        self.push(Block::Drawn(ansi, parts))
+    }
+
     /// Adds all of another report.
     pub fn append(&mut self, other: Self) -> &mut Self {
         self.blocks.extend(other.blocks);
@@ -107,6 +116,8 @@ impl Document {
             Block::Message(tone, text) => format!("**{}:** {}\n", tone.label().0, prose(text)),
             Block::Paragraph(text) => format!("{}\n", prose(text)),
             Block::Table(table) => table.markdown(),
+            #[cfg(feature = "analysis")]
+            Block::Drawn(_, parts) => parts.markdown(),
             Block::Detail(lines) => {
                 let body: String = lines.iter().map(|line| format!("{}\n", plain(line))).collect();
                 let fence = fence(&body, 3);
@@ -133,6 +144,10 @@ impl Document {
                     writeln!(out, "{style}{label}:{style:#} {}", plain(text))?;
                 }
                 Block::Paragraph(text) => writeln!(out, "{}", plain(text))?,
+                #[cfg(feature = "analysis")]
+                Block::Drawn(ansi, _) if colour => writeln!(out, "{ansi}")?,
+                #[cfg(feature = "analysis")]
+                Block::Drawn(ansi, _) => writeln!(out, "{}", anstream::adapter::strip_str(ansi))?,
                 Block::Table(table) => {
                     for (index, line) in table.lines().iter().enumerate() {
                         let style = if index == 0 && table.has_headings() { bold } else { Style::new() };

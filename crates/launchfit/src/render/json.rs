@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::text::acts;
+use crate::text::acts;
 use crate::{DriverError, Fix, Gpu, Kernel, Launch, Limiter, OccupancyStep, Resource, Verdict, Violation};
 
 /// A document of `"schema": 1` and the fields of `body`.

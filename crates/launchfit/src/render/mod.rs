@@ -10,22 +10,32 @@ mod fix;
 #[cfg(feature = "analysis")]
 mod gate;
 mod gpus;
+#[cfg(feature = "analysis")]
+pub(crate) mod inspect;
 mod json;
 mod listing;
-mod mismatch;
 mod table;
-mod text;
 mod verdict;
+#[cfg(all(feature = "cli", target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+#[doc(hidden)]
+pub mod watch;
 
-pub use budget::{budgets, budgets_json};
 pub use document::{Document, Tone};
 pub use failure::failure;
-#[cfg(feature = "analysis")]
-pub use gate::{Length, check, check_json, diff, refusals};
-pub use gpus::{gpus, gpus_json};
-pub use json::{json, kernels_json};
-pub use listing::Listing;
-pub use mismatch::cannot_run;
+pub use json::json;
 pub use table::{Align, Table};
-pub use text::{count, markdown, markdown_code, number, or_unknown, percent, plain, size};
-pub use verdict::{verdict, verdicts};
+pub use verdict::verdict;
+
+pub use crate::text::{count, markdown, markdown_code, number, or_unknown, percent, plain, size};
+#[cfg(feature = "analysis")]
+#[doc(hidden)]
+pub use gate::{Length, check, check_json, diff, refusals};
+#[doc(hidden)]
+pub use {
+    crate::model::code::cannot_run,
+    budget::{budgets, budgets_json},
+    gpus::{gpus, gpus_json},
+    json::kernels_json,
+    listing::Listing,
+    verdict::verdicts,
+};

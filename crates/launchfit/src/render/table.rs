@@ -2,7 +2,7 @@
 
 use comfy_table::{CellAlignment, presets};
 
-use super::text::{markdown, markdown_code, plain};
+use crate::text::{markdown, markdown_code, plain};
 
 /// A name longer than this is set outside the column's width, so that it does not widen every row.
 const WIDEST_CELL: usize = 100;

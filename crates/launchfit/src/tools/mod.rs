@@ -10,13 +10,15 @@
 //! ```
 
 mod error;
+pub(crate) mod local;
 mod process;
 mod ptxas;
-mod search;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use launchfit_watch::installed;
 
 pub use error::ToolError;
 pub(crate) use process::{Arg, Output};
@@ -89,17 +91,15 @@ impl Toolkit {
     pub fn from_env() -> Self {
         match std::env::var_os(Self::OVERRIDE) {
             Some(list) => Self { search_was_overridden: true, ..Self::in_folders(std::env::split_paths(&list)) },
-            None => Self::in_folders(search::folders(&|name| std::env::var_os(name))),
+            None => Self::in_folders([installed::listed("PATH"), installed::toolkits(), wheels()].concat()),
         }
     }
 
     /// Takes each tool from the first of `folders` that holds it, directly or in `bin`.
     pub fn in_folders(folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        let folders: Vec<_> = folders.into_iter().collect();
-        let find = |tool| {
-            let mut folders = folders.iter();
-            folders.find_map(|folder| search::program_in(folder.as_ref(), tool))
-        };
+        let folders = folders.into_iter().filter_map(|folder| std::path::absolute(folder).ok());
+        let folders: Vec<_> = folders.flat_map(|folder| [folder.clone(), folder.join("bin")]).collect();
+        let find = |tool: Tool| folders.iter().find_map(|folder| which::which(folder.join(tool.to_string())).ok());
         Self {
             ptxas: find(Tool::Ptxas),
             nvdisasm: find(Tool::Nvdisasm),
@@ -137,6 +137,12 @@ impl Toolkit {
     }
 }
 
+/// NVIDIA's wheels for CUDA 13, those for 11 and 12, then Triton's copy of the tools.
+fn wheels() -> Vec<PathBuf> {
+    let wheels = ["nvidia/cu13", "nvidia/cuda_nvcc", "nvidia/cuda_nvdisasm", "triton/backends/nvidia"];
+    installed::below(&installed::packages(&installed::pythons()), &wheels)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -147,6 +153,14 @@ mod tests {
         let version = Version::from_banner(banner).unwrap();
         assert_eq!(version.to_string(), "12.4.131");
         assert_eq!(Version::from_banner("release 12.4, V12"), None);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_file_that_cannot_run_is_not_the_tool() {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::write(root.path().join("ptxas"), "").unwrap();
+        assert!(Toolkit::in_folders([root.path()]).path(Tool::Ptxas).is_err());
     }
 
     #[test]

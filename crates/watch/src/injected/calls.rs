@@ -1,9 +1,10 @@
 //! The CUDA functions that are watched, and how to read a launch from their arguments.
 
+use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::slice;
 
-use super::cupti::Returned;
+use super::system;
 use crate::Call;
 
 /// A CUDA function, in any of its versions and with either default stream.
@@ -161,13 +162,13 @@ impl Node {
 /// The `CUgraph` that `call` was to instantiate.
 pub fn graph(call: &Returned) -> Option<usize> {
     // SAFETY: in every version of the function, the graph is the second argument.
-    let graph = (call.api == Api::Instantiate).then(|| unsafe { *call.parameters().cast::<usize>().add(1) });
+    let graph = (call.api == Api::Instantiate).then(|| unsafe { *call.parameters.cast::<usize>().add(1) });
     graph.filter(|&graph| graph != 0)
 }
 
 /// The launch that `call` asked for, if it is one and has a shape.
 pub fn read(call: &Returned) -> Option<Launch> {
-    let parameters = call.parameters();
+    let parameters = call.parameters;
     let unsent = |&Dimensions { grid, block }: &Dimensions, shared_bytes: usize| {
         let dynamic_shared_bytes = shared_bytes.try_into().unwrap_or(u32::MAX);
         launch(0, Shape { grid, block, dynamic_shared_bytes }, None)
@@ -247,5 +248,29 @@ unsafe fn argument_bytes(mut extra: *const usize) -> Option<u64> {
         }
         let size = *extra.add(1).cast::<*const usize>();
         Some(*size.as_ref()? as u64)
+    }
+}
+
+/// A CUDA call on its way back to the program. It exists only during the callback, while its pointers are valid.
+pub struct Returned {
+    pub api: Api,
+    pub result: u32,
+    /// A number that no other context of this process has had.
+    pub context: u32,
+    /// A number that a call of the runtime shares with the calls of the driver that it makes.
+    pub correlation: u32,
+    /// The call's arguments, in the struct that CUPTI declares for that function.
+    pub parameters: *const c_void,
+    pub symbol: *const c_char,
+}
+
+impl Returned {
+    /// The kernel's name.
+    ///
+    /// # Safety
+    /// The call must be a launch: CUPTI sets the name for no other.
+    pub unsafe fn symbol(&self) -> String {
+        // SAFETY: for a launch it is null or a C string.
+        unsafe { system::text(self.symbol) }
     }
 }

@@ -3,10 +3,11 @@
 use std::ffi::{c_char, c_void};
 use std::path::Path;
 use std::ptr;
+use std::sync::OnceLock;
 
-use super::calls::{Api, WATCHED};
+use super::calls::{Returned, WATCHED};
+use super::search;
 use super::system::{self, Library};
-use super::{contained, on_return, search};
 use crate::CUPTI_VARIABLE;
 
 /// The oldest CUDA whose driver is watched.
@@ -14,6 +15,8 @@ const OLDEST_DRIVER: u32 = 11;
 const SITE_EXIT: u32 = 1;
 /// How CUPTI says that it has a subscriber: `MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED`, and `MAX_LIMIT_REACHED` before it.
 const TAKEN: [u32; 2] = [39, 12];
+
+static ON_RETURN: OnceLock<fn(&Returned)> = OnceLock::new();
 
 type Handle = *mut c_void;
 type Callback = unsafe extern "C" fn(*mut c_void, u32, u32, *const CallbackData);
@@ -35,41 +38,14 @@ struct CallbackData {
     correlation: u32,
 }
 
-/// A CUDA call on its way back to the program. It exists only during the callback, while its pointers are valid.
-pub struct Returned {
-    pub api: Api,
-    pub result: u32,
-    /// A number that no other context of this process has had.
-    pub context: u32,
-    /// A number that a call of the runtime shares with the calls of the driver that it makes.
-    pub correlation: u32,
-    parameters: *const c_void,
-    symbol: *const c_char,
-}
-
-impl Returned {
-    /// The call's arguments, in the struct that CUPTI declares for that function.
-    pub fn parameters(&self) -> *const c_void {
-        self.parameters
-    }
-
-    /// The kernel's name.
-    ///
-    /// # Safety
-    /// The call must be a launch: CUPTI sets the name for no other.
-    pub unsafe fn symbol(&self) -> String {
-        // SAFETY: for a launch it is null or a C string.
-        unsafe { system::text(self.symbol) }
-    }
-}
-
 enum Refusal {
     Taken,
     Unusable(String),
 }
 
-/// Has the first CUPTI that works call [`on_return`] for the watched functions. The error is for the user.
-pub fn subscribe(driver_major: u32) -> Result<(), String> {
+/// Has the first CUPTI that works call `on_return` for the watched functions. The error is for the user.
+pub fn subscribe(driver_major: u32, on_return: fn(&Returned)) -> Result<(), String> {
+    ON_RETURN.get_or_init(|| on_return);
     if (1..OLDEST_DRIVER).contains(&driver_major) {
         return Err(format!(
             "the driver is too old: it is for CUDA {driver_major}, and watching needs CUDA {OLDEST_DRIVER} or newer"
@@ -148,7 +124,7 @@ unsafe extern "C" fn callback(_: *mut c_void, domain: u32, id: u32, data: *const
             parameters: data.parameters,
             symbol: data.symbol,
         };
-        contained(|| on_return(&call));
+        ON_RETURN.get().inspect(|on_return| on_return(&call));
     }
 }
 
@@ -156,7 +132,7 @@ unsafe extern "C" fn callback(_: *mut c_void, domain: u32, id: u32, data: *const
 mod tests {
     #[test]
     fn an_old_driver_is_named_as_the_obstacle() {
-        let reason = super::subscribe(10).unwrap_err();
+        let reason = super::subscribe(10, |_| ()).unwrap_err();
         assert!(reason.contains("too old: it is for CUDA 10"), "{reason}");
     }
 }

@@ -3,8 +3,7 @@
 use std::ffi::{c_char, c_int};
 use std::ptr;
 
-use super::calls::{Api, Launch, Node};
-use super::cupti::Returned;
+use super::calls::{Api, Launch, Node, Returned};
 use super::system::{self, Library};
 use crate::{Attributes, DEVICE_ATTRIBUTES, Device, FUNCTION_ATTRIBUTES, Memory, Observation};
 

@@ -14,8 +14,7 @@ use std::panic::{self, UnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Once, OnceLock, PoisonError, RwLock};
 
-use self::calls::{Api, Launch};
-use self::cupti::Returned;
+use self::calls::{Api, Launch, Returned};
 use self::driver::{Driver, INVALID_CONFIGURATION};
 use self::link::Link;
 use crate::{COUNTERS, Message};
@@ -66,7 +65,7 @@ fn start() {
         return;
     };
     let watcher = WATCHER.get_or_init(|| Watcher { driver, link, described: RwLock::default() });
-    let message = match cupti::subscribe(watcher.driver.major_version()) {
+    let message = match cupti::subscribe(watcher.driver.major_version(), |call| contained(|| on_return(call))) {
         Ok(()) => Message::Watching,
         Err(reason) => Message::CannotWatch(reason),
     };

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::CUPTI_VARIABLE;
+use crate::installed::{self, below, entries, listed, name};
 
 const LIBRARY: &str = "libcupti.so";
 const OLDEST_MAJOR: u32 = 10;
@@ -15,7 +16,6 @@ const OLDEST_MAJOR: u32 = 10;
 const IN_PACKAGES: [&str; 3] = ["nvidia/cu*/lib", "torch/lib", "triton/backends/nvidia/lib/cupti"];
 /// Below a toolkit, a conda environment or a virtual environment.
 const IN_PREFIX: [&str; 4] = ["lib", "lib64", "extras/CUPTI/lib64", "targets/*/lib"];
-const PACKAGES_IN_PREFIX: &str = "lib/python3*/*-packages";
 
 /// The files to try, best first.
 ///
@@ -40,25 +40,13 @@ pub fn candidates(driver_major: u32) -> Vec<PathBuf> {
 }
 
 fn folders(mapped: &[PathBuf]) -> Vec<PathBuf> {
-    let listed = |name| env::var_os(name).map_or_else(Vec::new, |list| env::split_paths(&list).collect());
-    let above = |program: PathBuf| Some(program.parent()?.parent()?.to_owned());
-    let on_path = |name: &Path| listed("PATH").iter().map(|bin| bin.join(name)).find(|file| file.is_file());
-
     // The name that a program was started by is in its virtual environment; the executable behind it is not.
-    let started_as = env::args_os().next().and_then(|name| match name.as_bytes().contains(&b'/') {
-        true => std::path::absolute(name).ok(),
-        false => on_path(name.as_ref()),
+    let started_in = env::args_os().next().and_then(|name| match name.as_bytes().contains(&b'/') {
+        true => Some(std::path::absolute(name).ok()?.parent()?.parent()?.to_owned()),
+        false => installed::prefix_of(name),
     });
-    let mut prefixes: Vec<_> = started_as.and_then(above).into_iter().collect();
-    for name in ["VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"] {
-        prefixes.extend(listed(name));
-    }
-    for tool in ["nvcc", "python3"] {
-        prefixes.extend(on_path(tool.as_ref()).and_then(above));
-    }
-    prefixes.extend(env::home_dir().map(|home| home.join(".local")));
-    prefixes.extend(["/usr/local/cuda", "/opt/cuda", "/usr/local"].map(PathBuf::from));
-    prefixes.extend(expand(Path::new("/usr/local"), "cuda-*"));
+    let prefixes = started_in.into_iter().chain(["VIRTUAL_ENV", "CONDA_PREFIX"].map(listed).concat());
+    let prefixes = prefixes.chain(installed::toolkits()).chain(installed::pythons());
 
     let is_packages = |folder: &&Path| folder.ends_with("site-packages") || folder.ends_with("dist-packages");
     let mut packages: Vec<_> =
@@ -68,31 +56,13 @@ fn folders(mapped: &[PathBuf]) -> Vec<PathBuf> {
 
     let mut folders = below(&packages, &IN_PACKAGES);
     folders.extend(listed("LD_LIBRARY_PATH"));
-    for prefix in prefixes {
-        folders.extend(below(&expand(&prefix, PACKAGES_IN_PREFIX), &IN_PACKAGES));
-        folders.extend(below(&[prefix], &IN_PREFIX));
+    for prefix in prefixes.map(|prefix| [prefix]) {
+        folders.extend(below(&installed::packages(&prefix), &IN_PACKAGES));
+        folders.extend(below(&prefix, &IN_PREFIX));
     }
     // An empty or relative entry would load code from wherever the program happens to run.
     folders.retain(|folder| folder.is_absolute());
     folders
-}
-
-fn below(roots: &[PathBuf], patterns: &[&str]) -> Vec<PathBuf> {
-    let matches = |root| patterns.iter().flat_map(move |pattern| expand(root, pattern));
-    roots.iter().map(PathBuf::as_path).flat_map(matches).collect()
-}
-
-/// The paths below `root` that match `pattern`, in which each component may have one `*`.
-fn expand(root: &Path, pattern: &str) -> Vec<PathBuf> {
-    pattern.split('/').fold(vec![root.to_owned()], |folders, part| {
-        let Some((start, end)) = part.split_once('*') else {
-            return folders.iter().map(|folder| folder.join(part)).collect();
-        };
-        let mut paths: Vec<_> = folders.iter().flat_map(|folder| entries(folder)).collect();
-        paths.retain(|path| name(path).starts_with(start) && name(path).ends_with(end));
-        paths.sort_by(|a, b| b.cmp(a));
-        paths
-    })
 }
 
 /// The CUPTI libraries in `folder`, newest first, without those that need a newer driver.
@@ -124,12 +94,4 @@ fn mapped_files(maps: &[u8]) -> Vec<PathBuf> {
 /// Wheels that bundle CUPTI rename it, as in `libcupti-ae79a72e.so.12`.
 fn is_cupti(file: &Path) -> bool {
     name(file).starts_with(LIBRARY) || (name(file).starts_with("libcupti-") && name(file).contains(".so"))
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-fn name(path: &Path) -> &str {
-    path.file_name().and_then(OsStr::to_str).unwrap_or("")
 }

@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::elf::Facts;
 use super::frame::Frame;
 use super::listing::{Function, Line, integer};
 use crate::inspect::Cause;
 use crate::inspect::code::{Act, Code, Event, Name, Routine};
+use crate::read::binary::facts::Facts;
 
 /// The routines are numbered as `functions` are. The first is the kernel.
 pub(super) fn code(functions: &[&Function<'_>], frames: &[Frame], facts: &Facts) -> Code {

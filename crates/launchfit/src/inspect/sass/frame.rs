@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::elf::Facts;
 use super::listing::{Function, Line, integer};
+use crate::read::binary::facts::Facts;
 
 /// How far before a call the stores of its arguments are looked for.
 const ARGUMENT_LINES: usize = 48;

@@ -2,7 +2,6 @@
 //!
 //! nvdisasm prints lines or life ranges but never both, so it runs twice and the results are joined by offset.
 
-mod elf;
 mod events;
 mod frame;
 mod life;
@@ -20,8 +19,8 @@ use rayon::prelude::*;
 use super::runner::Runner;
 use super::trace::{Trace, Tracer};
 use super::{Language, Profile, Site};
+use crate::read::binary::facts::{self, Facts};
 use crate::tools::{Tool, ToolError};
-use elf::Facts;
 use frame::Frame;
 use life::Lives;
 use listing::Function;
@@ -76,7 +75,7 @@ fn lives(runner: &Runner<'_>, cubin: &[u8], only: Option<&str>) -> Result<Lives,
     let run = |cubin: &[u8]| runner.disassemble(cubin, &["-plr", "-lrm", "narrow"], only);
     let text = run(cubin).or_else(|error| {
         let is_refusal = matches!(error, ToolError::Failed { .. });
-        match elf::with_new_header(cubin).filter(|_| is_refusal) {
+        match facts::with_new_header(cubin).filter(|_| is_refusal) {
             Some(relabelled) => {
                 runner.plan(1);
                 run(&relabelled).map_err(|_| error)
@@ -190,7 +189,7 @@ fn spills(functions: &[&Function<'_>], frames: &[Frame], sites: &Sites<'_>) -> S
 fn text(functions: &[&Function<'_>]) -> String {
     let mut text = String::new();
     for function in functions {
-        let _ = writeln!(text, "{}:", crate::kernel::demangle(function.own_symbol()));
+        let _ = writeln!(text, "{}:", crate::model::kernel::demangle(function.own_symbol()));
         let mut shown = None;
         for line in &function.lines {
             if let Some(label) = line.label {

@@ -67,9 +67,9 @@ fn the_peak_leaves_out_what_a_call_may_overwrite() {
 fn an_old_header_moves_its_architecture() {
     let mut cubin = [0; 64];
     (cubin[7], cubin[8], cubin[0x30]) = (0x33, 7, 86);
-    let new = elf::with_new_header(&cubin).unwrap();
+    let new = facts::with_new_header(&cubin).unwrap();
     assert_eq!((new[8], new[0x31]), (8, 86));
-    assert_eq!(elf::with_new_header(&new), None);
+    assert_eq!(facts::with_new_header(&new), None);
 }
 
 #[rustfmt::skip]

@@ -15,6 +15,7 @@ pub(super) const REQNTID: u8 = 0x10;
 pub(super) const CBANK_PARAM_SIZE: u8 = 0x19;
 pub(super) const CTA_PER_CLUSTER: u8 = 0x3d;
 pub(super) const NUM_BARRIERS: u8 = 0x4c;
+pub(super) const ANNOTATIONS: u8 = 0x55;
 
 // In `.nv.compat`.
 pub(super) const ACCELERATOR_TARGET: u8 = 0x09;
@@ -26,7 +27,7 @@ pub(super) struct Attribute<'a> {
     pub tag: u8,
     /// The value of a record that holds a single small number.
     pub short: u16,
-    payload: &'a [u8],
+    pub payload: &'a [u8],
 }
 
 impl Attribute<'_> {

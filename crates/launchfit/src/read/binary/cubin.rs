@@ -9,8 +9,6 @@ use crate::read::{Error, compiler_version, reserve};
 use crate::{Arch, Kernel};
 
 const EM_CUDA: u16 = 190;
-/// The bit of a symbol's `st_other` that marks a kernel.
-const ENTRY: u8 = 0x10;
 /// The stack size of a kernel whose stack the compiler could not bound.
 const UNBOUNDED: u32 = u32::MAX;
 
@@ -55,7 +53,7 @@ pub(in crate::read) fn read(bytes: &[u8], label: Option<Arch>) -> Result<Cubin, 
     let mut kernels = Vec::new();
     let mut work_left = bytes.len();
     for (index, symbol) in symbols.iter().enumerate() {
-        if symbol.is_function && symbol.other & ENTRY != 0 && symbol.section != 0 {
+        if symbol.is_kernel() {
             let attributes = module.functions.get(&symbol.section).map_or(0, |parts| parts.attributes.len());
             let work = work_left.checked_sub(symbol.name()?.len() + attributes);
             work_left = work.ok_or(Error::Corrupt("a cubin's kernels overlap"))?;

@@ -32,13 +32,15 @@ pub(super) struct Section<'a> {
     pub size: u64,
     pub flags: u64,
     pub info: u32,
+    /// Where `info` lies in the file.
+    pub info_offset: usize,
 }
 
 pub(super) struct Symbol<'a> {
     /// The string table from this symbol's name on.
     name: &'a [u8],
     pub is_function: bool,
-    pub other: u8,
+    other: u8,
     /// The index of its section, or 0 if it is undefined.
     pub section: usize,
 }
@@ -69,6 +71,8 @@ impl<'a> Elf<'a> {
             size: section.sh_size(LE).into(),
             flags: section.sh_flags(LE).0,
             info: section.sh_info(LE),
+            info_offset: std::ptr::from_ref(section).addr() - bytes.as_ptr().addr()
+                + if header.is_type_64() { 44 } else { 28 },
         };
         let end = |start: Header::Word, size: usize| start.into().saturating_add(size as u64);
         let programs = usize::from(header.e_phnum(LE)) * size_of::<Header::ProgramHeader>();
@@ -156,6 +160,11 @@ impl Section<'_> {
 }
 
 impl<'a> Symbol<'a> {
+    /// Whether it is a kernel that this file defines.
+    pub(super) fn is_kernel(&self) -> bool {
+        self.is_function && self.other & 0x10 != 0 && self.section != 0
+    }
+
     pub(super) fn is(&self, name: &str) -> bool {
         is_named(self.name, name)
     }

@@ -6,6 +6,7 @@ mod attribute;
 mod calls;
 pub(super) mod cubin;
 mod elf;
+pub(crate) mod facts;
 mod fatbin;
 mod image;
 mod search;
@@ -23,7 +24,7 @@ const PACKED: [&[u8]; 5] = [b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\
 
 /// Whether `bytes` starts as a file of GPU or host code does. Other binary files are searched too, if they are not text.
 pub(super) fn is_code(bytes: &[u8]) -> bool {
-    let openings = [elf::MAGIC, &fatbin::OPENING[..4], b"!<arch>\n", b"!<thin>\n"];
+    let openings = [elf::MAGIC, &fatbin::OPENING[..4], b"!<arch>\n", b"!<thin>\n", b"MZ\x90", b"MZx"];
     openings.iter().chain(&PACKED).any(|opening| bytes.starts_with(opening))
 }
 

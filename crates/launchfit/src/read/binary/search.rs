@@ -5,15 +5,14 @@ use memchr::memmem::Finder;
 use super::elf::{self, Elf};
 use super::image::{Image, ImageKind};
 use super::{add, cubin, fatbin, next_module};
-use crate::ptx::Header;
+use crate::ptx::{self, Header};
 use crate::read::Error;
 
-const PTX_OPENING: &[u8] = b".version ";
 /// How far from its start a PTX module names its target.
 const PTX_HEADER_BYTES: usize = 256;
 
 pub(super) fn search<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result<(), Error> {
-    let finders = [fatbin::OPENING, elf::MAGIC, PTX_OPENING].map(Finder::new);
+    let finders = [fatbin::OPENING, elf::MAGIC, ptx::OPENING].map(Finder::new);
     let find = |finder: &Finder<'_>, from: usize| Some(from + finder.find(bytes.get(from..)?)?);
     let mut hits = finders.each_ref().map(|finder| find(finder, 0));
     while let Some(start) = hits.iter().flatten().copied().min() {
@@ -49,39 +48,12 @@ fn cubin_at<'a>(bytes: &'a [u8], images: &[Image<'_>]) -> Option<Image<'a>> {
 }
 
 fn ptx_at<'a>(bytes: &'a [u8], images: &[Image<'_>]) -> Option<Image<'a>> {
-    if !bytes.starts_with(PTX_OPENING) {
+    if !bytes.starts_with(ptx::OPENING) {
         return None;
     }
     let opening = &bytes[..bytes.len().min(PTX_HEADER_BYTES)];
     let header = Header::scan(&String::from_utf8_lossy(opening));
     let arch = header.version.and(header.target)?;
-    let stored = &bytes[..ptx_length(bytes)];
+    let stored = &bytes[..ptx::length(bytes)];
     Some(Image::plain(ImageKind::Ptx, Some(arch), next_module(images), stored))
-}
-
-/// A Rust string has no terminator, so the module ends at the first thing between items that cannot start one.
-fn ptx_length(bytes: &[u8]) -> usize {
-    let (mut depth, mut at) = (0_usize, PTX_OPENING.len());
-    let mut is_between_items = false;
-    while let Some(&byte) = bytes.get(at).filter(|&&byte| byte != 0) {
-        let rest = &bytes[at..];
-        if rest.starts_with(b"//") || rest.starts_with(b".file") {
-            at += memchr::memchr2(b'\n', 0, rest).unwrap_or(rest.len());
-            continue;
-        }
-        if !byte.is_ascii_whitespace() {
-            let starts_item = byte == b';' || (byte == b'.' && !rest.starts_with(PTX_OPENING));
-            if is_between_items && !starts_item {
-                break;
-            }
-            match byte {
-                b'{' => depth += 1,
-                b'}' => depth = depth.saturating_sub(1),
-                _ => {}
-            }
-            is_between_items = depth == 0 && matches!(byte, b'}' | b';');
-        }
-        at += 1;
-    }
-    at
 }

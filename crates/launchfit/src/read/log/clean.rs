@@ -59,7 +59,8 @@ pub(super) fn clean(line: &str) -> String {
             '…' => clean.push_str("..."),
             '−' => clean.push('-'),
             '\u{ff01}'..='\u{ff5e}' => clean.extend(char::from_u32(u32::from(next) - 0xfee0)),
-            _ if next.is_whitespace() => clean.push(' '),
+            // What was not UTF-8 is a curly quote or a no-break space, and a name reads without its quotes.
+            _ if next == '\u{fffd}' || next.is_whitespace() => clean.push(' '),
             _ if is_invisible(next) => {}
             _ => clean.push(next),
         }

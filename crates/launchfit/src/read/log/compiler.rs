@@ -89,6 +89,9 @@ fn properties(text: Cursor<'_>) -> Event {
         let (symbol, rest) = name::quoted(text);
         return Event::Linked { symbol, arch: target(rest) };
     }
+    if let Some((symbol, _)) = name::first_line(text.rest()).split_once(" :") {
+        return Event::Linked { symbol: name::repair(symbol), arch: target(text) };
+    }
     let (name, frame) = frame(text).unzip();
     let symbol = name::bare(name.unwrap_or(text.rest()));
     Event::Properties { symbol, frame }

@@ -24,7 +24,7 @@ use super::reading::NOTES;
 use super::{Error, Note, Reading, limits};
 use crate::{Arch, Kernel};
 
-pub(super) fn read(text: &str, target: Option<Arch>) -> Result<Reading, Error> {
+pub(crate) fn read(text: &str, target: Option<Arch>) -> Result<Reading, Error> {
     if text.trim().is_empty() {
         return Err(Error::Empty);
     }

@@ -1,7 +1,7 @@
 //! Kernel names as they stand in a pasted log.
 
 use super::cursor::Cursor;
-use crate::kernel::demangle;
+use crate::model::kernel::demangle;
 use crate::read::limits;
 
 /// Reads a name in quotes. If the quotes are lost, the name ends with its line or before ` for sm_`.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::Error;
-use crate::render::cannot_run;
+use crate::model::code::cannot_run;
 use crate::{Arch, Dim3, Kernel, Launch, SharedOptIn, built_for, select};
 
 /// The kernels of one build, or of a baseline.
@@ -55,12 +55,12 @@ impl From<Kernel> for Entry {
 }
 
 impl Entry {
-    pub(super) fn id(&self) -> Id {
+    pub(crate) fn id(&self) -> Id {
         Id { module: self.module.clone(), name: self.kernel.name.clone(), arch: self.kernel.arch }
     }
 
     /// A launch that has opted in to whatever shared memory it needs.
-    pub(super) fn launch_of(block: Option<Dim3>, dynamic_shared_bytes: u64) -> Launch {
+    pub(crate) fn launch_of(block: Option<Dim3>, dynamic_shared_bytes: u64) -> Launch {
         Launch { block, shared_opt_in: SharedOptIn::AsNeeded, ..Launch::default() }
             .with_dynamic_shared(dynamic_shared_bytes)
     }

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::Sources;
 use super::words::short;
-use crate::inspect::Site;
-use crate::render::{Tone, plain};
+use crate::inspect::{Site, Sources};
+use crate::render::{Document, Tone, plain};
 
 /// Wide enough that the renderer never cuts a line that [`Sources`] has kept.
 const WIDTH: usize = 400;
@@ -47,15 +46,17 @@ impl Diagnostic {
         });
     }
 
-    pub fn render(&self, colour: bool) -> String {
+    pub fn add_to(&self, document: &mut Document) {
         let title = level(self.tone).primary_title(plain(&self.title));
         let footers = self.footers.iter().map(|(tone, text)| level(*tone).message(plain(text)));
-        draw(self.with_marks(Group::with_title(title)).elements(footers), colour)
-    }
-
-    /// The source lines alone, without colour.
-    pub fn excerpt(&self) -> String {
-        draw(self.with_marks(Group::with_level(level(self.tone))), false)
+        let whole = self.with_marks(Group::with_title(title)).elements(footers);
+        let excerpt = draw(self.with_marks(Group::with_level(level(self.tone))), false);
+        let mut parts = Document::new();
+        parts.message(self.tone, &self.title).detail(excerpt.lines());
+        for (tone, text) in &self.footers {
+            parts.message(*tone, text);
+        }
+        document.drawn(draw(whole, true), parts);
     }
 
     fn with_marks<'a>(&'a self, mut group: Group<'a>) -> Group<'a> {

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use super::{Entry, Id};
 
 /// Indices into the two builds.
-pub(super) struct Pairing {
+pub(crate) struct Pairing {
     pub matched: Vec<(usize, usize)>,
     pub removed: Vec<usize>,
     pub added: Vec<usize>,
@@ -16,7 +16,7 @@ pub(super) struct Pairing {
 ///
 /// A Rust symbol's hash changes from build to build and its name does not. Instances of one generic function may share
 /// a name: those with equal resources are paired first, and the rest from the smallest to the largest.
-pub(super) fn pair(old: &[Entry], new: &[Entry]) -> Pairing {
+pub(crate) fn pair(old: &[Entry], new: &[Entry]) -> Pairing {
     let by_size = |entries: &[Entry]| {
         let mut indices: Vec<_> = (0..entries.len()).collect();
         indices.sort_by_key(|&index| resources(&entries[index]));
@@ -45,12 +45,12 @@ fn name(entry: &Entry) -> (&str, Option<crate::Arch>) {
     (&entry.kernel.name, entry.kernel.arch)
 }
 
-pub(super) fn resources(entry: &Entry) -> [Option<u64>; 5] {
+pub(crate) fn resources(entry: &Entry) -> [Option<u64>; 5] {
     super::Measure::ALL.map(|measure| measure.of(&entry.kernel))
 }
 
 /// The sorted ids of some entries.
-pub(super) fn ids(entries: &[Entry], indices: &[usize]) -> Vec<Id> {
+pub(crate) fn ids(entries: &[Entry], indices: &[usize]) -> Vec<Id> {
     let mut ids: Vec<_> = indices.iter().map(|&index| entries[index].id()).collect();
     ids.sort();
     ids

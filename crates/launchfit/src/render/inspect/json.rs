@@ -2,8 +2,6 @@
 
 use serde::{Serialize, Serializer};
 
-use super::advice;
-use super::words;
 use crate::inspect::{Cause, Footprint, Inspection, Language, LiveRegisters, LocalMemory, Site};
 use crate::{Gpu, Kernel};
 
@@ -101,8 +99,8 @@ impl Serialize for Inspection {
                 kind: finding.cause.kind(),
                 place: place(site),
                 inside: finding.inside.map(Cause::kind),
-                message: words::title(finding, self),
-                help: advice::help(finding.inside.unwrap_or(finding.cause), self),
+                message: self.describe(finding),
+                help: self.advise(finding),
                 bytes: finding.bytes,
                 registers_saved: finding.without.and_then(|after| self.registers_saved(&after)),
                 without: finding.without,
@@ -134,7 +132,7 @@ impl Serialize for Inspection {
             lines: profile.map(|profile| profile.lines.iter().map(live).collect()),
             caps: (!self.caps.is_empty()).then(|| caps.collect()),
             sass: self.sass.as_deref(),
-            notes: words::notes(self).collect(),
+            notes: self.remarks().collect(),
         };
         entry.serialize(serializer)
     }

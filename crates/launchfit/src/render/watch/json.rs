@@ -1,18 +1,12 @@
 //! The file that `--report` saves.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 
-use anyhow::{Context, Result};
-use launchfit::render::kernels_json;
-use launchfit::{Kernel, Verdict};
+use crate::render::kernels_json;
+use crate::{Kernel, Verdict};
 use serde::Serialize;
-use tempfile::NamedTempFile;
 
-use super::log::{Entry, Log};
+use crate::watch::{Entry, Log};
 
 #[derive(Serialize)]
 struct Reported<'a> {
@@ -61,38 +55,4 @@ fn reported<'a>(entries: &[&'a Entry]) -> Option<Reported<'a>> {
         failure_count: total(Entry::failed),
         shapes: entries.iter().map(shape).collect(),
     })
-}
-
-/// Finds out before a long run, not after it, that its report has nowhere to go.
-pub fn check_writable(path: &Path) -> Result<()> {
-    let checked = match path.metadata() {
-        Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-        Ok(found) if !found.is_file() => Ok(()),
-        _ => draft_beside(path).map(drop),
-    };
-    checked.with_context(|| cannot_write(path))
-}
-
-/// Replaces the file whole or not at all. A link, a pipe or a device is written through.
-pub fn write(path: &Path, text: &str) -> Result<()> {
-    let written = match path.symlink_metadata() {
-        Ok(found) if !found.is_file() => fs::write(path, text),
-        _ => draft_beside(path).and_then(|mut draft| {
-            draft.write_all(text.as_bytes())?;
-            Ok(draft.persist(path).map(drop)?)
-        }),
-    };
-    written.with_context(|| cannot_write(path))
-}
-
-fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
-    let path = std::path::absolute(path)?;
-    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    let draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
-    // The error would name the draft, of which the user knows nothing.
-    draft.map_err(|error| error.kind().into())
-}
-
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write the report to {}", path.display())
 }

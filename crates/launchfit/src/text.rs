@@ -43,7 +43,7 @@ pub fn percent(fraction: f64) -> String {
 }
 
 /// Whether a character moves the cursor, starts an escape sequence or reorders the text around it.
-pub(super) fn acts(c: char) -> bool {
+pub(crate) fn acts(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -92,7 +92,7 @@ pub fn markdown_code(text: &str) -> String {
 }
 
 /// A run of at least `least` backticks that is longer than any in `text`.
-pub(super) fn fence(text: &str, least: usize) -> String {
+pub(crate) fn fence(text: &str, least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(least.max(longest + 1))
 }

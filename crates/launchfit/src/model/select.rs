@@ -1,10 +1,10 @@
 //! Picks kernels by the name that a person gives.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::render::plain;
-use crate::{Arch, Kernel};
+use crate::Kernel;
+use crate::text::plain;
 
 const MOST_CANDIDATES: usize = 20;
 
@@ -72,25 +72,6 @@ pub fn select(mut kernels: Vec<Kernel>, name: &str) -> Result<Vec<Kernel>, Selec
         ambiguous: best.is_some(),
         candidates: candidates.into_iter().cloned().collect(),
     })
-}
-
-/// Of each kernel, the entries that a GPU of this architecture would run: those for the newest architecture that is no
-/// newer, or failing that for the oldest. Entries of unknown architecture stay.
-pub fn built_for(mut kernels: Vec<Kernel>, gpu: Arch) -> Vec<Kernel> {
-    let distance = |arch: Arch| {
-        let number = |arch: Arch| i32::from(arch.major()) * 10 + i32::from(arch.minor());
-        let newer_by = number(arch) - number(gpu);
-        (newer_by > 0, newer_by.abs())
-    };
-    let mut nearest = HashMap::new();
-    for kernel in &kernels {
-        if let Some(distance) = kernel.arch.map(distance) {
-            let best = nearest.entry(kernel.symbol.clone()).or_insert(distance);
-            *best = distance.min(*best);
-        }
-    }
-    kernels.retain(|kernel| kernel.arch.is_none_or(|arch| nearest[&kernel.symbol] == distance(arch)));
-    kernels
 }
 
 #[cfg(test)]

@@ -2,11 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use launchfit::render::Document;
-use launchfit::{Dim3, Gpu, Kernel, Launch, LoadedKernel, Resource, Verdict};
+use crate::{Dim3, Gpu, Kernel, Launch, LoadedKernel, Resource, Verdict};
 use launchfit_watch::{COUNTERS, Observation};
 
-use super::render;
+/// What is worth saying while the program runs.
+pub enum News<'a> {
+    /// A launch has failed in a new way.
+    Failure(&'a Entry),
+    /// A process runs unwatched, for a new reason.
+    CannotWatch(String),
+}
 
 /// Launches of one kernel that differ in nothing but their grid and the state of memory. The first stands for all.
 pub struct Entry {
@@ -81,8 +86,8 @@ pub struct Log {
 }
 
 impl Log {
-    /// Takes note of a launch. It gives the launch's counter, and the report on it if it is a new failure.
-    pub fn add(&mut self, mut seen: Observation) -> (Option<u32>, Option<Document>) {
+    /// Takes note of a launch. It gives the launch's counter, and the news if it is a new failure.
+    pub fn add(&mut self, mut seen: Observation) -> (Option<u32>, Option<News<'_>>) {
         let entry = Entry::judge(&seen);
         if entry.in_graph && entry.verdict.as_ref().is_none_or(Verdict::launches) {
             return (None, None);
@@ -99,16 +104,14 @@ impl Log {
             return (None, None);
         }
         let index = self.entries.len() as u32;
-        let news = entry.failed().then(|| render::failure(&entry));
         self.indices.insert(key, index);
         self.entries.push(entry);
-        (Some(index), news)
+        (Some(index), self.entries.last().filter(|entry| entry.failed()).map(News::Failure))
     }
 
-    /// Takes note that a process runs unwatched. It gives a warning the first time for each reason.
-    pub fn cannot_watch(&mut self, reason: String) -> Option<Document> {
-        let warning = render::cannot_watch(&reason);
-        self.obstacles.insert(reason).then_some(warning)
+    /// Takes note that a process runs unwatched. It is news the first time for each reason.
+    pub fn cannot_watch(&mut self, reason: String) -> Option<News<'_>> {
+        self.obstacles.insert(reason.clone()).then_some(News::CannotWatch(reason))
     }
 
     /// Whether something stood in the way of watching, and no process got past it.
@@ -119,51 +122,9 @@ impl Log {
 
 #[cfg(test)]
 mod tests {
-    use launchfit_watch::{DEVICE_ATTRIBUTES, Device, FUNCTION_ATTRIBUTES, Memory};
-    use proptest::prelude::*;
-    use proptest::sample::select;
-    use proptest::test_runner::RngSeed;
+    use launchfit_watch::{DEVICE_ATTRIBUTES, FUNCTION_ATTRIBUTES};
 
     use super::*;
-
-    const ANSWERS: &[i32] = &[-1, 0, 1, 31, 255, 1024, 49_152, 1 << 20, i32::MAX];
-    const EXTENTS: &[u32] = &[0, 1, 1, 1, 32, 1024, u32::MAX];
-    const SIZES: &[u64] = &[0, 1024, 1 << 30, u64::MAX];
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: ProptestConfig::default().cases * 8,
-            rng_seed: RngSeed::Fixed(701),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
-
-        #[test]
-        fn absurd_facts_still_give_a_report(
-            device in prop::array::uniform19(select(ANSWERS)),
-            function in prop::array::uniform9(select(ANSWERS)),
-            [block, grid, cluster] in prop::array::uniform3(prop::array::uniform3(select(EXTENTS))),
-            [memory_bytes, free_bytes, stack_limit_bytes, heap_limit_bytes] in prop::array::uniform4(select(SIZES)),
-            (major, result) in (2..14, select(&[0, 1, 2, 701, 720, u32::MAX][..])),
-            (cooperative, is_clustered) in any::<(bool, bool)>(),
-        ) {
-            let attributes = DEVICE_ATTRIBUTES.into_iter().zip(device).chain([(75, major), (76, 0)]).collect();
-            let mut seen = Observation {
-                result,
-                symbol: "f".into(),
-                function: FUNCTION_ATTRIBUTES.into_iter().zip(function).collect(),
-                device: Some(Device { name: "GPU".into(), attributes, memory_bytes }),
-                memory: Some(Memory { free_bytes, stack_limit_bytes, heap_limit_bytes }),
-                ..Observation::default()
-            };
-            (seen.call.block, seen.call.grid, seen.call.cooperative) = (block, grid, cooperative);
-            seen.call.cluster = is_clustered.then_some(cluster);
-            let mut log = Log { watched: true, ..Log::default() };
-            prop_assert_eq!(log.add(seen).1.is_some(), result != 0);
-            prop_assert!(render::ending(&log, true).ansi().contains("launches seen"));
-            prop_assert!(super::super::report::json(&log).contains("launch_count"));
-        }
-    }
 
     #[test]
     fn the_library_reads_every_attribute_that_the_model_asks_for() {

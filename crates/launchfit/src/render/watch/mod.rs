@@ -1,15 +1,30 @@
 //! What `launchfit run` says.
 
-use launchfit::render::{self, Align, Document, Table, Tone, count, number, or_unknown, percent};
-use launchfit::{Dim3, Limiter};
+mod json;
 
-use super::log::{Entry, Log};
+pub use json::json;
+
+use crate::render::{self, Align, Document, Table, Tone, count, number, or_unknown, percent};
+use crate::{Dim3, Limiter};
+
+use crate::watch::{Entry, Log, News};
 
 /// A kernel this few registers from being refused is marked: a new compiler or a small edit can add as many.
 const NEAR_REGISTERS: u32 = 8;
 
-/// The report on a launch that has just failed.
-pub fn failure(entry: &Entry) -> Document {
+/// What to say at once.
+pub fn news(news: News<'_>) -> Document {
+    match news {
+        News::Failure(entry) => failure(entry),
+        News::CannotWatch(reason) => {
+            let mut document = Document::new();
+            document.message(Tone::Warning, format!("launchfit cannot watch the program, which runs anyway: {reason}"));
+            document
+        }
+    }
+}
+
+fn failure(entry: &Entry) -> Document {
     let mut document = render::failure(&entry.kernel, entry.verdict.as_ref(), entry.result, &entry.result_name);
     let launch = &entry.launch;
     let parts = [
@@ -22,12 +37,6 @@ pub fn failure(entry: &Entry) -> Document {
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     document.message(Tone::Note, format!("launchfit saw this launch: {}", parts.join(", ")));
-    document
-}
-
-pub fn cannot_watch(reason: &str) -> Document {
-    let mut document = Document::new();
-    document.message(Tone::Warning, format!("launchfit cannot watch the program, which runs anyway: {reason}"));
     document
 }
 
@@ -115,4 +124,54 @@ fn name(entry: &Entry) -> &str {
 
 fn block(entry: &Entry) -> String {
     entry.launch.block.as_ref().map(Dim3::to_string).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use launchfit_watch::{DEVICE_ATTRIBUTES, Device, FUNCTION_ATTRIBUTES, Memory, Observation};
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const ANSWERS: &[i32] = &[-1, 0, 1, 31, 255, 1024, 49_152, 1 << 20, i32::MAX];
+    const EXTENTS: &[u32] = &[0, 1, 1, 1, 32, 1024, u32::MAX];
+    const SIZES: &[u64] = &[0, 1024, 1 << 30, u64::MAX];
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: ProptestConfig::default().cases * 8,
+            rng_seed: RngSeed::Fixed(701),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn absurd_facts_still_give_a_report(
+            device in prop::array::uniform19(select(ANSWERS)),
+            function in prop::array::uniform9(select(ANSWERS)),
+            [block, grid, cluster] in prop::array::uniform3(prop::array::uniform3(select(EXTENTS))),
+            [memory_bytes, free_bytes, stack_limit_bytes, heap_limit_bytes] in prop::array::uniform4(select(SIZES)),
+            (major, result) in (2..14, select(&[0, 1, 2, 701, 720, u32::MAX][..])),
+            (cooperative, is_clustered) in any::<(bool, bool)>(),
+        ) {
+            let attributes = DEVICE_ATTRIBUTES.into_iter().zip(device).chain([(75, major), (76, 0)]).collect();
+            let mut seen = Observation {
+                result,
+                symbol: "f".into(),
+                function: FUNCTION_ATTRIBUTES.into_iter().zip(function).collect(),
+                device: Some(Device { name: "GPU".into(), attributes, memory_bytes }),
+                memory: Some(Memory { free_bytes, stack_limit_bytes, heap_limit_bytes }),
+                ..Observation::default()
+            };
+            (seen.call.block, seen.call.grid, seen.call.cooperative) = (block, grid, cooperative);
+            seen.call.cluster = is_clustered.then_some(cluster);
+            let mut log = Log::default();
+            log.watched = true;
+            prop_assert_eq!(log.add(seen).1.map(news).is_some(), result != 0);
+            prop_assert!(ending(&log, true).ansi().contains("launches seen"));
+            prop_assert!(json(&log).contains("launch_count"));
+        }
+    }
 }

@@ -62,7 +62,7 @@ impl Sources {
     }
 
     /// The path to show for the file.
-    pub(super) fn path(&self, location: &Location) -> String {
+    pub(crate) fn path(&self, location: &Location) -> String {
         let path = Path::new(&*location.file);
         path.strip_prefix(&self.folder).unwrap_or(path).display().to_string()
     }

@@ -1,16 +1,15 @@
 //! Builds from files and directories, and baselines to and from disk.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{self, Path, PathBuf};
 
 use rayon::prelude::*;
+use walkdir::WalkDir;
 
-use super::{Build, Error, FileError, baseline};
-use crate::Arch;
-use crate::read::{self, Input};
-use crate::render::plain;
+use super::{Build, Error, FileError, Input, baseline};
+use crate::text::plain;
+use crate::{Arch, file, read};
 
 /// What is taken from a directory.
 const EXTENSIONS: [&str; 3] = ["ptx", "cubin", "fatbin"];
@@ -20,7 +19,7 @@ fn at<E: Into<FileError>>(path: &Path) -> impl FnOnce(E) -> Error {
 }
 
 impl Build {
-    /// Reads files of any kind that [`read::file`] takes, saved JSON, and the PTX, cubins and fatbins under directories.
+    /// Reads files of any kind that [`file`](super::file) takes, saved JSON, and the PTX, cubins and fatbins under directories.
     ///
     /// With a `target`, PTX is assembled for it and only the code that it would run is kept. Unless `paths` is one file,
     /// each kernel's module is its file's path below the directory that holds all of `paths`.
@@ -53,7 +52,7 @@ impl Build {
     /// Writes this as a baseline, without kernels whose registers are unknown. The file is replaced whole or not at all.
     pub fn write_baseline(&self, path: &Path) -> Result<(), Error> {
         let text = baseline::write(self).map_err(at(path))?;
-        replace(path, &text).map_err(at(path))
+        file::write(path, text.as_bytes()).map_err(at(path))
     }
 }
 
@@ -62,7 +61,7 @@ fn read_file(path: &Path, target: Option<Arch>) -> Result<Build, FileError> {
     let mut build = if is_json(&input) {
         baseline::parse(&input)?
     } else {
-        let reading = read::bytes(&input, target)?;
+        let reading = super::bytes(&input, target)?;
         Build {
             compiler: reading.compiler,
             notes: reading.notes.iter().map(ToString::to_string).collect(),
@@ -102,21 +101,10 @@ fn read_all(path: &Path, target: Option<Arch>) -> Result<Vec<(PathBuf, Build)>, 
 
 /// Links to directories are not followed, so this cannot loop.
 fn files_under(directory: &Path) -> Result<Vec<PathBuf>, Error> {
-    let (mut files, mut pending) = (Vec::new(), vec![directory.to_owned()]);
-    while let Some(directory) = pending.pop() {
-        for entry in fs::read_dir(&directory).map_err(at(&directory))? {
-            let entry = entry.map_err(at(&directory))?;
-            let path = entry.path();
-            if entry.file_type().map_err(at(&path))?.is_dir() {
-                pending.push(path);
-            } else if path.extension().is_some_and(|found| EXTENSIONS.iter().any(|&known| found == known))
-                && path.is_file()
-            {
-                files.push(path);
-            }
-        }
-    }
-    files.sort();
+    let files = WalkDir::new(directory).sort_by_file_name().into_iter().map(|entry| Ok(entry?.into_path()));
+    let mut files = files.collect::<io::Result<Vec<_>>>().map_err(at(directory))?;
+    files.retain(|path| path.extension().is_some_and(|found| EXTENSIONS.iter().any(|&known| found == known)));
+    files.retain(|path| path.is_file());
     Ok(files)
 }
 
@@ -136,19 +124,4 @@ fn module(file: &Path, root: &Path) -> String {
     let file = absolute(file);
     let parts = file.strip_prefix(root).unwrap_or(&file).iter();
     parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
-}
-
-/// Writes beside the file, or beside what it links to, and renames. The file keeps its permissions.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = fs::canonicalize(path).unwrap_or_else(|_| absolute(path));
-    let directory = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    // Unlike a temporary file's own, this call gives the permissions of any new file.
-    let mut file = tempfile::Builder::new().make_in(directory, |path| fs::File::create_new(path))?;
-    if let Ok(old) = fs::metadata(&path) {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
 }

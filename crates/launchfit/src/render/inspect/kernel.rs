@@ -1,9 +1,9 @@
 //! The parts of the report on one kernel.
 
+use super::advice;
 use super::diagnostic::Diagnostic;
 use super::words::{self, short};
-use super::{Part, Sources, advice};
-use crate::inspect::{Cause, Finding, Inspection, LocalMemory, Profile};
+use crate::inspect::{Cause, Finding, Inspection, LocalMemory, Profile, Sources};
 use crate::render::{Align, Document, Table, Tone, count, number, or_unknown, percent};
 
 const MOST_SITES: usize = 5;
@@ -11,23 +11,24 @@ const MOST_HOLDERS: usize = 4;
 const CHART_COLUMNS: usize = 64;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
-pub(super) fn parts(inspection: &Inspection, sources: &Sources) -> Vec<Part> {
-    let mut parts = vec![Part::Document(summary(inspection))];
-    let outer = inspection.findings.iter().filter(|f| f.inside.is_none());
-    parts.extend(outer.map(|f| Part::Diagnostic(finding(f, inspection, sources))));
-    parts.extend(joint_savings(inspection).map(Part::Document));
-    let profile = inspection.profile.as_ref();
-    parts.extend(profile.map(|profile| Part::Diagnostic(peak(profile, inspection, sources))));
-    parts.extend(caps(inspection).map(Part::Document));
-    if let Some(sass) = &inspection.sass {
-        let mut document = Document::new();
-        document.detail(sass.lines());
-        parts.push(Part::Document(document));
+pub(super) fn describe(document: &mut Document, inspection: &Inspection, sources: &Sources) {
+    summary(document, inspection);
+    for outer in inspection.findings.iter().filter(|f| f.inside.is_none()) {
+        finding(outer, inspection, sources).add_to(document);
     }
-    parts
+    joint_savings(document, inspection);
+    if let Some(profile) = &inspection.profile {
+        peak(profile, inspection, sources).add_to(document);
+    }
+    if !inspection.caps.is_empty() {
+        document.table(caps(inspection));
+    }
+    if let Some(sass) = &inspection.sass {
+        document.detail(sass.lines());
+    }
 }
 
-fn summary(inspection: &Inspection) -> Document {
+fn summary(document: &mut Document, inspection: &Inspection) {
     let kernel = &inspection.kernel;
     let gpu = inspection.gpu.as_ref().map(|gpu| gpu.name().to_owned());
     let arch = kernel.arch.map(|arch| arch.to_string());
@@ -43,7 +44,6 @@ fn summary(inspection: &Inspection) -> Document {
             heading += &format!(", at most {threads} threads per block");
         }
     }
-    let mut document = Document::new();
     document.heading(heading);
     if let Some(bytes) = kernel.stack_bytes.filter(|&bytes| bytes > 0) {
         let bound = if kernel.stack_is_lower_bound { "at least " } else { "" };
@@ -54,7 +54,6 @@ fn summary(inspection: &Inspection) -> Document {
     if inspection.findings.is_empty() && inspection.was_searched {
         document.message(Tone::Ok, "no findings");
     }
-    document
 }
 
 fn split(memory: LocalMemory) -> String {
@@ -89,9 +88,8 @@ fn finding(finding: &Finding, inspection: &Inspection, sources: &Sources) -> Dia
     diagnostic
 }
 
-fn joint_savings(inspection: &Inspection) -> Option<Document> {
-    let before = inspection.footprint().filter(|_| !inspection.joint_savings.is_empty())?;
-    let mut document = Document::new();
+fn joint_savings(document: &mut Document, inspection: &Inspection) -> Option<()> {
+    let before = inspection.footprint()?;
     for joint in &inspection.joint_savings {
         let names: Vec<_> = joint.causes.iter().map(|&c| words::subject(c, inspection)).collect();
         let (last, others) = names.split_last()?;
@@ -104,7 +102,7 @@ fn joint_savings(inspection: &Inspection) -> Option<Document> {
         let how = if joint.causes.iter().any(pays_alone) { "more" } else { "only" };
         document.message(Tone::Note, format!("removing {others} and {last} pays off {how} together: they {cost}"));
     }
-    Some(document)
+    Some(())
 }
 
 fn peak(profile: &Profile, inspection: &Inspection, sources: &Sources) -> Diagnostic {
@@ -141,7 +139,7 @@ fn chart(counts: &[u8]) -> String {
     stretches.map(|stretch| BARS[highest(stretch) * (BARS.len() - 1) / peak]).collect()
 }
 
-fn caps(inspection: &Inspection) -> Option<Document> {
+fn caps(inspection: &Inspection) -> Table {
     let headings =
         ["cap", "registers", "spill stores", "spill loads", "stack", "largest block", "occupancy", "at block"];
     let mut table = Table::new(&headings.map(|heading| (heading, Align::Right)));
@@ -158,7 +156,5 @@ fn caps(inspection: &Inspection) -> Option<Document> {
             number(cap.block),
         ]);
     }
-    let mut document = Document::new();
-    document.table(table);
-    (!inspection.caps.is_empty()).then_some(document)
+    table
 }

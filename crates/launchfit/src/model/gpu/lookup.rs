@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::products::{Product, TABLE};
 use super::{Gpu, limits};
 use crate::Arch;
-use crate::render::plain;
+use crate::text::plain;
 
 /// Words that never tell two products apart.
 const BRANDS: [&str; 5] = ["nvidia", "geforce", "tesla", "quadro", "jetson"];

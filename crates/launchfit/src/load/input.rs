@@ -7,7 +7,7 @@ use std::path::Path;
 
 use memmap2::Mmap;
 
-use super::{Error, limits};
+use crate::read::{Error, limits};
 
 /// Smaller files are copied, so that a build that rewrites them meanwhile does no harm.
 const MAP_FROM_BYTES: u64 = 4 << 20;

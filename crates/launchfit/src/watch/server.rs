@@ -8,11 +8,10 @@ use std::os::unix::net::UnixStream;
 use std::thread;
 use std::time::Duration;
 
-use launchfit::render::Document;
 use launchfit_watch::Message;
 
 use super::folder::Folder;
-use super::log::Log;
+use super::log::{Log, News};
 
 /// How long a process that has stopped in the middle of a message holds up the others.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -21,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub fn serve<T>(
     folder: &Folder,
     log: &mut Log,
-    show: fn(&Document),
+    show: fn(News<'_>),
     program: impl FnOnce() -> io::Result<T>,
 ) -> io::Result<T> {
     // Shutting a listener down lets it hand over the connections that are waiting, and then fails its `accept`.
@@ -47,7 +46,7 @@ pub fn serve<T>(
     Ok(outcome)
 }
 
-fn answer(mut client: UnixStream, log: &mut Log, show: fn(&Document)) -> io::Result<()> {
+fn answer(mut client: UnixStream, log: &mut Log, show: fn(News<'_>)) -> io::Result<()> {
     let mut bytes = Vec::new();
     client.set_read_timeout(Some(PATIENCE))?;
     (&client).take(Message::MAX_BYTES).read_to_end(&mut bytes)?;
@@ -59,6 +58,6 @@ fn answer(mut client: UnixStream, log: &mut Log, show: fn(&Document)) -> io::Res
         Message::CannotWatch(reason) => (None, log.cannot_watch(reason)),
         Message::Launch(observation) => log.add(*observation),
     };
-    news.inspect(show);
+    news.map(show);
     counter.map_or(Ok(()), |counter| client.write_all(&counter.to_le_bytes()))
 }
