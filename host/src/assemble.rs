@@ -10,7 +10,7 @@ use launchfit::{Arch, Kernel};
 use rayon::prelude::*;
 
 use crate::cache::Entry;
-use crate::ladder::{Ladder, Step};
+use crate::ladder::{Code, Ladder, Step};
 use crate::progress;
 
 /// ptxas, for one architecture.
@@ -51,6 +51,9 @@ impl Assembler {
 
     /// One step.
     pub fn assemble(&self, step: &Step) -> Result<Assembled> {
+        if let Code::Cubin(cubin) = &step.code {
+            return Ok(Assembled { cubin: cubin.clone(), log: String::new() });
+        }
         // An entry is the log, a NUL, and the cubin.
         let entry = Entry::new("assembled", (&self.name, self.arch, step.ptx()));
         if let Some(bytes) = entry.read()

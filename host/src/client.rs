@@ -12,6 +12,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
+use crate::ladder::{Ladder, Packed};
 use crate::protocol::{Card, Contender, Job, Peer, PeerReport, REPLY_MARK, Request};
 use crate::report::StepReport;
 
@@ -20,7 +21,7 @@ pub struct Worker {
     child: Child,
     requests: Option<ChildStdin>,
     replies: BufReader<ChildStderr>,
-    _scratch: TempDir,
+    scratch: TempDir,
 }
 
 impl Worker {
@@ -47,12 +48,24 @@ impl Worker {
         command.env("CUDA_CACHE_DISABLE", "1");
         let mut child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
         let replies = BufReader::new(child.stderr.take().context("the worker has no pipe")?);
-        Ok(Self { requests: child.stdin.take(), replies, child, _scratch: scratch })
+        Ok(Self { requests: child.stdin.take(), replies, child, scratch })
     }
 
     /// See [`Request::Card`].
     pub fn card(&mut self) -> Result<Card> {
         self.ask(&Request::Card)
+    }
+
+    /// See [`Request::Load`].
+    pub fn load(&mut self, ladder: &Ladder) -> Result<()> {
+        self.ask(&Request::Load(Packed::new(ladder, true)?))
+    }
+
+    /// The bytes of each array that the last job's kernel writes.
+    pub fn outputs(&mut self) -> Result<Vec<Vec<u8>>> {
+        let folder = TempDir::new_in(&self.scratch)?;
+        let count: usize = self.ask(&Request::Outputs(folder.path().to_owned()))?;
+        (0..count).map(|place| Ok(std::fs::read(folder.path().join(place.to_string()))?)).collect()
     }
 
     /// See [`Request::CopyRate`].
@@ -84,6 +97,11 @@ impl Worker {
     /// See [`Request::Tune`].
     pub fn tune(&mut self, job: &Job) -> Result<u32> {
         self.ask(&Request::Tune(job.clone()))
+    }
+
+    /// Ends the worker at once. Nothing else stops a kernel that is still running.
+    pub fn stop(&mut self) {
+        let _ = self.child.kill();
     }
 
     /// Lets the worker end, and says whether it ended well.

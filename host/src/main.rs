@@ -6,16 +6,18 @@ use std::process::ExitCode;
 use clap::Parser;
 use launchfit::render::{Document, Tone};
 
+mod arguments;
 mod cli;
 
 fn main() -> ExitCode {
-    let printed =
-        cli::Arguments::parse().run().and_then(|output| match anstream::stdout().write_all(output.text.as_bytes()) {
+    let printed = arguments::Arguments::parse().run().and_then(|output| {
+        match anstream::stdout().write_all(output.text.as_bytes()) {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(output.passed),
-        });
+            _ => Ok(output.status),
+        }
+    });
     match printed {
-        Ok(passed) => ExitCode::from(u8::from(!passed)),
+        Ok(status) => ExitCode::from(status),
         Err(error) => {
             let message = format!("{error:#}");
             let mut lines = message.lines();

@@ -1,8 +1,9 @@
 //! From a step's settings to a launch, and from the model's verdicts to the step's row. The same with a GPU or without.
 
-use launchfit::{Gpu, Kernel, Launch, Verdict};
+use anyhow::{Context, Result};
+use launchfit::{Gpu, Kernel, Launch, SharedOptIn, Verdict};
 
-use crate::ladder::{FreeMemory, Grid, Step};
+use crate::ladder::{FreeMemory, Grid, Shape, Step};
 use crate::report::{SUCCESS, StepReport};
 
 /// The stack per thread that a new context has reserved.
@@ -10,15 +11,37 @@ const DEFAULT_STACK_BYTES: u64 = 1024;
 /// What a stack overflow looks like from the host.
 const ILLEGAL_ADDRESS: &str = "CUDA_ERROR_ILLEGAL_ADDRESS";
 
-/// The launch of `step` on `len` items. `resident_blocks` is how many blocks of `block` threads the GPU holds at once.
-pub fn launch(step: &Step, len: u64, block: u32, resident_blocks: u64) -> Launch {
-    let blocks = match step.launch.grid {
-        Grid::PerThread(items) => len.div_ceil(items * u64::from(block.max(1))),
-        Grid::Waves(waves) => len.min(waves * resident_blocks),
+/// The block of `step`: its own, or the one that the occupancy API would choose.
+pub fn block(step: &Step, kernel: &Kernel, gpu: &Gpu) -> Result<Shape> {
+    let mut limited = kernel.clone();
+    limited.launch_bound = step.launch.block_limit.into_iter().chain(kernel.launch_bound).min();
+    let block = step.launch.block.or_else(|| launchfit::suggested_block(&limited, gpu, &shared(step)).map(Shape::from));
+    block.with_context(|| {
+        format!("no block of {} launches on {}: give it a `launch.block` to see why", step.path(), gpu.name())
+    })
+}
+
+/// The launch of `step` on `len` items. `resident_blocks` is how many such blocks the GPU holds at once.
+pub fn launch(step: &Step, len: u64, block: Shape, resident_blocks: u64) -> Launch {
+    let row = |blocks: u64| Shape::from(blocks.clamp(1, i32::MAX as u64) as u32);
+    let grid = match step.launch.grid {
+        Grid::PerThread(items) => row(len.div_ceil(items.saturating_mul(block.count()).max(1))),
+        Grid::Waves(waves) => row(len.min(waves.saturating_mul(resident_blocks))),
         Grid::Blocks(blocks) => blocks,
+        Grid::Threads(threads) => Shape(std::array::from_fn(|axis| threads.0[axis].div_ceil(block.0[axis].max(1)))),
     };
-    let blocks = blocks.clamp(1, i32::MAX as u64) as u32;
-    Launch::new(block).with_grid(blocks).with_dynamic_shared(step.launch.dynamic_shared_bytes)
+    let mut launch = shared(step).with_grid(grid.0);
+    launch.block = Some(block.0.into());
+    launch
+}
+
+/// A launch with only the step's shared memory.
+fn shared(step: &Step) -> Launch {
+    let mut launch = Launch::default().with_dynamic_shared(step.launch.dynamic_shared_bytes);
+    if step.launch.shared_opt_in {
+        launch.shared_opt_in = SharedOptIn::AsNeeded;
+    }
+    launch
 }
 
 /// The device memory to leave free for `step`, if it runs short of memory.
@@ -44,6 +67,7 @@ pub fn report(step: &Step, verdicts: &[Verdict]) -> Option<StepReport> {
         from: step.from.clone(),
         change: step.change.clone(),
         fixed: step.fixed,
+        swept: step.swept,
         registers: verdict.kernel.registers,
         stack_bytes: most(|kernel| kernel.stack_bytes),
         stack_is_lower_bound: verdict.kernel.stack_is_lower_bound,
@@ -51,8 +75,8 @@ pub fn report(step: &Step, verdicts: &[Verdict]) -> Option<StepReport> {
         static_shared_bytes: most(|kernel| kernel.static_shared_bytes),
         dynamic_shared_bytes: verdict.launch.dynamic_shared_bytes,
         max_block: verdict.max_block,
-        block: verdict.launch.block?.0[0],
-        grid: verdict.launch.grid?.0[0],
+        block: verdict.launch.block?.count().try_into().unwrap_or(u32::MAX),
+        grid: verdict.launch.grid?.count().try_into().unwrap_or(u32::MAX),
         blocks_per_sm: verdict.blocks_per_sm(),
         occupancy: verdict.occupancy.map(|occupancy| occupancy.fraction()),
         predicted: predicted.to_owned(),

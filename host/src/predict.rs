@@ -1,13 +1,13 @@
 //! A run with no GPU: ptxas gives the resources, and the launch model the results.
 
 use anyhow::{Context, Result, ensure};
-use launchfit::{Arch, Gpu, Kernel, Launch};
+use launchfit::{Arch, Gpu, Kernel};
 use rayon::prelude::*;
 
-use crate::assemble::{self, Assembler};
+use crate::assemble::Assembler;
 use crate::ladder::{Ladder, Step};
-use crate::plan;
 use crate::report::{CaseReport, Report, StepReport};
+use crate::{plan, resources};
 
 /// The oldest architecture that the kernels are built for.
 const OLDEST: Arch = Arch::new(7, 5);
@@ -27,9 +27,8 @@ pub fn run(cases: &[&Ladder], gpu: &Gpu) -> Result<Report> {
     let (sized, note) = sized(gpu)?;
     let case_report = |case: &&Ladder| -> Result<CaseReport> {
         let step_report = |step: &Step| {
-            let kernels = assemble::kernels(step, &assembler.assemble(step)?.log)?;
+            let kernels = resources::kernels(step, &assembler.assemble(step)?.log)?;
             report(step, &kernels, &sized, case.len)
-                .with_context(|| format!("ptxas gave no registers for {}", step.path()))
         };
         let steps = case.steps.par_iter().map(step_report).collect::<Result<_>>()?;
         Ok(CaseReport::new(case, steps))
@@ -57,19 +56,19 @@ fn sized(gpu: &Gpu) -> Result<(Gpu, Option<String>)> {
     Ok((Gpu::device(gpu.name(), gpu.arch(), sms, memory_bytes)?, Some(note)))
 }
 
-fn report(step: &Step, kernels: &[Kernel], gpu: &Gpu, len: u64) -> Option<StepReport> {
+fn report(step: &Step, kernels: &[Kernel], gpu: &Gpu, len: u64) -> Result<StepReport> {
+    let unknown = || format!("ptxas gave no registers for {}", step.path());
     let verdict = |kernel: &Kernel| {
-        let shared = Launch::default().with_dynamic_shared(step.launch.dynamic_shared_bytes);
-        let mut limited = kernel.clone();
-        limited.launch_bound = step.launch.block_limit.or(kernel.launch_bound);
-        let block = step.launch.block.or_else(|| launchfit::suggested_block(&limited, gpu, &shared))?;
-        let blocks_per_sm = launchfit::occupancy(kernel, gpu, &plan::launch(step, len, block, 1))?.blocks_per_sm;
+        kernel.registers.with_context(unknown)?;
+        let block = plan::block(step, kernel, gpu)?;
+        let occupancy = launchfit::occupancy(kernel, gpu, &plan::launch(step, len, block, 1));
+        let resident_blocks = occupancy.zip(gpu.sms()).map_or(0, |(occupancy, sms)| occupancy.blocks_per_sm * sms);
 
-        let mut launch = plan::launch(step, len, block, u64::from(blocks_per_sm * gpu.sms()?));
+        let mut launch = plan::launch(step, len, block, resident_blocks.into());
         launch.stack_limit_bytes = step.launch.stack_limit_bytes;
         launch.heap_limit_bytes = step.launch.heap_limit_mib.map(|mib| mib << 20);
         launch.free_memory_bytes = plan::free_memory_bytes(step, kernel, gpu).min(gpu.memory_bytes());
-        Some(launchfit::explain(kernel, gpu, &launch))
+        Ok(launchfit::explain(kernel, gpu, &launch))
     };
-    plan::report(step, &kernels.iter().map(verdict).collect::<Option<Vec<_>>>()?)
+    plan::report(step, &kernels.iter().map(verdict).collect::<Result<Vec<_>>>()?).with_context(unknown)
 }

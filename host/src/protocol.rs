@@ -15,6 +15,10 @@ pub const REPLY_MARK: &str = "launchfit-reply ";
 pub enum Request {
     /// The [`Card`].
     Card,
+    /// Makes a ladder known by its name, in place of any built-in case: `()`.
+    Load(crate::ladder::Packed),
+    /// Writes each array that the last job's kernel writes to a file in this folder, named by its place from 0: how many.
+    Outputs(PathBuf),
     /// The device-to-device copy rate, in bytes read and written per second.
     CopyRate,
     /// Launches a step once on fresh data and checks it: a [`StepReport`](crate::report::StepReport).

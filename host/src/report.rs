@@ -7,6 +7,9 @@ use crate::ladder::Ladder;
 /// The driver's name for a launch that worked.
 pub const SUCCESS: &str = "CUDA_SUCCESS";
 
+/// The result of a launch that the suite stopped waiting for.
+pub const TIMED_OUT: &str = "LAUNCHFIT_TIMED_OUT";
+
 /// A run of some cases.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -42,6 +45,12 @@ pub struct CaseReport {
     /// In a run that was saved: whether its code is no longer today's.
     #[serde(default)]
     pub code_changed: Option<bool>,
+    /// Of a sweep's steps, the fastest that is right.
+    #[serde(default)]
+    pub cheapest: Option<String>,
+    /// What the reader should know about this case.
+    #[serde(default)]
+    pub notes: Vec<String>,
     /// From naive to fixed.
     pub steps: Vec<StepReport>,
 }
@@ -57,6 +66,9 @@ pub struct StepReport {
     pub change: String,
     /// Whether it ends a ladder.
     pub fixed: bool,
+    /// Whether a sweep made it.
+    #[serde(default)]
+    pub swept: bool,
     /// Registers per thread.
     pub registers: Option<u32>,
     /// Stack per thread.
@@ -85,7 +97,10 @@ pub struct StepReport {
     pub explanation: Option<String>,
     /// The driver's name for the result.
     pub observed: Option<String>,
-    /// Whether its output matches the CPU's.
+    /// Whether other steps are compared with it. It is then compared with a second launch of its own.
+    #[serde(default)]
+    pub reference: bool,
+    /// Whether its output matches the CPU's, or the reference.
     pub correct: Option<bool>,
     /// The first difference, if it does not.
     pub mismatch: Option<String>,
@@ -105,8 +120,14 @@ impl CaseReport {
     /// A run of `ladder` that gave these rows.
     pub fn new(ladder: &Ladder, steps: Vec<StepReport>) -> Self {
         let (name, title, unit) = (ladder.name.clone(), ladder.title.clone(), ladder.unit.clone());
-        Self { name, title, len: ladder.len, unit, code_changed: Some(false), steps }
+        let cheapest = fastest(steps.iter().filter(|step| step.swept)).map(|step| step.name.clone());
+        Self { name, title, len: ladder.len, unit, code_changed: Some(false), cheapest, notes: Vec::new(), steps }
     }
+}
+
+/// The step with the shortest time. Only one that is not wrong has a time.
+fn fastest<'a>(steps: impl Iterator<Item = &'a StepReport>) -> Option<&'a StepReport> {
+    steps.filter_map(|step| Some((step.time_ms?, step))).min_by(|a, b| a.0.total_cmp(&b.0)).map(|timed| timed.1)
 }
 
 impl StepReport {
@@ -117,7 +138,9 @@ impl StepReport {
 
     /// What went wrong, if the step did something other than it should. Being refused as predicted is not that.
     pub fn problem(&self) -> Option<String> {
-        if self.result() != self.predicted {
+        if self.result() == TIMED_OUT {
+            Some("it ran past the time limit, and was stopped".to_owned())
+        } else if self.result() != self.predicted {
             Some(format!("predicted {}, but the driver returned {}", self.predicted, self.result()))
         } else if self.fixed && self.result() != SUCCESS {
             Some(format!("a fixed step gives {}", self.result()))
@@ -128,10 +151,19 @@ impl StepReport {
 }
 
 impl Report {
-    /// Every step's [problem](StepReport::problem), with the step's name.
+    /// Every step's [problem](StepReport::problem), with the step's name. A sweep only tries its steps, so theirs do not count.
     pub fn problems(&self) -> Vec<String> {
-        let steps = self.cases.iter().flat_map(|case| case.steps.iter().map(move |step| (case, step)));
+        let steps = self
+            .cases
+            .iter()
+            .flat_map(|case| case.steps.iter().filter(|step| !step.swept).map(move |step| (case, step)));
         steps.filter_map(|(case, step)| Some(format!("{}/{}: {}", case.name, step.name, step.problem()?))).collect()
+    }
+
+    /// Whether a step ran and nothing could be said of its output.
+    pub fn is_unchecked(&self) -> bool {
+        let mut steps = self.cases.iter().flat_map(|case| &case.steps);
+        steps.any(|step| step.observed.as_deref() == Some(SUCCESS) && step.correct.is_none())
     }
 
     /// A step's speed as a fraction of the copy rate.

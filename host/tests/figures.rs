@@ -68,7 +68,7 @@ fn every_case() -> Vec<&'static Ladder> {
 }
 
 fn suite() -> Result<Report> {
-    let report = saved::load(&root().join("benches/results/suite.json"), &[], ladder::cases())?.report;
+    let report = saved::load(&root().join("benches/results/suite.json"), &[], |_| ladder::cases().to_vec())?.report;
     ensure!(report.measured && report.problems().is_empty(), "the saved run is not a clean one on a GPU");
     Ok(report)
 }

@@ -5,6 +5,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+#[path = "data.rs"]
+pub mod data;
+
 /// One way to be refused, and the steps out of it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,6 +21,9 @@ pub struct Ladder {
     pub title: String,
     /// Why the first step is refused.
     pub why: String,
+    /// The same in a few words.
+    #[serde(default)]
+    pub cause: String,
     /// The size of the input that the suite times.
     pub len: u64,
     /// What `len` counts.
@@ -28,6 +34,9 @@ pub struct Ladder {
     /// The text of each of its source files, by name.
     #[serde(default)]
     pub sources: BTreeMap<String, String>,
+    /// What only a ladder of one's own has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own: Option<data::Own>,
 }
 
 /// One kernel source, built and launched in one way.
@@ -49,6 +58,9 @@ pub struct Step {
     pub from: Option<String>,
     /// What it changes, in a few words.
     pub change: String,
+    /// Why that helps. A step that is the first to use its file has the file's header instead.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub about: String,
     /// What the change is claimed to reduce. A test asks ptxas.
     pub saves: Option<Saving>,
     /// Whether it ends a ladder, and so handles any length and any block.
@@ -62,6 +74,21 @@ pub struct Step {
     /// How it is launched.
     #[serde(default)]
     pub launch: Setup,
+    /// Whether a sweep made it, from the first step.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub swept: bool,
+    /// The symbol of the one kernel to run. Without it, every kernel of the module runs in turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<String>,
+    /// In a ladder of one's own: what the kernel is given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<data::Argument>,
+    /// In a ladder of one's own: for each path in the module's line information, the name among the sources.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub paths: BTreeMap<String, String>,
+    /// In a ladder of one's own: the sources that went into it. A built-in step has all of its case's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub includes: Vec<String>,
     /// What it was compiled to.
     #[serde(skip)]
     pub code: Code,
@@ -75,6 +102,8 @@ pub enum Code {
     Unknown,
     /// PTX.
     Ptx(Cow<'static, str>),
+    /// Machine code for one architecture.
+    Cubin(Vec<u8>),
 }
 
 /// A resource that a step reduces.
@@ -87,7 +116,7 @@ pub enum Saving {
     Stack,
 }
 
-/// The settings for `launchfit-build`.
+/// The settings for the compiler.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Build {
@@ -99,6 +128,12 @@ pub struct Build {
     pub max_registers: Option<u32>,
     /// The threads of a launch bound.
     pub launch_bound: Option<u32>,
+    /// In a ladder of one's own: a crate's Cargo features.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<String>,
+    /// In a ladder of one's own: more arguments for nvcc.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nvcc: Vec<String>,
 }
 
 /// A build profile.
@@ -128,13 +163,15 @@ pub enum Panic {
 #[serde(default, deny_unknown_fields)]
 pub struct Setup {
     /// Threads per block. Without it the occupancy API chooses.
-    pub block: Option<u32>,
+    pub block: Option<Shape>,
     /// The most threads that the occupancy API may choose.
     pub block_limit: Option<u32>,
     /// How the number of blocks follows from the input and the block.
     pub grid: Grid,
     /// Dynamic shared memory per block.
     pub dynamic_shared_bytes: u64,
+    /// Whether to allow the kernel more than 48 KiB of it.
+    pub shared_opt_in: bool,
     /// The context's stack limit, if it is raised.
     pub stack_limit_bytes: Option<u64>,
     /// The context's heap limit, if it is raised.
@@ -154,7 +191,56 @@ pub enum Grid {
     /// This many times the blocks that the GPU holds at once, and at most one for each item.
     Waves(u64),
     /// This many blocks.
-    Blocks(u64),
+    Blocks(Shape),
+    /// Enough blocks for this many threads in each dimension.
+    Threads(Shape),
+}
+
+/// The extents of a block or a grid, written `256` or `[16, 16]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Extents", into = "Extents")]
+pub struct Shape(pub [u32; 3]);
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a whole number such as 256, or a list such as [16, 16]")]
+enum Extents {
+    One(u32),
+    Several(Vec<u32>),
+}
+
+impl Shape {
+    /// The product of its extents.
+    pub fn count(self) -> u64 {
+        self.0.iter().fold(1, |product, &extent| product.saturating_mul(extent.into()))
+    }
+}
+
+impl From<u32> for Shape {
+    fn from(extent: u32) -> Self {
+        Self([extent, 1, 1])
+    }
+}
+
+impl TryFrom<Extents> for Shape {
+    type Error = &'static str;
+
+    fn try_from(extents: Extents) -> Result<Self, Self::Error> {
+        match extents {
+            Extents::One(extent) => Ok(extent.into()),
+            Extents::Several(all) if !(1..=3).contains(&all.len()) => Err("a shape has one to three extents"),
+            Extents::Several(all) => Ok(Self(std::array::from_fn(|axis| all.get(axis).copied().unwrap_or(1)))),
+        }
+    }
+}
+
+impl From<Shape> for Extents {
+    fn from(shape: Shape) -> Self {
+        match shape.0 {
+            [x, 1, 1] => Self::One(x),
+            [x, y, 1] => Self::Several(vec![x, y]),
+            all => Self::Several(all.into()),
+        }
+    }
 }
 
 impl Default for Grid {

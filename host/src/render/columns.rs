@@ -2,7 +2,7 @@
 
 use launchfit::render::{Align, number, or_unknown, percent};
 
-use super::words::outcome;
+use super::words::{milliseconds, outcome};
 use crate::report::{Report, StepReport};
 
 /// Where a column's figures come from.
@@ -64,16 +64,19 @@ pub fn speed(report: &Report) -> impl Iterator<Item = &'static Column> + Clone {
     of(report).filter(|column| column.basis == Basis::Run && column.align == Align::Right)
 }
 
-pub fn milliseconds(ms: f64) -> String {
-    format!("{ms:.3}")
-}
-
 fn stack(_: &Report, step: &StepReport) -> String {
     or_unknown(step.stack_bytes) + if step.stack_is_lower_bound { "+" } else { "" }
 }
 
 fn correct(_: &Report, step: &StepReport) -> String {
-    or_blank(step.correct, |correct| if correct { "yes" } else { "NO" }.to_owned())
+    let word = match step.correct {
+        Some(true) if step.reference => "reference",
+        Some(true) => "yes",
+        Some(false) => "NO",
+        None if step.time_ms.is_some() => "unchecked",
+        None => "",
+    };
+    word.to_owned()
 }
 
 fn or_blank<T>(value: Option<T>, show: fn(T) -> String) -> String {

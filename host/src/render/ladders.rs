@@ -77,7 +77,7 @@ pub(super) fn ladder(report: &Report, case: &CaseReport) -> Document {
     }
     let mut document = Document::new();
     document.table(table);
-    for note in case.steps.iter().filter_map(words::note) {
+    for note in words::notes(report, case) {
         document.message(Tone::Note, note);
     }
     document

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anstyle::{AnsiColor, Style};
 use launchfit::render::{Document, Tone, or_unknown, plain};
 
-use super::{columns, ladders, words};
+use super::{ladders, words};
 use crate::report::SUCCESS;
 use crate::study::code::{self, File};
 use crate::study::{CaseStudy, StepStudy, Study, diff};
@@ -44,7 +44,7 @@ impl Story {
                 story.document().message(Tone::Warning, changed);
             }
             story.0.extend((!case.case.why.is_empty()).then(|| Part::Prose(case.case.why.clone())));
-            for index in 0..case.steps.len() {
+            for index in (0..case.steps.len()).filter(|&index| !case.run.steps[index].swept) {
                 story.step(case, index);
                 story.findings(&case.steps[index], &mut advised);
             }
@@ -115,12 +115,12 @@ impl Story {
             return self.result(step, parent);
         };
         let old_source = parent.and_then(|parent| code::source(case.case, parent.step));
-        if old_source.as_ref() != Some(&source) {
+        if old_source.as_ref() != Some(&source) && !source.header.is_empty() {
             self.0.push(Part::Prose(source.header.clone()));
         }
-        let old_settings = parent.map(|parent| code::settings(parent.step));
+        let old_settings = parent.map(|parent| code::settings(case.case, parent.step));
         let mut lines = changes(parent.zip(old_source), step, &source);
-        lines.extend(changes(parent.zip(old_settings), step, &code::settings(step.step)));
+        lines.extend(changes(parent.zip(old_settings), step, &code::settings(case.case, step.step)));
         self.0.extend((!lines.is_empty()).then_some(Part::Diff(lines)));
         self.result(step, parent);
     }
@@ -133,7 +133,7 @@ impl Story {
         };
         if run.result() == SUCCESS {
             let verb = if run.observed.is_some() { "runs" } else { "is predicted to run" };
-            let time = run.time_ms.map(columns::milliseconds);
+            let time = run.time_ms.map(words::milliseconds);
             let time = time.map_or_else(String::new, |ms| format!(" in {ms} ms"));
             let tone = if run.problem().is_some() { Tone::Warning } else { Tone::Ok };
             document.message(tone, format!("{registers} registers; it {verb}{time}"));

@@ -2,11 +2,13 @@
 
 use launchfit::render::{number, size};
 
-use crate::report::{CaseReport, Report, SUCCESS, StepReport};
+use crate::report::{CaseReport, Report, SUCCESS, StepReport, TIMED_OUT};
 use crate::study::{CaseStudy, Finding, Insight, Place, StepStudy};
 
 /// A frame above this has its reservation shown.
 pub const NOTABLE_STACK_BYTES: u64 = 2048;
+/// The most characters that are shown of what a kernel prints.
+const MOST_PRINTED: usize = 400;
 /// The most places that are named for one finding.
 const MOST_PLACES: usize = 4;
 
@@ -22,8 +24,15 @@ pub fn outcome(result: &str) -> String {
     match ERRORS.iter().find(|error| error.0 == result) {
         Some(&(_, short, _)) => short.to_owned(),
         None if result == SUCCESS => "runs".to_owned(),
-        None => result.trim_start_matches("CUDA_ERROR_").replace('_', " ").to_lowercase(),
+        None => {
+            result.trim_start_matches("CUDA_ERROR_").trim_start_matches("LAUNCHFIT_").replace('_', " ").to_lowercase()
+        }
     }
+}
+
+/// A time, with more places where three would hide a difference.
+pub fn milliseconds(ms: f64) -> String {
+    if ms < 0.05 { format!("{ms:.4}") } else { format!("{ms:.3}") }
 }
 
 /// An error as a program's user meets it.
@@ -35,6 +44,7 @@ pub fn as_met(result: &str) -> String {
 /// Whose word it is that a step fails.
 pub fn who_says(step: &StepReport) -> &'static str {
     match step.observed {
+        Some(_) if step.result() == TIMED_OUT => "the suite said",
         Some(_) => "CUDA said",
         None => "CUDA is predicted to say",
     }
@@ -74,10 +84,29 @@ pub fn change(case: &CaseReport, index: usize) -> String {
     }
 }
 
-/// What a step shows that has no column.
-pub fn note(step: &StepReport) -> Option<String> {
+/// What a case shows that has no column.
+pub fn notes(report: &Report, case: &CaseReport) -> Vec<String> {
+    let mut notes: Vec<String> = case.steps.iter().filter(|step| !step.swept).filter_map(note).collect();
+    notes.extend(case.notes.iter().cloned());
+    let swept = || case.steps.iter().filter(|step| step.swept);
+    notes.extend(swept().filter_map(|step| Some(format!("{} is no fix: {}", step.name, step.problem()?))));
+    notes.extend(swept().next().map(|_| match swept().find(|step| case.cheapest.as_ref() == Some(&step.name)) {
+        Some(step) => {
+            let ms = step.time_ms.map(milliseconds).unwrap_or_default();
+            format!("the cheapest fix that needs no edit is {}: {}, at {ms} ms", step.name, step.change)
+        }
+        None if swept().all(|step| step.result() != SUCCESS || step.correct == Some(false)) => {
+            "no block, cap or launch bound is a fix".to_owned()
+        }
+        None if report.measured => "the sweep has no times".to_owned(),
+        None => "only a run on a GPU says which fix is cheapest".to_owned(),
+    }));
+    notes
+}
+
+fn note(step: &StepReport) -> Option<String> {
     if let Some(printed) = &step.printed {
-        return Some(format!("{} printed: {}", step.name, printed.trim_end()));
+        return Some(format!("{} printed: {:.MOST_PRINTED$}", step.name, printed.trim_end()));
     }
     let predicted = step
         .predicted_reservation_bytes

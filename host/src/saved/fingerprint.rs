@@ -9,11 +9,11 @@ use std::hash::Hasher;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::ladder::{Code, Ladder};
+use crate::ladder::{Code, Ladder, Step};
 
 /// A hash of what decides a ladder's figures. It is the same in any folder, and after any edit of a comment line.
 pub fn fingerprint(ladder: &Ladder) -> String {
-    let modules: Vec<_> = ladder.steps.iter().map(|step| module(&step.code)).collect();
+    let modules: Vec<_> = own_steps(ladder).map(|step| module(&step.code)).collect();
     format!("{}-{:016x}", written(ladder), hash(json!(modules).to_string().as_bytes()))
 }
 
@@ -25,6 +25,11 @@ pub fn is_current(stored: &str, ladder: &Ladder) -> bool {
 /// Whether it is at least a run of the same sources and settings.
 pub(super) fn has_same_sources(stored: &str, ladder: &Ladder) -> bool {
     stored.split('-').next() == Some(&written(ladder))
+}
+
+/// A sweep's steps follow from the first.
+fn own_steps(ladder: &Ladder) -> impl Iterator<Item = &Step> {
+    ladder.steps.iter().filter(|step| !step.swept)
 }
 
 fn hash(bytes: &[u8]) -> u64 {
@@ -40,10 +45,11 @@ fn written(ladder: &Ladder) -> String {
     }
     let sources: Vec<_> =
         ladder.sources.iter().map(|(name, text)| (name.trim_end_matches(".rs"), code(text))).collect();
-    let steps = ladder.steps.iter();
+    let steps = own_steps(ladder);
     let steps = steps
         .map(|step| json!([step.name, step.source, step.variant, [settings(&step.build), settings(&step.launch)]]));
-    format!("{:016x}", hash(json!([ladder.len, sources, steps.collect::<Vec<_>>()]).to_string().as_bytes()))
+    let data = ladder.own.as_ref().map_or(0, |own| own.digest);
+    format!("{:016x}", data ^ hash(json!([ladder.len, sources, steps.collect::<Vec<_>>()]).to_string().as_bytes()))
 }
 
 /// The settings that are not at their defaults, so that a new kind of setting voids no run.
@@ -59,8 +65,10 @@ fn settings<T: Default + Serialize>(chosen: &T) -> BTreeMap<String, Value> {
 
 /// A hash for each function and variable. They are sorted, as their order can follow the hashes in their names.
 fn module(code: &Code) -> Vec<u64> {
-    let Code::Ptx(ptx) = code else {
-        return Vec::new();
+    let ptx = match code {
+        Code::Ptx(ptx) => ptx,
+        Code::Cubin(cubin) => return vec![hash(cubin)],
+        Code::Unknown => return Vec::new(),
     };
     let mut items = items(ptx);
     items.retain(|item| item.first() != Some(&".section"));

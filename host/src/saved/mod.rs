@@ -8,12 +8,13 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use launchfit::Arch;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::file;
-use crate::ladder::{self, Code, Ladder, Step};
+use crate::ladder::{self, Code, Ladder, Packed, Step};
 use crate::report::{CaseReport, Report, StepReport};
+use crate::{file, own};
 pub use fingerprint::{fingerprint, is_current};
 
 /// The newest `schema` that this version reads, and the one that it writes.
@@ -39,14 +40,20 @@ struct Saved {
     ladders: BTreeMap<String, Value>,
 }
 
-/// Writes `run` to `path`, whole or not at all.
+/// Writes `run` to `path`, whole or not at all. A ladder of one's own keeps its modules, if they fit.
 pub fn save(run: &Run, path: &Path) -> Result<()> {
-    let saved = Saved {
-        fingerprints: run.ladders.iter().map(|ladder| (ladder.name.clone(), fingerprint(ladder))).collect(),
-        report: run.report.clone(),
-        ladders: run.ladders.iter().map(|ladder| (ladder.name.clone(), json!(ladder))).collect(),
+    let text = |with_modules: bool| -> Result<String> {
+        let packed = |ladder: &Ladder| {
+            Ok((ladder.name.clone(), json!(Packed::new(ladder, with_modules && ladder.own.is_some())?)))
+        };
+        Ok(launchfit::render::json(&Saved {
+            fingerprints: run.ladders.iter().map(|ladder| (ladder.name.clone(), fingerprint(ladder))).collect(),
+            report: run.report.clone(),
+            ladders: run.ladders.iter().map(packed).collect::<Result<_>>()?,
+        }))
     };
-    file::write(path, launchfit::render::json(&saved).as_bytes())
+    let whole = text(true)?;
+    file::write(path, if whole.len() as u64 <= MAX_BYTES { whole } else { text(false)? }.as_bytes())
 }
 
 /// Whether `path` holds a run that took a GPU to make.
@@ -54,10 +61,14 @@ pub fn is_measured(path: &Path) -> bool {
     path.is_file() && read(path).is_ok_and(|saved| saved.report.measured)
 }
 
-/// The run in `path`, of the `wanted` cases or else of all that it has, set against the ladders of `today`.
-pub fn load(path: &Path, wanted: &[String], today: &[Ladder]) -> Result<Run> {
+/// The run in `path`, of the `wanted` cases or else of all that it has, set against the ladders that `today`
+/// gives for its architecture.
+pub fn load(path: &Path, wanted: &[String], today: impl FnOnce(Arch) -> Vec<Ladder>) -> Result<Run> {
     read(path)
-        .and_then(|saved| accept(saved, wanted, today))
+        .and_then(|saved| {
+            let today = today(saved.report.arch);
+            accept(saved, wanted, &today)
+        })
         .with_context(|| format!("cannot use the run in {}", path.display()))
 }
 
@@ -89,12 +100,21 @@ fn accept(saved: Saved, wanted: &[String], today: &[Ladder]) -> Result<Run> {
     let mut ladders = Vec::new();
     for run in &mut report.cases {
         let stored = fingerprints.get(&run.name).map_or("", String::as_str);
-        let today = today.iter().find(|ladder| ladder.name == run.name);
-        let current = today.filter(|today| is_current(stored, today));
-        run.code_changed = Some(current.is_none());
-        let ladder = match current {
-            Some(current) => current.clone(),
-            None => earlier(run, stored, kept.get(&run.name), today),
+        let kept = kept.get(&run.name).and_then(|kept| Packed::deserialize(kept).ok()?.unpack().ok());
+        let kept = kept
+            .filter(|kept| matches(run, kept) && kept.steps.iter().all(|step| kept.sources.contains_key(&step.file)));
+        let is_own = kept.as_ref().is_some_and(|kept| kept.own.is_some());
+        let today = today.iter().find(|ladder| ladder.name == run.name && ladder.own.is_some() == is_own);
+        let ladder;
+        (ladder, run.code_changed) = match (today, kept) {
+            (Some(today), kept) if is_current(stored, today) => {
+                let mut current = today.clone();
+                current.add_swept(kept.into_iter().flat_map(|kept| kept.steps).filter(|step| step.swept));
+                (current, Some(false))
+            }
+            (None, Some(kept)) if is_own && !own::has_been_edited(&kept) => (kept, None),
+            (_, Some(kept)) => (kept, Some(true)),
+            (today, None) => (earlier(run, stored, today), Some(true)),
         };
         ensure!(matches(run, &ladder), "it is damaged: the steps of {} are not those of its fingerprint", run.name);
         reword(run, &ladder);
@@ -107,17 +127,15 @@ fn accept(saved: Saved, wanted: &[String], today: &[Ladder]) -> Result<Run> {
             "the code has changed since this run was saved, and these are the run's own figures: {changed}"
         ));
     }
+    if report.cases.iter().any(|run| run.code_changed.is_none()) {
+        report.notes.push("this is the code that the run holds: with --ladder it is also compared with today's".into());
+    }
     Ok(Run { report, ladders })
 }
 
-/// What is known of a ladder that is not today's: the file's own copy, or today's sources if they are the same, or
-/// else only the names of its steps. It never has today's modules.
-fn earlier(run: &CaseReport, stored: &str, kept: Option<&Value>, today: Option<&Ladder>) -> Ladder {
-    let is_whole =
-        |kept: &Ladder| matches(run, kept) && kept.steps.iter().all(|step| kept.sources.contains_key(&step.file));
-    if let Some(kept) = kept.and_then(|kept| Ladder::deserialize(kept).ok()).filter(is_whole) {
-        return kept;
-    }
+/// What is known of a ladder that is not today's and that the file does not hold: today's sources if they are the
+/// same, or else only the names of its steps. It never has today's modules.
+fn earlier(run: &CaseReport, stored: &str, today: Option<&Ladder>) -> Ladder {
     if let Some(mut same) = today.filter(|today| fingerprint::has_same_sources(stored, today)).cloned() {
         same.steps.iter_mut().for_each(|step| step.code = Code::Unknown);
         return same;

@@ -1,7 +1,6 @@
 //! A step's text as a study shows it: its Rust, its settings, and the start of its PTX and SASS.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::ladder::{Ladder, Step};
 
@@ -69,23 +68,15 @@ fn rust(name: &str, text: &str) -> File {
     File { name: name.to_owned(), header: header.join(" ").replace("  ", " "), lines }
 }
 
-/// How a step is built and launched, in the words of `ladder.toml`. What is off or absent is left out.
-pub fn settings(step: &Step) -> File {
-    fn flatten(key: &str, value: &Value, lines: &mut Vec<Line>) {
-        match value {
-            Value::Object(fields) => {
-                for (name, field) in fields {
-                    flatten(&format!("{key}.{name}"), field, lines);
-                }
-            }
-            _ if value.is_null() || *value == false || *value == 0 => {}
-            _ => lines.push(Line { number: None, text: format!("{key} = {value}") }),
-        }
-    }
-    let mut lines = Vec::new();
-    flatten("build", &json!(step.build), &mut lines);
-    flatten("launch", &json!(step.launch), &mut lines);
-    File { name: "ladder.toml".to_owned(), header: String::new(), lines }
+/// How a step is built and launched, in the words of its ladder's file.
+pub fn settings(case: &Ladder, step: &Step) -> File {
+    let lines = step.settings().into_iter().map(|(key, value)| Line { number: None, text: format!("{key} = {value}") });
+    let name = case
+        .own
+        .as_ref()
+        .and_then(|own| own.path.file_name())
+        .map_or("ladder.toml".into(), |name| name.to_string_lossy());
+    File { name: name.into_owned(), header: String::new(), lines: lines.collect() }
 }
 
 /// The kernels of a step's module, without line information or the functions that they call.

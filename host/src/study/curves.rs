@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use indicatif::ParallelProgressIterator;
-use launchfit::{Arch, Gpu, Kernel, Launch};
+use launchfit::{Arch, Gpu, Kernel};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{StepStudy, Study};
-use crate::assemble::{self, Assembler};
-use crate::progress;
+use crate::assemble::Assembler;
+use crate::ladder::Identity;
 use crate::report::StepReport;
+use crate::{plan, progress, resources};
 
 /// One architecture for each kind of SM from Turing to Blackwell.
 pub const ARCHITECTURES: [Arch; 7] = [
@@ -49,7 +50,7 @@ pub struct Curves {
     pub notes: Vec<String>,
 }
 
-type Modules<'a> = HashMap<(Arch, &'a str), Result<Vec<Kernel>>>;
+type Modules<'a> = HashMap<(Arch, Identity<'a>), Result<Vec<Kernel>>>;
 
 impl Curves {
     /// Assembles every step for [`ARCHITECTURES`] and the run's own. Without ptxas or a module there is only the run's.
@@ -68,7 +69,7 @@ impl Curves {
             Err(error) => curves.notes.push(format!("occupancy is drawn only for {own}, because {error:#}")),
         }
         for (&arch, step) in archs.iter().flat_map(|arch| study.steps().map(move |step| (arch, step))) {
-            let kernels = match modules.get(&(arch, step.step.ptx())) {
+            let kernels = match modules.get(&(arch, step.step.identity())) {
                 Some(Ok(kernels)) => kernels.clone(),
                 Some(Err(error)) => {
                     curves.notes.push(format!("occupancy is not drawn for {arch}: {error:#}"));
@@ -77,7 +78,7 @@ impl Curves {
                 None if arch == own => vec![as_run(step.run)],
                 None => continue,
             };
-            if let Some(curve) = Gpu::from_arch(arch).ok().and_then(|gpu| curve(step.run, &kernels, &gpu)) {
+            if let Some(curve) = Gpu::from_arch(arch).ok().and_then(|gpu| curve(step, &kernels, &gpu)) {
                 curves.by_arch.entry(arch).or_default().insert(step.step.path(), curve);
             }
         }
@@ -91,11 +92,12 @@ fn assemble_all<'a>(study: &'a Study<'a>, assemblers: &BTreeMap<Arch, Assembler>
     let bar = progress::bar(steps.len() * assemblers.len());
     let jobs = steps.into_iter().flat_map(|step| assemblers.iter().map(move |assembler| (step, assembler)));
     jobs.par_bridge()
+        .filter(|&(step, (&arch, _))| resources::check_loadable(step, arch).is_ok())
         .progress_with(bar.with_message("ptxas for each architecture"))
         .map(|(step, (&arch, assembler))| {
             let assembled = assembler.assemble(step);
-            let kernels = assembled.and_then(|assembled| assemble::kernels(step, &assembled.log));
-            ((arch, step.ptx()), kernels)
+            let kernels = assembled.and_then(|assembled| resources::kernels(step, &assembled.log));
+            ((arch, step.identity()), kernels)
         })
         .collect()
 }
@@ -109,9 +111,10 @@ fn as_run(run: &StepReport) -> Kernel {
 }
 
 /// A step of several kernels is drawn as the one with the most registers, as in the table.
-fn curve(run: &StepReport, kernels: &[Kernel], gpu: &Gpu) -> Option<Curve> {
+fn curve(step: &StepStudy<'_>, kernels: &[Kernel], gpu: &Gpu) -> Option<Curve> {
     let kernel = kernels.iter().max_by_key(|kernel| kernel.registers)?;
-    let launch = |block: u32| Launch::new(block).with_dynamic_shared(run.dynamic_shared_bytes);
+    let launch =
+        |block: u32| plan::launch(step.step, 1, block.into(), 1).with_dynamic_shared(step.run.dynamic_shared_bytes);
     let launches = (1..).map(|warps| launch(warps * BLOCK_STEP));
     let warps = launches
         .take_while(|launch| launchfit::violations(kernel, gpu, launch).is_empty())

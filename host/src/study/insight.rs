@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::code::{self, Excerpt};
 use crate::cache::Entry;
-use crate::ladder::Step;
+use crate::ladder::{Identity, Step};
 use crate::progress;
 
 /// One kernel, inspected.
@@ -70,9 +70,7 @@ pub struct Place {
 impl Place {
     /// Its line, if it is in `file` of the case of `step`.
     pub fn line_in(&self, step: &Step, file: &str) -> Option<u32> {
-        let mut parts = self.file.as_ref()?.rsplit(['/', '\\']);
-        let is_there = parts.next()? == file && parts.next()?.replace('_', "-") == step.case;
-        self.line.filter(|_| is_there)
+        self.line.filter(|_| self.file.as_ref().is_some_and(|path| step.is_source(path, file)))
     }
 
     /// `naive.rs:13`, or else the function. The rest of the path is of the machine that built the suite.
@@ -86,22 +84,23 @@ impl Place {
 }
 
 /// The kernels of each of `steps`, by its PTX.
-pub(super) fn of_modules(steps: Vec<&Step>, arch: Arch) -> HashMap<&str, Result<Vec<Insight>>> {
+pub(super) fn of_modules(steps: Vec<&Step>, arch: Arch) -> HashMap<Identity<'_>, Result<Vec<Insight>>> {
     let toolkit = Toolkit::from_env();
     let tools = [Tool::Ptxas, Tool::Nvdisasm].map(|tool| match toolkit.version(tool) {
         Ok(version) => version.to_string(),
         Err(error) => error.to_string(),
     });
     let of_module = |step: &Step| -> Result<_> {
-        let entry = Entry::new("inspected", (env!("CARGO_PKG_VERSION"), &tools, arch, step.ptx()));
+        let entry = Entry::new("inspected", (env!("CARGO_PKG_VERSION"), &tools, arch, step.identity()));
         if let Some(kept) = entry.read().and_then(|json| serde_json::from_slice(&json).ok()) {
             return Ok(kept);
         }
         let mut options = Options::default();
         options.gpu = Some(Gpu::from_arch(arch)?);
         options.sass = true;
+        options.kernel.clone_from(&step.kernel);
         options.toolkit = Some(toolkit.clone());
-        let inspections = inspect(step.ptx().as_bytes(), &options)?;
+        let inspections = inspect(step.module(), &options)?;
         let kernels: Vec<_> = inspections.iter().map(reduce).collect();
         let mut notes = inspections.iter().flat_map(|inspection| &inspection.notes);
         if !notes.any(may_pass) {
@@ -111,7 +110,7 @@ pub(super) fn of_modules(steps: Vec<&Step>, arch: Arch) -> HashMap<&str, Result<
     };
     let bar = progress::bar(steps.len()).with_message(format!("inspect for {arch}"));
     let steps = steps.into_iter().par_bridge().progress_with(bar);
-    steps.map(|step| (step.ptx(), of_module(step).context("`inspect` failed"))).collect()
+    steps.map(|step| (step.identity(), of_module(step).context("`inspect` failed"))).collect()
 }
 
 /// Whether a tool failed in a way that another try might not repeat, as when it is killed.

@@ -58,7 +58,7 @@ impl<'a> Study<'a> {
 
         let mut notes = Vec::new();
         for step in cases.iter_mut().flat_map(|case| &mut case.steps) {
-            match inspected.get(step.step.ptx()) {
+            match inspected.get(&step.step.identity()) {
                 Some(Ok(kernels)) => step.kernels.clone_from(kernels),
                 Some(Err(error)) => notes.push(format!("{error:#}")),
                 None => {}
@@ -106,8 +106,8 @@ impl StepStudy<'_> {
 /// One step for each module, the longest first, so that the slowest work does not start last.
 fn distinct<'a: 'b, 'b>(steps: impl Iterator<Item = &'b StepStudy<'a>>) -> Vec<&'a Step> {
     let by_module: BTreeMap<_, _> =
-        steps.filter(|step| step.has_code()).map(|step| (step.step.ptx(), step.step)).collect();
+        steps.filter(|step| step.has_code()).map(|step| (step.step.identity(), step.step)).collect();
     let mut steps: Vec<_> = by_module.into_values().collect();
-    steps.sort_by_key(|step| std::cmp::Reverse(step.ptx().len()));
+    steps.sort_by_key(|step| std::cmp::Reverse(step.module().len()));
     steps
 }

@@ -73,6 +73,15 @@ impl<T: Element> Buffer<T> {
         Ok(unsafe { DeviceSlice::<u8>::from_raw_parts(self.memory.as_device_ptr().cast(), bytes) }.set_8(POISON)?)
     }
 
+    /// Whether nothing has been written just outside the elements.
+    pub fn is_guarded(&self) -> Result<bool> {
+        let mut outside = vec![T::zeroed(); self.start + GUARD_LEN];
+        let (before, after) = outside.split_at_mut(self.start);
+        self.part(0, self.start).copy_to(before)?;
+        self.part(self.start + self.len, GUARD_LEN).copy_to(after)?;
+        Ok(is_poison(&outside))
+    }
+
     /// The first fault: a write outside the elements, or what `judge` finds. That is given each run of `run_len`
     /// elements, with the run's number.
     pub fn check(
@@ -80,14 +89,11 @@ impl<T: Element> Buffer<T> {
         run_len: usize,
         judge: impl Fn(usize, &[T]) -> Option<String> + Sync,
     ) -> Result<Option<String>> {
-        let chunk_len = CHUNK_LEN.next_multiple_of(run_len);
-        let mut staging = staging(self.len.clamp(GUARD_LEN, chunk_len))?;
-        for (first, len) in [(0, self.start), (self.start + self.len, GUARD_LEN)] {
-            self.part(first, len).copy_to(&mut staging[..len])?;
-            if !is_poison(&staging[..len]) {
-                return Ok(Some(format!("something was written outside an array of {}", self.len)));
-            }
+        if !self.is_guarded()? {
+            return Ok(Some(format!("something was written outside an array of {}", self.len)));
         }
+        let chunk_len = CHUNK_LEN.next_multiple_of(run_len);
+        let mut staging = staging(self.len.clamp(1, chunk_len))?;
         for first in (0..self.len).step_by(chunk_len) {
             let chunk = &mut staging[..chunk_len.min(self.len - first)];
             self.part(self.start + first, chunk.len()).copy_to(chunk)?;

@@ -8,7 +8,7 @@ use cust::module::Module;
 use cust::sys::{self, CUjit_option, CUmodule, cudaError_enum};
 use launchfit::Arch;
 use launchfit_suite::assemble::Assembler;
-use launchfit_suite::ladder::{self, Step};
+use launchfit_suite::ladder::{self, Code, Step};
 
 pub enum Compiler {
     Ptxas(Assembler),
@@ -29,6 +29,9 @@ impl Compiler {
 
     /// The step's module, and the compiler's log, which alone has the spills.
     pub fn load(&self, step: &Step) -> Result<(Module, String)> {
+        if let Code::Cubin(cubin) = &step.code {
+            return Ok((Module::from_cubin(cubin, &[])?, String::new()));
+        }
         match self {
             Self::Ptxas(assembler) => {
                 let assembled = assembler.assemble(step)?;

@@ -43,6 +43,8 @@ fn main() -> ExitCode {
 fn answer(session: &mut Session, request: &str) -> Result<Value> {
     Ok(match serde_json::from_str(request)? {
         Request::Card => to_value(session.device.card()?)?,
+        Request::Load(ladder) => to_value(session.load(ladder)?)?,
+        Request::Outputs(folder) => to_value(session.write_outputs(&folder)?)?,
         Request::CopyRate => to_value(timing::copy_rate(&session.device)?)?,
         Request::Run(job) => to_value(session.run(&job)?)?,
         Request::RunPeer(job, peer) => to_value(session.run_peer(&job, &peer)?)?,

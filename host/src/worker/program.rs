@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use cust::module::Module;
 use launchfit::{Kernel, Launch};
 use launchfit_launch::Launcher;
-use launchfit_suite::ladder::Step;
-use launchfit_suite::{assemble, plan};
+use launchfit_suite::ladder::{Shape, Step};
+use launchfit_suite::{plan, resources};
 
 use crate::compiler::Compiler;
 
@@ -21,7 +21,7 @@ impl Program {
         // A module stays loaded for as long as the worker lives.
         let module: &Module = Box::leak(Box::new(module));
         let launcher = |kernel: &Kernel| Ok(Launcher::new(module, &kernel.symbol)?.with_compiled(kernel));
-        Ok(Self { step, launchers: assemble::kernels(step, &log)?.iter().map(launcher).collect::<Result<_>>()? })
+        Ok(Self { step, launchers: resources::kernels(step, &log)?.iter().map(launcher).collect::<Result<_>>()? })
     }
 
     /// Each kernel with its launch on `len` items. The block is `block`, else the step's, else the occupancy API's.
@@ -29,11 +29,13 @@ impl Program {
         let setup = &self.step.launch;
         let mut launches = Vec::new();
         for launcher in &self.launchers {
-            let block = match block.or(setup.block) {
+            let block = match block.map(Shape::from).or(setup.block) {
                 Some(block) => block,
+                // The occupancy API knows nothing of an opt-in that is yet to be made.
+                None if setup.shared_opt_in => plan::block(self.step, &launcher.kernel(), launcher.gpu())?,
                 None => {
                     let (shared_bytes, limit) = (setup.dynamic_shared_bytes as usize, setup.block_limit.unwrap_or(0));
-                    launcher.function().suggested_launch_configuration(shared_bytes, limit.into())?.1
+                    launcher.function().suggested_launch_configuration(shared_bytes, limit.into())?.1.into()
                 }
             };
             let blocks_per_sm = launcher.blocks_per_sm(&plan::launch(self.step, len, block, 1))?;

@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use cust::memory::DeviceBuffer;
 use launchfit::Verdict;
 use launchfit_launch::{Argument, DriverResult, Error};
+use launchfit_suite::ladder::{self, Ladder, Packed};
+use launchfit_suite::plan;
 use launchfit_suite::protocol::{Contender, Input, Job, Peer, PeerReport};
-use launchfit_suite::report::StepReport;
-use launchfit_suite::{ladder, plan};
+use launchfit_suite::report::{StepReport, TIMED_OUT};
 
 use crate::cases::{self, Workload};
 use crate::device::{self, Device};
@@ -20,6 +22,8 @@ use crate::program::Program;
 use crate::timing;
 
 pub struct Session {
+    /// The ladder that the suite has sent, if any.
+    loaded: Option<&'static Ladder>,
     data: Option<Data>,
     programs: HashMap<String, Rc<Program>>,
     printed: Printed,
@@ -36,7 +40,29 @@ struct Data {
 
 impl Session {
     pub fn new(printed: &Path) -> Result<Self> {
-        Ok(Self { data: None, programs: HashMap::new(), printed: Printed::open(printed)?, device: Device::open()? })
+        Ok(Self {
+            loaded: None,
+            data: None,
+            programs: HashMap::new(),
+            printed: Printed::open(printed)?,
+            device: Device::open()?,
+        })
+    }
+
+    pub fn load(&mut self, ladder: Packed) -> Result<()> {
+        self.loaded = Some(Box::leak(Box::new(ladder.unpack()?)));
+        self.data = None;
+        self.programs.clear();
+        Ok(())
+    }
+
+    pub fn write_outputs(&self, folder: &Path) -> Result<usize> {
+        let outputs = self.data.as_ref().context("nothing has run")?.workload.outputs()?;
+        for (place, bytes) in outputs.iter().enumerate() {
+            std::fs::write(folder.join(place.to_string()), bytes)
+                .context("keeping the outputs in a temporary folder")?;
+        }
+        Ok(outputs.len())
     }
 
     /// Launches the step once, whatever the model says of it, and checks what it computes.
@@ -51,11 +77,16 @@ impl Session {
 
         let (stream, arguments) = (&self.device.stream, workload.arguments(program.step));
         let launched = launches.iter().try_for_each(|(launcher, launch)| {
-            // SAFETY: these are the arguments that the case's kernels take, and no two threads write one cell.
+            // SAFETY: these are the arguments that the kernels take. A built-in kernel's threads write no cell twice, and
+            // another's can harm only this process's device memory, which is read back as plain bytes.
             unsafe { launcher.launch_unchecked(stream, launch, &borrowed(&arguments)) }
         });
         let result = match launched {
-            Ok(()) => stream.synchronize().map_or_else(DriverResult::from, |()| DriverResult::SUCCESS),
+            Ok(()) => match timing::wait(stream, self.time_limit()) {
+                Ok(true) => DriverResult::SUCCESS,
+                Ok(false) => return Ok(StepReport { observed: Some(TIMED_OUT.to_owned()), ..report }),
+                Err(error) => error.into(),
+            },
             Err(Error::Failed { result, .. }) => result,
             Err(other) => return Err(other.into()),
         };
@@ -110,7 +141,7 @@ impl Session {
                 }
             });
         }
-        timing::race(stream, &runs, launches, || Ok(workload.rearm(stream)?))
+        timing::race(stream, &runs, launches, self.time_limit(), || Ok(workload.rearm(stream)?))
     }
 
     /// The fastest block for the step's first kernel.
@@ -125,8 +156,16 @@ impl Session {
         Ok(tuning.best.launch.block.context("the tuner chose no block")?.0[0])
     }
 
+    fn ladder(&self, name: &str) -> Result<&'static Ladder> {
+        self.loaded.filter(|ladder| ladder.name == name).map_or_else(|| ladder::case(name), Ok)
+    }
+
+    fn time_limit(&self) -> Option<Duration> {
+        Some(Duration::from_secs_f64(self.loaded?.own.as_ref()?.time_limit_s))
+    }
+
     fn program(&mut self, case: &str, step: &str) -> Result<Rc<Program>> {
-        let step = ladder::case(case)?.step(step)?;
+        let step = self.ladder(case)?.step(step)?;
         if let Some(program) = self.programs.get(&step.path()) {
             return Ok(Rc::clone(program));
         }
@@ -145,7 +184,7 @@ impl Session {
             return Ok((program, Rc::clone(&data.workload)));
         }
         self.data = None;
-        let mut workload = cases::workload(step, job.input)?;
+        let mut workload = cases::workload(self.ladder(&job.case)?, step, job.input)?;
         let launches = program.launches(job.input.len, job.block)?;
         let (launcher, launch) = launches.first().context("the module has no kernel")?;
         let free_bytes = plan::free_memory_bytes(step, &launcher.kernel(), &self.device.gpu);

@@ -1,6 +1,11 @@
 //! Times by device events.
 
-use anyhow::Result;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use cust::error::CudaResult;
+use cust::event::EventStatus;
 use cust::memory::AsyncCopyDestination;
 use cust::prelude::*;
 use launchfit_suite::measure::{LAUNCHES, median};
@@ -15,7 +20,23 @@ pub type Run<'a> = Box<dyn Fn() -> Result<()> + 'a>;
 /// Timed launches of one contender before the next has its turn.
 const BURST: usize = 7;
 
-/// The milliseconds of `launches` launches of each of `runs`. `rearm` is queued, untimed, before every launch.
+/// Waits for `stream`, and says whether it finished within `limit`.
+pub fn wait(stream: &Stream, limit: Option<Duration>) -> CudaResult<bool> {
+    if let Some(limit) = limit {
+        let (start, end) = (Instant::now(), Event::new(EventFlags::DISABLE_TIMING)?);
+        end.record(stream)?;
+        while end.query()? == EventStatus::NotReady {
+            if start.elapsed() > limit {
+                return Ok(false);
+            }
+            thread::sleep(Duration::from_micros(100));
+        }
+    }
+    stream.synchronize().map(|()| true)
+}
+
+/// The milliseconds of `launches` launches of each of `runs`. `rearm` is queued, untimed, before every launch, and
+/// `limit` is the time that one may take.
 ///
 /// Contenders take turns, so that a drifting clock affects them alike. Each turn starts with an untimed launch, which
 /// pays for the writes that the contender before left in L2.
@@ -23,6 +44,7 @@ pub fn race(
     stream: &Stream,
     runs: &[Run<'_>],
     launches: usize,
+    limit: Option<Duration>,
     rearm: impl Fn() -> Result<()>,
 ) -> Result<Vec<Vec<f64>>> {
     let event = || Event::new(EventFlags::DEFAULT);
@@ -37,7 +59,8 @@ pub fn race(
                 run()?;
                 end.record(stream)?;
             }
-            stream.synchronize()?;
+            let in_time = wait(stream, limit.map(|limit| limit * events.len() as u32))?;
+            ensure!(in_time, "it ran past the time limit");
             for (start, end) in &events[1..] {
                 times.push(end.elapsed_time_f32(start)?.into());
             }
@@ -56,6 +79,6 @@ pub fn copy_rate(device: &Device) -> Result<f64> {
         let queued = unsafe { target.slice().async_copy_from(&source.slice(), &device.stream) };
         Ok(queued?)
     };
-    let milliseconds = median(race(&device.stream, &[Box::new(copy)], LAUNCHES, || Ok(()))?.concat());
+    let milliseconds = median(race(&device.stream, &[Box::new(copy)], LAUNCHES, None, || Ok(()))?.concat());
     Ok((2 * 8 * len) as f64 / (milliseconds / 1e3))
 }

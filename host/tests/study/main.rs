@@ -1,5 +1,7 @@
 //! Tests of saved runs, the story in the terminal, and the page.
 
+#[path = "../support/command.rs"]
+mod command;
 #[path = "../../../tests/support/needs.rs"]
 mod needs;
 

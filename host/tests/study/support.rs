@@ -1,6 +1,5 @@
 //! The command, and a run to give it.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -8,6 +7,7 @@ use launchfit_suite::ladder::{self, Step};
 use launchfit_suite::report::{CaseReport, Report, SUCCESS, StepReport};
 use launchfit_suite::saved::{self, Run};
 
+pub use crate::command::{assert_has, printed};
 use crate::needs::{self, Missing};
 
 /// A name that would act on a page, a terminal or Markdown.
@@ -23,32 +23,11 @@ pub fn tools() -> Result<(), Missing> {
     needs::program("ptxas").and(needs::program("nvdisasm")).map(drop)
 }
 
-/// The command, which Cargo puts one folder above the tests. It sees no GPU.
+/// The command. It sees no GPU.
 pub fn suite(arguments: &[&str]) -> Command {
-    let test = env::current_exe().unwrap();
-    let mut command = Command::new(test.ancestors().nth(2).unwrap().join("launchfit-suite"));
-    command.args(arguments).env("CUDA_VISIBLE_DEVICES", "").env_remove("CLICOLOR_FORCE");
+    let mut command = crate::command::suite(arguments);
+    command.env("CUDA_VISIBLE_DEVICES", "");
     command
-}
-
-/// What a command prints, if it exits with `status`.
-#[track_caller]
-pub fn printed(command: &mut Command, status: i32) -> String {
-    let output = command.output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert_eq!(output.status.code(), Some(status), "{stdout}{stderr}");
-    if status == 2 {
-        assert_eq!(stdout, "");
-        return stderr;
-    }
-    stdout
-}
-
-#[track_caller]
-pub fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "no {part:?} in:\n{text:.6000}");
-    }
 }
 
 /// A measured run of `cases` with made-up figures: every first step is refused, and step N takes N + 0.125 ms.

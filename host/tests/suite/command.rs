@@ -1,33 +1,22 @@
 //! `launchfit-suite` as a user runs it.
 
+use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
-use std::{env, fs};
+use std::process::{Command, Stdio};
 
 use libtest_mimic::{Failed, Trial};
 use serde_json::{Value, json};
 
 use crate::ladders::toolkit;
+use crate::support::{assert_has, printed, suite};
 use crate::{gpu, needs};
 
-/// The command, which Cargo puts one folder above the tests.
-pub fn suite(arguments: &[&str]) -> Command {
-    let folder = env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
-    let mut command = Command::new(folder.join("launchfit-suite"));
-    command.args(arguments).env_remove("CLICOLOR_FORCE");
-    command
-}
-
 fn stdout(command: &mut Command) -> String {
-    let Output { status, stdout, stderr } = command.output().unwrap();
-    assert!(status.success(), "{status}: {}{}", String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr));
-    String::from_utf8(stdout).unwrap()
+    printed(command, 0)
 }
 
 fn refusal(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0));
-    String::from_utf8(output.stderr).unwrap()
+    printed(command, 2)
 }
 
 pub fn trials() -> Vec<Trial> {
@@ -99,7 +88,7 @@ fn bad_usage_names_its_cause() -> Result<(), Failed> {
     assert!(refusal(&mut suite(&["--gpu", "rtx309"])).contains("3090"));
     assert!(refusal(&mut suite(&["--gpu", "v100"])).contains("needs sm_75 (Turing) or newer"));
     let nothing = refusal(suite(&[]).env("CUDA_VISIBLE_DEVICES", "").env("LAUNCHFIT_CUDA_TOOLS", ""));
-    assert!(nothing.contains("nothing can run here") && nothing.contains("ptxas"), "{nothing}");
+    assert_has(&nothing, &["nothing can run here", "ptxas"]);
     Ok(())
 }
 

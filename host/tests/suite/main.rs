@@ -2,6 +2,8 @@
 
 #[path = "../../../tests/support/needs.rs"]
 mod needs;
+#[path = "../support/command.rs"]
+mod support;
 
 mod command;
 mod gpu;

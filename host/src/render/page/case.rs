@@ -21,7 +21,7 @@ pub fn section(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Markup
             @if let Some(first) = case.run.steps.first() { (failure(first)) }
             h3 { "The steps" }
             (table(report, case))
-            @for note in case.run.steps.iter().filter_map(words::note) { (remark(&note)) }
+            @for note in words::notes(report, case.run) { (remark(&note)) }
             (comparison(report, case, curves))
             div.parts {
                 @for index in 0..case.steps.len() { (step::article(report, case, index)) }

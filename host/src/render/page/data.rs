@@ -29,13 +29,15 @@ pub fn files(case: &CaseStudy<'_>) -> Vec<File> {
 /// The step whose article holds the machine code of `step`.
 pub fn first_with_module(case: &CaseStudy<'_>, step: &StepStudy<'_>) -> usize {
     let mut steps = case.steps.iter();
-    let first = steps.position(|other| other.step.ptx() == step.step.ptx());
+    let first = steps.position(|other| other.step.identity() == step.step.identity());
     first.unwrap_or_default()
 }
 
 /// The kernel, its settings, and the shared files. Two steps are compared file by file, in this order.
 fn files_of(case: &CaseStudy<'_>, step: &StepStudy<'_>) -> Vec<File> {
-    let own = code::source(case.case, step.step).into_iter().flat_map(|source| [source, code::settings(step.step)]);
+    let own = code::source(case.case, step.step)
+        .into_iter()
+        .flat_map(|source| [source, code::settings(case.case, step.step)]);
     own.chain(code::shared(case.case)).collect()
 }
 

@@ -4,7 +4,7 @@ use launchfit::render::{or_unknown, plain};
 use maud::{Markup, html};
 
 use super::parts::basis;
-use crate::render::{columns, ladders, words};
+use crate::render::{ladders, words};
 use crate::report::{Report, StepReport};
 use crate::study::{CaseStudy, Study};
 
@@ -69,7 +69,7 @@ fn row(report: &Report, case: &CaseStudy<'_>) -> Markup {
 fn times(report: &Report, first: &StepReport, fixed: &StepReport) -> Option<Markup> {
     let (before, after) = (first.time_ms?, fixed.time_ms?);
     let time = |stage, ms: f64, label: &str| {
-        let figure = format!("{} ms", columns::milliseconds(ms));
+        let figure = format!("{} ms", words::milliseconds(ms));
         bar(stage, false, ms / before.max(after), &figure, label)
     };
     let gain = (first.name != fixed.name).then(|| format!("{:.1}× as fast", before / after));

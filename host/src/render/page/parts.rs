@@ -42,7 +42,7 @@ fn cause(explanation: &str) -> Markup {
 /// One figure of a step, marked as measured or predicted.
 pub fn cell(report: &Report, step: &StepReport, column: &Column) -> Markup {
     let text = (column.cell)(report, step);
-    let is_bad = column.align == Align::Left && !["runs", "yes"].contains(&&*text);
+    let is_bad = column.align == Align::Left && !["runs", "yes", "reference"].contains(&&*text);
     let basis = (column.basis != Basis::Setting).then(|| basis(column.basis.is_predicted(report)));
     html! { span.(basis.unwrap_or_default()).bad[is_bad] { (plain(&text)) } }
 }

@@ -5,7 +5,7 @@ use cust::error::CudaResult;
 use cust::stream::Stream;
 use launchfit::Launch;
 use launchfit_launch::Argument;
-use launchfit_suite::ladder::Step;
+use launchfit_suite::ladder::{Ladder, Step};
 use launchfit_suite::protocol::Input;
 
 /// A kernel's arguments. A slice is two: its pointer and its length.
@@ -14,6 +14,7 @@ macro_rules! arguments {
 }
 
 mod heap_table;
+mod own;
 mod printf;
 mod reciprocal;
 mod register_cap;
@@ -46,13 +47,21 @@ pub trait Workload {
         None
     }
 
+    /// The bytes of each array that the kernel writes, if it is the suite that judges them.
+    fn outputs(&self) -> Result<Vec<Vec<u8>>> {
+        Ok(Vec::new())
+    }
+
     /// Allocates what depends on the launch and on the memory that is left.
     fn allocate_scratch(&mut self, _step: &Step, _launch: &Launch) -> Result<()> {
         Ok(())
     }
 }
 
-pub fn workload(step: &Step, input: Input) -> Result<Box<dyn Workload>> {
+pub fn workload(ladder: &Ladder, step: &Step, input: Input) -> Result<Box<dyn Workload>> {
+    if let Some(own) = &ladder.own {
+        return Ok(Box::new(own::Arrays::new(step, own.seed)?));
+    }
     Ok(match (step.case.as_str(), step.variant.as_deref()) {
         ("reciprocal", Some("f32")) => Box::new(reciprocal::Reciprocal::single(input)?),
         ("reciprocal" | "build-profile", _) => Box::new(reciprocal::Reciprocal::double(input)?),

@@ -1,0 +1,67 @@
+//! What a step's entry leaves unsaid: which file holds its kernel, and what it changes.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use launchfit::Kernel;
+
+use super::compile;
+use crate::ladder::{Code, Ladder, Step, text};
+
+/// Keeps the text of `sources` in `ladder`, and tells `step`, which was compiled from `path`, what its module calls each.
+pub fn add_sources(
+    step: &mut Step,
+    path: &Path,
+    sources: &[PathBuf],
+    folder: &Path,
+    ladder: &mut Ladder,
+) -> Result<()> {
+    let named = text::files(step.ptx());
+    // Cargo's paths are relative to the crate's workspace, which is its folder or one above.
+    let resolve = |name: &str| path.ancestors().find_map(|base| base.join(name).canonicalize().ok());
+    let (mut paths, mut names) = (Vec::new(), Vec::new());
+    for file in sources {
+        let name = pathdiff::diff_paths(file, folder).unwrap_or_else(|| file.clone()).display().to_string();
+        let text = if matches!(step.code, Code::Cubin(_)) { String::new() } else { compile::read_text(file)? };
+        let own = named.values().filter(|named| resolve(named).as_ref() == Some(file));
+        paths.extend(own.map(|&named| (named.to_owned(), name.clone())));
+        ladder.sources.insert(name.clone(), text);
+        names.push(name);
+    }
+    // A template's kernel is in a header, and a crate's in any of its files.
+    let own = |number: &str| paths.iter().find(|known| named.get(number) == Some(&&*known.0));
+    let holder = step.kernel.as_ref().and_then(|symbol| text::files_of(step.ptx(), symbol).find_map(own));
+    step.file = holder.map_or(&names[0], |known| &known.1).clone();
+    (step.paths, step.includes) = (paths.into_iter().collect(), names);
+    Ok(())
+}
+
+/// What differs from the step that it changes. The grid and nvcc's arguments count only when nothing else does.
+pub fn change(step: &Step, ladder: &Ladder) -> String {
+    let parent = step.from.as_ref().and_then(|from| ladder.step(from).ok());
+    let mut parts = Vec::new();
+    match parent.filter(|parent| parent.source == step.source) {
+        None => parts.push(step.source.clone()),
+        Some(parent) if parent.kernel != step.kernel => {
+            parts.extend(step.kernel.iter().map(|symbol| Kernel::new(symbol).name))
+        }
+        Some(_) => {}
+    }
+    let (old, new) = (parent.unwrap_or(&Step::default()).settings(), step.settings());
+    let short = |key: &str| key.split_once('.').unwrap_or_default().1.to_owned();
+    let added = new.iter().filter(|setting| !old.contains(setting) && setting.1 != "trap");
+    let added = added.map(|(key, value)| format!("{} = {value}", short(key)));
+    let dropped = old.iter().filter(|(key, _)| key != "build.panic" && new.iter().all(|setting| setting.0 != *key));
+    let dropped = dropped.map(|(key, _)| match key.as_str() {
+        "launch.block" => "the occupancy API's block".to_owned(),
+        _ => format!("no {}", short(key)),
+    });
+    let (minor, major): (Vec<_>, Vec<_>) =
+        added.chain(dropped).partition(|part| part.contains("grid.") || part.contains("nvcc"));
+    parts.extend(major);
+    [parts, minor, vec!["the same again".to_owned()]]
+        .into_iter()
+        .find(|parts| !parts.is_empty())
+        .unwrap_or_default()
+        .join(", ")
+}

@@ -1,0 +1,102 @@
+//! What a ladder of one's own gets with no GPU.
+
+use launchfit::tools::Toolkit;
+use libtest_mimic::{Failed, Trial};
+use serde_json::json;
+
+use crate::command::{assert_has, printed};
+use crate::needs;
+use crate::support::{Folder, column};
+
+const REFUSED: &str = "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES";
+const RUNS: &str = "CUDA_SUCCESS";
+
+pub fn trials() -> Vec<Trial> {
+    type Test = fn() -> Result<(), Failed>;
+    let tests: [(&str, Test); 4] = [
+        ("every_kind_of_step_is_mixed", every_kind_of_step_is_mixed),
+        ("a_saved_run_outlives_its_sources", a_saved_run_outlives_its_sources),
+        ("a_sweep_tries_each_fix", a_sweep_tries_each_fix),
+        ("shapes_have_several_dimensions", shapes_have_several_dimensions),
+    ];
+    let tools = || ["nvcc", "ptxas", "nvdisasm"].into_iter().try_for_each(|tool| needs::program(tool).map(drop));
+    tests.map(|(name, test)| needs::test(format!("predicted::{name}"), tools, move |()| test())).into()
+}
+
+fn every_kind_of_step_is_mixed() -> Result<(), Failed> {
+    let folder = Folder::new();
+    folder.printed("--ladder rows.toml --ptx .", 0);
+    let cubin = Toolkit::from_env().assemble(&folder.read("rows.capped.ptx"), "sm_90".parse()?, None)?.cubin;
+    folder.write("rows.cubin", cubin);
+    folder.add_step("rows.toml", "ptx", "rows.wide.ptx", "build = { launch_bound = 1024 }\nlaunch = { block = 1024 }");
+    folder.add_step("rows.toml", "cubin", "rows.cubin", "launch = { block = 1024 }");
+    folder.add_rust_step();
+
+    let story = folder.printed("--ladder rows.toml --gpu h100 --save run.json", 0);
+    let parts =
+        ["@@ rows.cu, with live registers @@", "capped: max_registers = 64", "pub fn normalise", "out of registers"];
+    assert_has(&story, &parts);
+    assert!(!story.contains("of `clear"), "only the named kernel is told");
+    let case = folder.case("--from run.json", 0);
+    assert_eq!((&case["name"], &case["len"]), (&json!("rows"), &json!(4096)));
+    assert_eq!(column(&case, "predicted"), json!([REFUSED, RUNS, RUNS, RUNS, RUNS]));
+    let registers: Vec<u32> = serde_json::from_value(column(&case, "registers"))?;
+    assert!(registers[0] > 64 && registers[1..4].iter().all(|&count| count <= 64), "{registers:?}");
+    assert_eq!(registers[1], registers[3]);
+    Ok(())
+}
+
+fn a_saved_run_outlives_its_sources() -> Result<(), Failed> {
+    let folder = Folder::new();
+    let saved = folder.case("--ladder rows.toml --gpu h100 --save run.json", 0);
+    assert_eq!(folder.case("--ladder rows.toml --from run.json", 0), saved);
+    assert_eq!(folder.case("--from run.json", 0)["code_changed"], json!(null));
+
+    folder.write("width.cuh", "constexpr int WIDTH = 4;");
+    for arguments in ["--from run.json", "--ladder rows.toml --from run.json"] {
+        let case = folder.case(arguments, 0);
+        assert_eq!((&case["code_changed"], &case["steps"]), (&json!(true), &saved["steps"]));
+    }
+    std::fs::remove_file(folder.path().join("rows.cu"))?;
+    let story = folder.printed("--ladder rows.toml --from run.json", 0);
+    assert_has(&story, &["row[k] / sum", "live registers", "has changed", "could not be compared"]);
+    printed(folder.suite("--from run.json --html page.html").env("LAUNCHFIT_CUDA_TOOLS", ""), 0);
+    assert_has(&folder.read("page.html"), &["width.cuh", ">32<", ".entry"]);
+    Ok(())
+}
+
+fn a_sweep_tries_each_fix() -> Result<(), Failed> {
+    let folder = Folder::new();
+    let case = folder.case("--ladder rows.toml --gpu h100 --sweep --save run.json", 0);
+    let steps = case["steps"].as_array().unwrap();
+    let step = |name: &str| steps.iter().find(|step| step["name"] == name).unwrap_or_else(|| panic!("no {name}"));
+    assert!(steps[2..].iter().all(|step| step["swept"] == true && step["predicted"] == RUNS), "{case}");
+    assert_eq!(step("sweep-cap-64")["spill_store_bytes"], step("capped")["spill_store_bytes"]);
+    assert!(step("sweep-cap-32")["registers"].as_u64() <= Some(32) && step("sweep-bound-1024")["block"] == 1024);
+    assert_eq!(
+        [&step("sweep-block-256")["registers"], &step("sweep-block-256")["grid"]],
+        [&steps[0]["registers"], &json!(16)]
+    );
+    assert_eq!(case["cheapest"], json!(null));
+    assert_eq!(folder.case("--ladder rows.toml --from run.json", 0), case);
+    assert_has(&folder.printed("--from run.json", 0), &["only a run on a GPU says which fix is cheapest"]);
+    Ok(())
+}
+
+fn shapes_have_several_dimensions() -> Result<(), Failed> {
+    let folder = Folder::new();
+    folder.edit("twice.toml", "twice.toml", "block = 128", "block = [16, 8], grid = { threads = [100, 10] }");
+    folder.add_step("twice.toml", "too-large", "twice.ptx", "launch = { block = [64, 32] }");
+    folder.add_step("twice.toml", "shared", "twice.ptx", "launch = { block = 32, dynamic_shared_bytes = 65536 }");
+    folder.add_step(
+        "twice.toml",
+        "allowed",
+        "twice.ptx",
+        "launch = { dynamic_shared_bytes = 65536, shared_opt_in = true }",
+    );
+    let case = folder.case("--ladder twice.toml --gpu h100", 0);
+    assert_eq!([&case["steps"][0]["block"], &case["steps"][0]["grid"]], [128, 7 * 2]);
+    let invalid = "CUDA_ERROR_INVALID_VALUE";
+    assert_eq!(column(&case, "predicted"), json!([RUNS, invalid, invalid, RUNS]));
+    Ok(())
+}
