@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use launchfit::{Arch, Gpu};
 use launchfit_suite::ladder::{self, Code, Ladder};
 use launchfit_suite::protocol::Card;
-use launchfit_suite::render::{self, Story};
+use launchfit_suite::render::{self, Markup};
 use launchfit_suite::report::Report;
 use launchfit_suite::saved::Run;
 use launchfit_suite::study::{ARCHITECTURES, Curves, Study};
@@ -37,7 +37,7 @@ impl Arguments {
             let predict = |&arch| Ok(self.predict(&Gpu::from_arch(arch)?)?.report);
             let reports: Vec<_> = ARCHITECTURES.iter().map(predict).collect::<Result<_>>()?;
             let json = serde_json::json!({ "architectures": reports });
-            (self.text(render::architectures(&reports).into(), &json), reports)
+            (self.text(&json, |markup| markup.document(&render::architectures(&reports))), reports)
         } else {
             self.check_files()?;
             let run = self.obtain()?;
@@ -155,27 +155,27 @@ impl Arguments {
         if let Some(path) = &self.save {
             saved::save(run, path)?;
         }
-        let mut shown = Story::from(render::ladders(report));
+        let mut shown = render::ladders(report);
         if let Some(path) = &self.html {
             let study = Study::new(report, ladders);
             let curves = Curves::new(&study);
             file::write(path, render::page(&study, &curves).as_bytes())?;
-            shown.notes(study.notes.iter().chain(&curves.notes));
+            shown.append(render::notes(study.notes.iter().chain(&curves.notes)));
         } else if (self.ladder.is_some() || !self.cases.is_empty())
             && !self.wants_criterion()
             && !self.table
             && self.format != Format::Json
         {
-            shown = Story::new(&Study::new(report, ladders));
+            return Ok(self.text(report, |markup| render::story(&Study::new(report, ladders), markup)));
         }
-        Ok(self.text(shown, report))
+        Ok(self.text(report, |markup| markup.document(&shown)))
     }
 
-    fn text(&self, story: Story, json: &impl serde::Serialize) -> String {
+    fn text(&self, json: &impl serde::Serialize, text: impl FnOnce(Markup) -> String) -> String {
         match self.format {
-            Format::Text => story.ansi(),
+            Format::Text => text(Markup::Ansi),
             Format::Json => launchfit::render::json(json),
-            Format::Markdown => story.markdown(),
+            Format::Markdown => text(Markup::Markdown),
         }
     }
 }

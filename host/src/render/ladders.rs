@@ -76,19 +76,26 @@ pub(super) fn ladder(report: &Report, case: &CaseReport) -> Document {
         table.row(names.into_iter().chain(figures));
     }
     let mut document = Document::new();
-    document.table(table);
-    for note in words::notes(report, case) {
-        document.message(Tone::Note, note);
+    document.table(table).append(notes(&words::notes(report, case)));
+    document
+}
+
+/// Notes, each with any further lines as its detail.
+pub fn notes<'a>(notes: impl IntoIterator<Item = &'a String>) -> Document {
+    let mut document = Document::new();
+    for note in notes {
+        let (first, rest) = note.split_once('\n').unwrap_or((note, ""));
+        document.message(Tone::Note, first);
+        if !rest.is_empty() {
+            document.detail(rest.lines());
+        }
     }
     document
 }
 
 /// The run's notes, and whatever went wrong.
 pub(super) fn remarks(report: &Report) -> Document {
-    let mut document = Document::new();
-    for note in &report.notes {
-        document.message(Tone::Note, note);
-    }
+    let mut document = notes(&report.notes);
     for problem in report.problems() {
         document.message(Tone::Error, problem);
     }

@@ -2,169 +2,94 @@
 
 use std::collections::HashSet;
 
-use anstyle::{AnsiColor, Style};
-use launchfit::render::{Document, Tone, or_unknown, plain};
+use launchfit::render::{Document, Tone, or_unknown};
 
-use super::{ladders, words};
+use super::{Markup, ladders, words};
 use crate::report::SUCCESS;
 use crate::study::code::{self, File};
 use crate::study::{CaseStudy, StepStudy, Study, diff};
 
-/// Prose is wrapped at this many columns in a terminal.
-const WIDTH: usize = 100;
 /// The unchanged lines that are shown around a change.
 const CONTEXT_LINES: usize = 3;
 
-/// The story of some cases.
-#[derive(Default)]
-pub struct Story(Vec<Part>);
-
-enum Part {
-    Document(Document),
-    Prose(String),
-    /// Lines that start with `+`, `-`, a space, or `@@` for a heading.
-    Diff(Vec<String>),
+/// Tells each case of `study`. A sweep's steps are only in the table.
+pub fn story(study: &Study<'_>, markup: Markup) -> String {
+    let mut parts = vec![markup.document(Document::new().paragraph(words::origin(study.report)))];
+    let mut advised = HashSet::new();
+    for case in &study.cases {
+        let mut opening = Document::new();
+        opening.heading(ladders::title(case.run));
+        if let Some(changed) = words::changed(case) {
+            opening.message(Tone::Warning, changed);
+        }
+        parts.extend([markup.document(&opening), markup.prose(&case.case.why)]);
+        for (index, step) in case.steps.iter().enumerate().filter(|(_, step)| !step.run.swept) {
+            let parent = case.parent(step).map(|parent| &case.steps[parent]);
+            let heading = format!("{}. {}: {}", index + 1, step.step.name, words::change(case.run, index));
+            parts.push(markup.document(Document::new().heading(heading)));
+            parts.extend([markup.prose(&code::about(case.case, step.step)), markup.diff(&edits(case, step, parent))]);
+            parts.push(markup.document(result(step, parent).append(findings(step, &mut advised))));
+        }
+        let heading = format!("{}: every step", case.case.name);
+        parts.push(markup.document(Document::new().heading(heading).append(ladders::ladder(study.report, case.run))));
+    }
+    parts.push(markup.document(ladders::notes(&study.notes).append(ladders::remarks(study.report))));
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
 }
 
-impl From<Document> for Story {
-    fn from(document: Document) -> Self {
-        Self(vec![Part::Document(document)])
-    }
+/// The diff of a step's source and of its settings.
+fn edits(case: &CaseStudy<'_>, step: &StepStudy<'_>, parent: Option<&StepStudy<'_>>) -> Vec<String> {
+    let Some(source) = code::source(case.case, step.step) else {
+        return Vec::new();
+    };
+    let old_source = parent.and_then(|parent| code::source(case.case, parent.step));
+    let old_settings = parent.map(|parent| code::settings(case.case, parent.step));
+    let settings = code::settings(case.case, step.step);
+    [changes(parent.zip(old_source), step, &source), changes(parent.zip(old_settings), step, &settings)].concat()
 }
 
-impl Story {
-    /// Tells each case of `study`.
-    pub fn new(study: &Study<'_>) -> Self {
-        let mut story = Self::default();
-        story.document().paragraph(words::origin(study.report));
-        let mut advised = HashSet::new();
-        for case in &study.cases {
-            story.document().heading(ladders::title(case.run));
-            if let Some(changed) = words::changed(case) {
-                story.document().message(Tone::Warning, changed);
-            }
-            story.0.extend((!case.case.why.is_empty()).then(|| Part::Prose(case.case.why.clone())));
-            for index in (0..case.steps.len()).filter(|&index| !case.run.steps[index].swept) {
-                story.step(case, index);
-                story.findings(&case.steps[index], &mut advised);
-            }
-            let heading = format!("{}: every step", case.case.name);
-            let table = ladders::ladder(study.report, case.run);
-            story.document().heading(heading).append(table);
-        }
-        story.notes(&study.notes);
-        story.document().append(ladders::remarks(study.report));
-        story
+fn result(step: &StepStudy<'_>, parent: Option<&StepStudy<'_>>) -> Document {
+    let (run, mut document) = (step.run, Document::new());
+    let registers = match parent.filter(|parent| parent.run.registers != run.registers) {
+        Some(parent) => [parent.run, run].map(|run| or_unknown(run.registers)).join(" -> "),
+        None => or_unknown(run.registers),
+    };
+    if run.result() == SUCCESS {
+        let verb = if run.observed.is_some() { "runs" } else { "is predicted to run" };
+        let time = run.time_ms.map(words::milliseconds);
+        let time = time.map_or_else(String::new, |ms| format!(" in {ms} ms"));
+        let tone = if run.problem().is_some() { Tone::Warning } else { Tone::Ok };
+        document.message(tone, format!("{registers} registers; it {verb}{time}"));
+        return document;
     }
-
-    /// Adds notes at the end.
-    pub fn notes<'a>(&mut self, notes: impl IntoIterator<Item = &'a String>) {
-        for note in notes {
-            let mut lines = note.lines();
-            self.document().message(Tone::Note, lines.next().unwrap_or_default());
-            if lines.clone().next().is_some() {
-                self.document().detail(lines);
-            }
-        }
+    let (who, error) = (words::who_says(run), run.result());
+    document.message(Tone::Error, format!("{registers} registers; {who} \"{}\" ({error})", words::as_met(error)));
+    if let Some(explanation) = &run.explanation {
+        document.detail(explanation.lines());
     }
+    document
+}
 
-    /// For a terminal, with ANSI colours.
-    pub fn ansi(&self) -> String {
-        self.join(|part| match part {
-            Part::Document(document) => document.ansi(),
-            Part::Prose(text) => wrap(&plain(text)),
-            Part::Diff(lines) => lines.iter().map(|line| paint(line)).collect(),
-        })
-    }
-
-    /// In GitHub's Markdown.
-    pub fn markdown(&self) -> String {
-        self.join(|part| match part {
-            Part::Document(document) => document.markdown(),
-            Part::Prose(text) => Document::new().paragraph(text).markdown(),
-            Part::Diff(lines) => {
-                let fenced = Document::new().detail(lines).markdown();
-                fenced.replacen("`text\n", "`diff\n", 1)
-            }
-        })
-    }
-
-    fn join(&self, render: fn(&Part) -> String) -> String {
-        self.0.iter().map(render).collect::<Vec<_>>().join("\n")
-    }
-
-    /// The document at the end of the story.
-    fn document(&mut self) -> &mut Document {
-        if !matches!(self.0.last(), Some(Part::Document(_))) {
-            self.0.push(Part::Document(Document::new()));
-        }
-        match self.0.last_mut() {
-            Some(Part::Document(document)) => document,
-            _ => unreachable!("one was just added"),
-        }
-    }
-
-    fn step(&mut self, case: &CaseStudy<'_>, index: usize) {
-        let step = &case.steps[index];
-        let parent = case.parent(step).map(|parent| &case.steps[parent]);
-        let (name, change) = (&step.step.name, words::change(case.run, index));
-        let heading = format!("{}. {name}: {change}", index + 1);
-        self.document().heading(heading);
-
-        let Some(source) = code::source(case.case, step.step) else {
-            return self.result(step, parent);
-        };
-        let old_source = parent.and_then(|parent| code::source(case.case, parent.step));
-        if old_source.as_ref() != Some(&source) && !source.header.is_empty() {
-            self.0.push(Part::Prose(source.header.clone()));
-        }
-        let old_settings = parent.map(|parent| code::settings(case.case, parent.step));
-        let mut lines = changes(parent.zip(old_source), step, &source);
-        lines.extend(changes(parent.zip(old_settings), step, &code::settings(case.case, step.step)));
-        self.0.extend((!lines.is_empty()).then_some(Part::Diff(lines)));
-        self.result(step, parent);
-    }
-
-    fn result(&mut self, step: &StepStudy<'_>, parent: Option<&StepStudy<'_>>) {
-        let (run, document) = (step.run, self.document());
-        let registers = match parent.filter(|parent| parent.run.registers != run.registers) {
-            Some(parent) => [parent.run, run].map(|run| or_unknown(run.registers)).join(" -> "),
-            None => or_unknown(run.registers),
-        };
-        if run.result() == SUCCESS {
-            let verb = if run.observed.is_some() { "runs" } else { "is predicted to run" };
-            let time = run.time_ms.map(words::milliseconds);
-            let time = time.map_or_else(String::new, |ms| format!(" in {ms} ms"));
-            let tone = if run.problem().is_some() { Tone::Warning } else { Tone::Ok };
-            document.message(tone, format!("{registers} registers; it {verb}{time}"));
-            return;
-        }
-        let (who, error) = (words::who_says(run), run.result());
-        document.message(Tone::Error, format!("{registers} registers; {who} \"{}\" ({error})", words::as_met(error)));
-        if let Some(explanation) = &run.explanation {
-            document.detail(explanation.lines());
-        }
-    }
-
-    /// Each piece of advice is given once.
-    fn findings<'a>(&mut self, step: &'a StepStudy<'_>, advised: &mut HashSet<&'a str>) {
-        let document = self.document();
-        for kernel in &step.kernels {
-            for finding in &kernel.causes {
-                let text = format!("{} ({})", finding.message, words::places(finding));
-                document.message(Tone::Warning, text);
-                if advised.insert(&finding.help) {
-                    for brought in &finding.brings {
-                        document.message(Tone::Note, brought);
-                    }
-                    document.message(Tone::Help, &finding.help);
+/// Each piece of advice is given once.
+fn findings<'a>(step: &'a StepStudy<'_>, advised: &mut HashSet<&'a str>) -> Document {
+    let mut document = Document::new();
+    for kernel in &step.kernels {
+        for finding in &kernel.causes {
+            let text = format!("{} ({})", finding.message, words::places(finding));
+            document.message(Tone::Warning, text);
+            if advised.insert(&finding.help) {
+                for brought in &finding.brings {
+                    document.message(Tone::Note, brought);
                 }
-            }
-            if let Some(peak) = words::peak(kernel) {
-                document.message(Tone::Note, peak);
+                document.message(Tone::Help, &finding.help);
             }
         }
+        if let Some(peak) = words::peak(kernel) {
+            document.message(Tone::Note, peak);
+        }
     }
+    document
 }
 
 /// What changed from `old` to `file`, with live registers in the margin. With no old file it is the whole of `file`.
@@ -219,25 +144,4 @@ fn context(lines: &[String], above: bool, below: bool) -> Vec<String> {
         kept.splice(head..lines.len() - tail, gap);
     }
     kept
-}
-
-fn paint(line: &str) -> String {
-    let style = match line.chars().next() {
-        Some('+') => AnsiColor::Green.on_default(),
-        Some('-') => AnsiColor::Red.on_default(),
-        Some('@') => Style::new().dimmed(),
-        _ => Style::new(),
-    };
-    format!("  {style}{}{style:#}\n", plain(line))
-}
-
-fn wrap(text: &str) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
-        match lines.last_mut() {
-            Some(line) if line.len() + word.len() < WIDTH => *line += &format!(" {word}"),
-            _ => lines.push(word.to_owned()),
-        }
-    }
-    lines.join("\n") + "\n"
 }

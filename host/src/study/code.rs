@@ -41,6 +41,15 @@ pub fn source(case: &Ladder, step: &Step) -> Option<File> {
     Some(rust(&step.file, case.sources.get(&step.file)?))
 }
 
+/// Why a step's change helps. A file's header speaks of the first step that uses it, and of no other.
+pub fn about(case: &Ladder, step: &Step) -> String {
+    let first = case.steps.iter().find(|other| other.file == step.file);
+    match source(case, step) {
+        Some(file) if step.about.is_empty() && first.is_some_and(|first| first.name == step.name) => file.header,
+        _ => step.about.clone(),
+    }
+}
+
 /// The files that belong to no one step, such as `mod.rs`.
 pub fn shared(case: &Ladder) -> Vec<File> {
     let is_shared = |name: &String| case.steps.iter().all(|step| step.file != *name);

@@ -22,7 +22,7 @@ pub fn article(report: &Report, case: &CaseStudy<'_>, index: usize) -> Markup {
         article.step {
             div.summary {
                 h4 { (plain(&run.name)) ": " (plain(&words::change(case.run, index))) }
-                @if let Some(source) = code::source(case.case, step.step) { p { (prose(&source.header)) } }
+                p { (prose(&code::about(case.case, step.step))) }
                 dl.figures {
                     @for column in headline.filter(|column| !(column.cell)(report, run).is_empty()) {
                         div { dt { (column.heading) } dd { (cell(report, run, column)) } }
