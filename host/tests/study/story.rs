@@ -48,7 +48,7 @@ fn is_told_in_order() -> Result<(), Failed> {
         rest = rest.split_once(part).unwrap().1;
     }
     assert!(!text.contains('\x1b'));
-    let manual = include_str!("../../../docs/study.md");
+    let manual = include_str!("../../../docs/suite.md");
     let example = manual.split(['`']).find_map(|part| part.strip_prefix("text\n"));
     assert_has(&text, &[example.unwrap()]);
     assert_has(&told(&["--format", "markdown"]), &["```diff\n@@ naive.rs", "| step | change |"]);
@@ -81,7 +81,7 @@ fn needs_no_tools_for_a_saved_run() -> Result<(), Failed> {
     assert_has(&story, &["CUDA said", "it runs in 1.125 ms", "warning: the kernel pays for panic", "because ptxas"]);
     assert!(!story.contains("live registers"), "{story}");
     let table = told(&[]);
-    assert!(table.contains("Before and after") && !table.contains("@@"), "{table}");
+    assert!(table.contains("Cause and cure") && !table.contains("@@"), "{table}");
     Ok(())
 }
 
