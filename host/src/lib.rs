@@ -12,6 +12,7 @@ pub mod assemble;
 pub mod bench;
 mod cache;
 pub mod client;
+mod cure;
 pub mod file;
 pub mod ladder;
 pub mod measure;

@@ -45,6 +45,15 @@ pub struct CaseReport {
     /// In a run that was saved: whether its code is no longer today's.
     #[serde(default)]
     pub code_changed: Option<bool>,
+    /// Why its first step fails.
+    #[serde(default)]
+    pub cause: Option<String>,
+    /// If that fails, the first step that works.
+    #[serde(default)]
+    pub cure: Option<String>,
+    /// The step with the shortest time, among those on the same data as the first that was timed.
+    #[serde(default)]
+    pub fastest: Option<String>,
     /// Of a sweep's steps, the fastest that is right.
     #[serde(default)]
     pub cheapest: Option<String>,
@@ -120,14 +129,10 @@ impl CaseReport {
     /// A run of `ladder` that gave these rows.
     pub fn new(ladder: &Ladder, steps: Vec<StepReport>) -> Self {
         let (name, title, unit) = (ladder.name.clone(), ladder.title.clone(), ladder.unit.clone());
-        let cheapest = fastest(steps.iter().filter(|step| step.swept)).map(|step| step.name.clone());
-        Self { name, title, len: ladder.len, unit, code_changed: Some(false), cheapest, notes: Vec::new(), steps }
+        let mut run = Self { name, title, len: ladder.len, unit, code_changed: Some(false), steps, ..Self::default() };
+        run.conclude(&ladder.cause);
+        run
     }
-}
-
-/// The step with the shortest time. Only one that is not wrong has a time.
-fn fastest<'a>(steps: impl Iterator<Item = &'a StepReport>) -> Option<&'a StepReport> {
-    steps.filter_map(|step| Some((step.time_ms?, step))).min_by(|a, b| a.0.total_cmp(&b.0)).map(|timed| timed.1)
 }
 
 impl StepReport {

@@ -93,10 +93,8 @@ fn are_current() -> Result<()> {
 fn from_saved_runs(what: &str) -> Result<Option<String>> {
     Ok(Some(match what.split_once(' ').unwrap_or((what, "")) {
         ("origin", _) => render::ladders(&suite()?).markdown().lines().next().unwrap_or_default().to_owned(),
-        ("summary", _) => {
-            let report = suite()?;
-            Document::new().table(render::summary(&report)).paragraph(format!("Measured on {}.", report.gpu)).markdown()
-        }
+        ("ways", _) => ways(&suite()?),
+        ("summary", _) => render::summary(&suite()?).markdown(),
         ("case", name) => {
             let all = render::ladders(&suite()?).markdown();
             let mut sections = all.split("\n#").map(|section| section.trim_start_matches(['#', ' ']));
@@ -109,6 +107,17 @@ fn from_saved_runs(what: &str) -> Result<Option<String>> {
         ("architectures", _) => return Ok(None),
         _ => bail!("nothing generates `{what}`"),
     }))
+}
+
+/// How the cases fail.
+fn ways(report: &Report) -> String {
+    let failing = |error: &str| report.cases.iter().filter(|case| case.steps[0].result() == error).count();
+    let [resources, memory] = ["CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES", "CUDA_ERROR_OUT_OF_MEMORY"].map(failing);
+    format!(
+        "Its suite has {} cases in Rust: {resources} with that error, and {memory} with `out of memory`. \
+         It cures and then tunes each, one step at a time:",
+        report.cases.len()
+    )
 }
 
 fn headline(results: &Results) -> String {

@@ -59,11 +59,6 @@ pub fn of(report: &Report) -> impl Iterator<Item = &'static Column> + Clone {
     columns.filter(|column| report.measured || column.basis != Basis::Run)
 }
 
-/// The time and the fraction of the copy rate, if they were measured.
-pub fn speed(report: &Report) -> impl Iterator<Item = &'static Column> + Clone {
-    of(report).filter(|column| column.basis == Basis::Run && column.align == Align::Right)
-}
-
 fn stack(_: &Report, step: &StepReport) -> String {
     or_unknown(step.stack_bytes) + if step.stack_is_lower_bound { "+" } else { "" }
 }

@@ -1,9 +1,9 @@
-//! The suite's table: every step of every case, then each case before and after.
+//! The suite's table: every step of every case, then each case's cause, cure and fastest step.
 
-use launchfit::render::{Align, Document, Table, Tone, number, or_unknown};
+use launchfit::render::{Align, Document, Table, Tone, number, or_unknown, percent};
 
 use super::{columns, words};
-use crate::report::{CaseReport, Report, StepReport};
+use crate::report::{CaseReport, Report, SUCCESS};
 
 /// A table for each case, the summary, and whatever went wrong.
 pub fn ladders(report: &Report) -> Document {
@@ -12,50 +12,53 @@ pub fn ladders(report: &Report) -> Document {
     for case in &report.cases {
         document.heading(title(case)).append(ladder(report, case));
     }
-    let kind = if report.measured { "measured" } else { "predicted" };
-    document
-        .heading(format!("Before and after, {kind} on {}", report.gpu))
-        .table(summary(report))
-        .append(remarks(report));
+    document.append(summary(report)).append(remarks(report));
     document
 }
 
-/// A row for each case: its first step, and its first fixed one.
-pub fn summary(report: &Report) -> Table {
-    let mut headings = vec![
-        ("case", Align::Left),
-        ("registers", Align::Right),
-        ("stack", Align::Right),
-        ("first step", Align::Left),
-        ("fix", Align::Left),
-    ];
-    headings.extend(columns::speed(report).map(|column| (column.heading, column.align)));
-    let mut table = Table::new(&headings);
+/// Each case's cause and cure, and apart from them its fastest step.
+pub fn summary(report: &Report) -> Document {
+    use Align::{Left, Right};
+    let mut cures =
+        Table::new(&[("case", Left), ("first step", Left), ("cause", Left), ("cure", Left), ("registers", Right)]);
+    let mut speeds = Table::new(&[
+        ("case", Left),
+        ("step", Left),
+        ("change", Left),
+        ("registers", Right),
+        ("ms", Right),
+        ("speed-up", Right),
+        ("of copy", Right),
+    ]);
     for case in &report.cases {
-        let Some((first, fixed)) = ends(case) else {
-            continue;
-        };
-        let change = |figure: fn(&StepReport) -> Option<u64>| {
-            let [before, after] = [first, fixed].map(figure).map(or_unknown);
-            format!("{before} to {after:>2}")
-        };
-        let cells = [
-            case.name.clone(),
-            change(|step| step.registers.map(u64::from)),
-            change(|step| step.stack_bytes),
-            words::outcome(first.result()),
-            fixed.change.clone(),
-        ];
-        let speed = columns::speed(report).map(|column| (column.cell)(report, fixed));
-        table.row(cells.into_iter().chain(speed));
+        if let Some(first) = case.steps.first().filter(|first| first.result() != SUCCESS) {
+            let cure = case.step(case.cure.as_ref()).filter(|_| case.lacks_registers());
+            let registers =
+                cure.map(|cure| format!("{} to {}", or_unknown(first.registers), or_unknown(cure.registers)));
+            let (result, cause) = (words::outcome(first.result()), case.cause.clone().unwrap_or_default());
+            cures.row([case.name.clone(), result, cause, words::cure(case), registers.unwrap_or_default()]);
+        }
+        if let Some((fastest, start)) = case.step(case.fastest.as_ref()).zip(words::start(case)) {
+            speeds.row([
+                case.name.clone(),
+                fastest.name.clone(),
+                fastest.change.clone(),
+                or_unknown(fastest.registers),
+                fastest.time_ms.map(words::milliseconds).unwrap_or_default(),
+                words::speed_up(start, fastest).map(|ratio| format!("{ratio:.2}x")).unwrap_or_default(),
+                report.copy_fraction(fastest).map(percent).unwrap_or_default(),
+            ]);
+        }
     }
-    table
-}
-
-/// Before and after: a case's first step, and its first fixed one.
-pub(super) fn ends(case: &CaseReport) -> Option<(&StepReport, &StepReport)> {
-    let fixed = case.steps.iter().find(|step| step.fixed);
-    case.steps.first().zip(fixed)
+    let kind = if report.measured { "measured" } else { "predicted" };
+    let mut document = Document::new();
+    if !cures.is_empty() {
+        document.heading(format!("Cause and cure, {kind} on {}", report.gpu)).table(cures);
+    }
+    if !speeds.is_empty() {
+        document.heading("The fastest step, against the first that runs").table(speeds);
+    }
+    document
 }
 
 /// `rounding: Registers x threads fits, and the launch fails (2,097,152 points)`.

@@ -33,6 +33,7 @@ pub fn story(study: &Study<'_>, markup: Markup) -> String {
         let heading = format!("{}: every step", case.case.name);
         parts.push(markup.document(Document::new().heading(heading).append(ladders::ladder(study.report, case.run))));
     }
+    parts.push(markup.document(&ladders::summary(study.report)));
     parts.push(markup.document(ladders::notes(&study.notes).append(ladders::remarks(study.report))));
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
@@ -59,6 +60,9 @@ fn result(step: &StepStudy<'_>, parent: Option<&StepStudy<'_>>) -> Document {
         let verb = if run.observed.is_some() { "runs" } else { "is predicted to run" };
         let time = run.time_ms.map(words::milliseconds);
         let time = time.map_or_else(String::new, |ms| format!(" in {ms} ms"));
+        let gain =
+            parent.and_then(|parent| Some(format!(", {} as {}", words::gain(parent.run, run)?, parent.run.name)));
+        let time = time + &gain.unwrap_or_default();
         let tone = if run.problem().is_some() { Tone::Warning } else { Tone::Ok };
         document.message(tone, format!("{registers} registers; it {verb}{time}"));
         return document;

@@ -1,12 +1,12 @@
 //! Sentences that the table, the story and the page share. They are not escaped, and `backticks` mark code.
 
-use launchfit::render::{number, size};
+use launchfit::render::{number, or_unknown, size};
 
 use crate::report::{CaseReport, Report, SUCCESS, StepReport, TIMED_OUT};
 use crate::study::{CaseStudy, Finding, Insight, Place, StepStudy};
 
 /// A frame above this has its reservation shown.
-pub const NOTABLE_STACK_BYTES: u64 = 2048;
+const NOTABLE_STACK_BYTES: u64 = 2048;
 /// The most characters that are shown of what a kernel prints.
 const MOST_PRINTED: usize = 400;
 /// The most places that are named for one finding.
@@ -84,6 +84,59 @@ pub fn change(case: &CaseReport, index: usize) -> String {
     }
 }
 
+/// The changes that cure a case.
+pub fn cure(case: &CaseReport) -> String {
+    match case.cure {
+        Some(_) => case.curing_changes().join(", then "),
+        None if case.steps.first().is_some_and(|first| first.result() == SUCCESS) => "none is needed".to_owned(),
+        None => "no step cures it".to_owned(),
+    }
+}
+
+/// The first step that has a time, from which a case's speed-up is counted.
+pub fn start(case: &CaseReport) -> Option<&StepReport> {
+    case.steps.iter().find(|step| step.time_ms.is_some())
+}
+
+/// How many times as fast `after` is, if both were timed on the same work.
+pub fn speed_up(before: &StepReport, after: &StepReport) -> Option<f64> {
+    Some(before.time_ms? / after.time_ms?).filter(|_| before.moved_bytes == after.moved_bytes)
+}
+
+/// `1.27× as fast`, for two different steps.
+pub fn gain(before: &StepReport, after: &StepReport) -> Option<String> {
+    speed_up(before, after).filter(|_| before.name != after.name).map(|ratio| format!("{ratio:.2}× as fast"))
+}
+
+/// What two steps differ by: registers, speed and block.
+pub fn contrast(report: &Report, before: &StepReport, after: &StepReport) -> String {
+    if before.name == after.name {
+        return format!("Both sides show {}.", after.name);
+    }
+    let registers = match before.registers.zip(after.registers) {
+        Some((old, new)) if old == new => format!("{new} in both"),
+        Some((old, new)) => {
+            format!("{old} → {new}, {} {}", old.abs_diff(new), if new < old { "fewer" } else { "more" })
+        }
+        None => format!("{} → {}", or_unknown(before.registers), or_unknown(after.registers)),
+    };
+    let failing = [before, after].into_iter().find(|step| !step.works());
+    let speed = match (before.time_ms.zip(after.time_ms), failing) {
+        (Some((old, new)), _) => {
+            let gain = gain(before, after).unwrap_or_else(|| "but on different data".to_owned());
+            format!("Time: {} → {} ms, {gain}.", milliseconds(old), milliseconds(new))
+        }
+        _ if !report.measured => "The speed-up needs a run on a GPU.".to_owned(),
+        (None, Some(step)) if step.result() == SUCCESS => format!("No speed-up: {} is wrong.", step.name),
+        (None, Some(step)) => format!("No speed-up: {} does not run ({}).", step.name, outcome(step.result())),
+        (None, None) => "They were not both timed.".to_owned(),
+    };
+    let block = (before.block != after.block)
+        .then(|| format!(" Block: {} → {} threads.", number(before.block), number(after.block)));
+    let label = if report.measured { "Registers" } else { "Predicted registers" };
+    format!("{label}: {registers}. {speed}{}", block.unwrap_or_default())
+}
+
 /// What a case shows that has no column.
 pub fn notes(report: &Report, case: &CaseReport) -> Vec<String> {
     let mut notes: Vec<String> = case.steps.iter().filter(|step| !step.swept).filter_map(note).collect();
@@ -95,9 +148,7 @@ pub fn notes(report: &Report, case: &CaseReport) -> Vec<String> {
             let ms = step.time_ms.map(milliseconds).unwrap_or_default();
             format!("the cheapest fix that needs no edit is {}: {}, at {ms} ms", step.name, step.change)
         }
-        None if swept().all(|step| step.result() != SUCCESS || step.correct == Some(false)) => {
-            "no block, cap or launch bound is a fix".to_owned()
-        }
+        None if !swept().any(StepReport::works) => "no block, cap or launch bound is a fix".to_owned(),
         None if report.measured => "the sweep has no times".to_owned(),
         None => "only a run on a GPU says which fix is cheapest".to_owned(),
     }));

@@ -174,6 +174,7 @@ fn reword(run: &mut CaseReport, ladder: &Ladder) {
     for (row, step) in run.steps.iter_mut().zip(&ladder.steps) {
         (row.from, row.change, row.fixed) = (step.from.clone(), step.change.clone(), step.fixed);
     }
+    run.conclude(&ladder.cause);
 }
 
 /// Refuses figures that no run gives, which a chart could not draw or would pass off as measured.

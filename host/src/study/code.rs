@@ -1,11 +1,6 @@
-//! A step's text as a study shows it: its Rust, its settings, and the start of its PTX and SASS.
-
-use serde::{Deserialize, Serialize};
+//! A step's text as a study shows it: its source and its settings.
 
 use crate::ladder::{Ladder, Step};
-
-/// The most lines that are kept of a listing. A float formatter alone has tens of thousands.
-const EXCERPT_LINES: usize = 600;
 
 /// A file of a case.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,15 +20,6 @@ pub struct Line {
     pub number: Option<u32>,
     /// Its text.
     pub text: String,
-}
-
-/// The start of a listing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Excerpt {
-    /// The lines that are kept.
-    pub lines: Vec<String>,
-    /// How many there were.
-    pub all_lines: usize,
 }
 
 /// The kernel's own file, if it is known.
@@ -86,29 +72,6 @@ pub fn settings(case: &Ladder, step: &Step) -> File {
         .and_then(|own| own.path.file_name())
         .map_or("ladder.toml".into(), |name| name.to_string_lossy());
     File { name: name.into_owned(), header: String::new(), lines: lines.collect() }
-}
-
-/// The kernels of a step's module, without line information or the functions that they call.
-pub fn ptx(step: &Step) -> Excerpt {
-    let mut inside = false;
-    let lines = step.ptx().lines().filter(|line| {
-        let is_kernel = inside || line.starts_with(".visible .entry");
-        inside = is_kernel && *line != "}";
-        let word = line.split_whitespace().next().unwrap_or_default();
-        let is_debug = word == ".loc" || word.starts_with("$L__tmp") || word.starts_with("$L__func");
-        is_kernel && !is_debug && !word.is_empty()
-    });
-    excerpt(lines.map(|line| line.replace(" \t", " ").replace('\t', "  ")))
-}
-
-/// The start of `inspect`'s listing, which is the kernel's own code.
-pub(super) fn sass(listing: &str) -> Excerpt {
-    excerpt(listing.lines().map(str::to_owned))
-}
-
-fn excerpt(mut all: impl Iterator<Item = String>) -> Excerpt {
-    let lines: Vec<_> = all.by_ref().take(EXCERPT_LINES).collect();
-    Excerpt { all_lines: lines.len() + all.count(), lines }
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use launchfit::{Arch, Gpu};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::code::{self, Excerpt};
+use super::listing::{self, Excerpt};
 use crate::cache::Entry;
 use crate::ladder::{Identity, Step};
 use crate::progress;
@@ -28,7 +28,7 @@ pub struct Insight {
     pub peak: Option<Live>,
     /// The most that are live on each line.
     pub lines: Option<Vec<Live>>,
-    /// The start of its machine code.
+    /// Its machine code.
     pub listing: Option<Excerpt>,
     /// What could not be answered.
     pub notes: Vec<String>,
@@ -146,7 +146,7 @@ fn reduce(inspection: &Inspection) -> Insight {
         causes: causes.collect(),
         peak: profile.map(|profile| live(&profile.peak)),
         lines: profile.map(|profile| profile.lines.iter().map(live).collect()),
-        listing: inspection.sass.as_deref().map(code::sass),
+        listing: inspection.sass.as_deref().map(listing::sass),
         notes: inspection.remarks().collect(),
     }
 }

@@ -5,6 +5,7 @@ pub mod code;
 mod curves;
 pub mod diff;
 mod insight;
+pub mod listing;
 
 use std::collections::BTreeMap;
 
@@ -76,6 +77,11 @@ impl<'a> Study<'a> {
 }
 
 impl CaseStudy<'_> {
+    /// The PTX of `step`, by source line.
+    pub fn ptx(&self, step: &StepStudy<'_>) -> listing::Excerpt {
+        listing::ptx(step.step, self.case.sources.keys())
+    }
+
     /// The place of the step that `step` changes.
     pub fn parent(&self, step: &StepStudy<'_>) -> Option<usize> {
         let from = step.step.from.as_ref()?;

@@ -74,11 +74,28 @@ impl Browser {
     /// Loads `file`, and forgets earlier events.
     pub fn load(&mut self, file: &Path) {
         self.events.clear();
-        self.call("Page.navigate", json!({ "url": format!("file://{}", file.display()) }));
-        while self.events("Page.loadEventFired").is_empty() {
+        self.go("Page.navigate", json!({ "url": format!("file://{}", file.display()) }));
+    }
+
+    /// Sends a command that leaves the page, and waits for the next one, whether that is loaded or restored.
+    pub fn go(&mut self, method: &str, params: Value) {
+        let start = self.events.len();
+        self.call(method, params);
+        let has_arrived = |event: &Value| {
+            event["method"] == "Page.loadEventFired" || event["params"]["type"] == "BackForwardCacheRestore"
+        };
+        while !self.events[start..].iter().any(has_arrived) {
             let event = self.receive();
             self.events.push(event);
         }
+    }
+
+    /// Clicks the first element that `selector` finds, and lets the page answer.
+    pub fn click(&mut self, selector: &str) {
+        let click = format!("document.querySelector({}).click()", json!(selector));
+        let script = format!("{click}; new Promise((done) => requestAnimationFrame(() => setTimeout(done)))");
+        let answer = self.call("Runtime.evaluate", json!({ "expression": script, "awaitPromise": true }));
+        assert!(answer["exceptionDetails"].is_null(), "{selector}: {answer}");
     }
 
     /// Sends a command, and waits for its result.

@@ -8,6 +8,8 @@ mod needs;
 #[cfg(unix)]
 mod browser;
 #[cfg(unix)]
+mod following;
+#[cfg(unix)]
 mod page;
 mod saved;
 mod story;

@@ -1,6 +1,7 @@
 //! The page, in a browser.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use launchfit::render::percent;
 use launchfit_suite::{ladder, predict};
@@ -8,15 +9,26 @@ use libtest_mimic::{Failed, Trial};
 use serde_json::json;
 
 use crate::browser::{self, Browser};
-use crate::needs;
-use crate::support::{HOSTILE, assert_has, hostile_run, made_up_run, printed, save, suite, tools};
+use crate::support::{HOSTILE, assert_has, hostile_run, made_up_run, printed, released, save, suite, tools};
+use crate::{following, needs};
 
 /// Cases that ptxas assembles quickly. Between them they have spills, shared memory and a step of two kernels.
 const CASES: [&str; 2] = ["rounding", "register-cap"];
 
+/// A made-up run of them, as a page.
+static PAGE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = tempfile::tempdir().unwrap();
+    let page = Path::new(env!("CARGO_TARGET_TMPDIR")).join("study.html");
+    printed(suite(&["--html"]).arg(&page).arg("--from").arg(save(&made_up_run(&CASES), folder.path())), 0);
+    page
+});
+
 pub fn trials() -> Vec<Trial> {
     type Test = fn(&mut Browser) -> Result<(), Failed>;
-    let tests: [(&str, Test); 6] = [
+    let tests: [(&str, Test); 9] = [
+        ("the_address_holds_everything", following::the_address_holds_everything),
+        ("a_line_leads_to_its_code", following::a_line_leads_to_its_code),
+        ("a_pair_is_told_as_it_is", following::a_pair_is_told_as_it_is),
         ("any_two_steps_are_compared", any_two_steps_are_compared),
         ("occupancy_follows_the_gpu", occupancy_follows_the_gpu),
         ("measured_and_predicted_differ", measured_and_predicted_differ),
@@ -26,16 +38,16 @@ pub fn trials() -> Vec<Trial> {
     ];
     let everything = || tools().and_then(|()| browser::find());
     let on_the_page = |(name, test): (&str, Test)| {
-        needs::test(format!("page::{name}"), everything, move |chromium| {
-            let folder = tempfile::tempdir()?;
-            let (run, page) = (save(&made_up_run(&CASES), folder.path()), folder.path().join("page.html"));
-            printed(suite(&["--html"]).arg(&page).arg("--from").arg(run), 0);
-            visit(&chromium, &page, test)
-        })
+        needs::test(format!("page::{name}"), everything, move |chromium| visit(&chromium, &PAGE, test))
     };
     let mut trials = Vec::from(tests.map(on_the_page));
     trials.push(needs::test("page::a_prediction_measures_nothing", everything, a_prediction_measures_nothing));
     trials.push(needs::test("page::names_stay_text_with_no_tools", browser::find, names_stay_text_with_no_tools));
+    trials.push(needs::test(
+        "page::tells_cause_cure_and_fastest_apart",
+        browser::find,
+        tells_cause_cure_and_fastest_apart,
+    ));
     trials
 }
 
@@ -46,7 +58,8 @@ fn visit(chromium: &Path, page: &Path, test: fn(&mut Browser) -> Result<(), Fail
     let requests = browser.events("Network.requestWillBeSent");
     assert!(!requests.is_empty());
     for request in requests {
-        assert_eq!(request["request"]["url"], format!("file://{}", page.display()));
+        let url = request["request"]["url"].as_str().unwrap();
+        assert!(url == format!("file://{}", page.display()) || url == "about:blank", "{url}");
     }
     for errors in ["Runtime.exceptionThrown", "Log.entryAdded"].map(|name| browser.events(name)) {
         assert!(errors.is_empty(), "{errors:?}");
@@ -54,7 +67,7 @@ fn visit(chromium: &Path, page: &Path, test: fn(&mut Browser) -> Result<(), Fail
     Ok(())
 }
 
-fn pick(browser: &mut Browser, selector: &str, values: &[&str]) {
+pub fn pick(browser: &mut Browser, selector: &str, values: &[&str]) {
     browser.eval(&format!(
         "all('{selector}').slice(0, {}).forEach((picker, index) => {{
             picker.value = {}[index];
@@ -127,7 +140,7 @@ fn occupancy_follows_the_gpu(browser: &mut Browser) -> Result<(), Failed> {
 fn measured_and_predicted_differ(browser: &mut Browser) -> Result<(), Failed> {
     let measured = browser.texts("#rounding tbody tr:nth-child(2) .measured");
     assert_eq!(measured, ["200", "-", "-", "runs", "yes", "1.125", ""]);
-    assert_eq!(browser.texts("#overview li:first-child b.measured"), ["201", "198", "1.125 ms", "3.125 ms"]);
+    assert_eq!(browser.texts("#overview li:first-child .bar b.measured"), ["1.125 ms", "1.125 ms"]);
     let looks = "['.measured', '.predicted'].map((c) => getComputedStyle(all('td ' + c)[0]).fontStyle)";
     assert_eq!(browser.eval(looks), json!(["normal", "italic"]));
     Ok(())
@@ -149,10 +162,13 @@ fn works_by_keyboard(browser: &mut Browser) -> Result<(), Failed> {
     tab_to(browser, "#rounding .step-picker");
     browser.press("ArrowDown");
     assert_eq!(headings(browser), json!(["whole-fours", "lower-cap"]));
-    tab_to(browser, "#rounding .gpu-picker");
+    tab_to(browser, "#rounding button.number");
+    browser.press("Enter");
+    assert_eq!(browser.texts("#rounding .trace h4").len(), 2);
+    browser.eval("all('#rounding .gpu-picker')[0].focus()");
     tab_to(browser, "#rounding .machine summary");
     browser.press("Enter");
-    assert_eq!(browser.texts("#rounding .machine pre").len(), 1);
+    assert_eq!(browser.texts("#rounding .machine pre").len(), 2);
     Ok(())
 }
 
@@ -166,9 +182,13 @@ const CONTRAST: &str = r"
 
 fn reads_on_a_phone_and_in_the_dark(browser: &mut Browser) -> Result<(), Failed> {
     pick(browser, "#rounding .step-picker", &["naive", "fewer-points"]);
-    for (width, scheme) in [(1280, "light"), (1280, "dark"), (375, "light"), (320, "dark")] {
+    for (width, scheme) in [(1280, "light"), (1280, "dark"), (390, "light"), (320, "dark")] {
         browser.screen(width, scheme);
         browser.screenshot(&format!("{width}-{scheme}"));
+        for part in [".change", ".tag", ".hunk:not(.changed) .after .number", ".changed .before .number"] {
+            assert!(!browser.texts(&format!("#rounding {part}")).concat().is_empty(), "{part} at {width}");
+        }
+        assert_eq!(browser.texts("#rounding .scroll-hint").len(), usize::from(width < 600));
         browser.eval("all('details').forEach((details) => details.open = true)");
         assert_eq!(browser.eval("document.documentElement.scrollWidth"), width);
         let [background, contrast]: [f64; 2] = serde_json::from_value(browser.eval(CONTRAST))?;
@@ -187,6 +207,31 @@ fn reads_with_no_script(browser: &mut Browser) -> Result<(), Failed> {
     assert!(browser.texts("select").is_empty());
     assert_has(&browser.texts("#rounding .line").concat(), &["#[kernel]", "launch.block = 672"]);
     Ok(())
+}
+
+/// On a run whose code has changed, which the page must show all the same.
+fn tells_cause_cure_and_fastest_apart(chromium: PathBuf) -> Result<(), Failed> {
+    let folder = tempfile::tempdir()?;
+    let page = folder.path().join("page.html");
+    printed(suite(&["--html"]).arg(&page).arg("--from").arg(released("measured")), 0);
+    visit(&chromium, &page, |browser| {
+        let reciprocal = browser.texts(".chart li:has([data-case=reciprocal]) .stage");
+        assert_has(&reciprocal[0], &["error 701", "out of registers", "255"]);
+        assert_has(&reciprocal[1], &["no floats in the message", "56", "0.548 ms"]);
+        assert_has(&reciprocal[2], &["wide: 16-byte access", "0.254 ms", "2.15× as fast"]);
+        let heap = browser.texts(".chart li:has([data-case=heap-table])").concat();
+        assert!(heap.contains("device heap") && !heap.contains("registers"), "{heap}");
+        assert_has(&browser.texts(".chart li:has([data-case=printf])")[0], &["256 threads, then a stack limit"]);
+        assert_eq!(browser.texts("#reciprocal th:has(.tag)"), ["no-floats cure", "wide fastest"]);
+
+        pick(browser, "#reciprocal .step-picker", &["wide", "f32-wide"]);
+        assert_has(&browser.texts("#reciprocal .contrast")[0], &["26 → 29, 3 more", "on different data"]);
+        pick(browser, "#register-cap .step-picker", &["register-cap", "split"]);
+        assert_has(&browser.texts("#register-cap .contrast")[0], &["1.38× as fast", "Block: 1,024 → 576"]);
+        assert_has(&browser.texts("#printf .changed-code")[0], &["has changed"]);
+        assert!(browser.texts(".machine details, .live[title]").is_empty());
+        Ok(())
+    })
 }
 
 fn a_prediction_measures_nothing(chromium: PathBuf) -> Result<(), Failed> {
@@ -211,7 +256,7 @@ fn names_stay_text_with_no_tools(chromium: PathBuf) -> Result<(), Failed> {
     visit(&chromium, &page, |browser| {
         assert_eq!(browser.eval("[all('img').length, all('script').length, typeof owned]"), json!([0, 2, "undefined"]));
         let spelled_out = launchfit::render::plain(HOSTILE);
-        for selector in [".masthead .lede", ".cause", ".gpu-picker", ".problem"] {
+        for selector in [".masthead .lede", ".cause", ".gpu-picker", ".problem", ".chart"] {
             assert_has(&browser.texts(selector).concat(), &[&spelled_out]);
         }
         assert_has(&browser.texts(".masthead").concat(), &["no resources, savings or caps, because ptxas"]);

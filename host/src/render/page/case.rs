@@ -8,14 +8,14 @@ use super::{highlight, step};
 use crate::render::{columns, words};
 use crate::report::Report;
 use crate::study::code::File;
-use crate::study::{CaseStudy, Curves};
+use crate::study::{CaseStudy, Curves, StepStudy};
 
 pub fn section(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Markup {
     let name = &case.case.name;
     html! {
-        section.case id=(name) aria-labelledby={ (name) "-title" } {
-            p.eyebrow { (plain(name)) " · " (number(case.run.len)) " " (plain(&case.case.unit)) a href="#overview" { "all cases" } }
-            h2 id={ (name) "-title" } { (plain(&case.case.title)) }
+        section.case id=(name) aria-label=(name) {
+            p.eyebrow { (plain(name)) " · " (number(case.run.len)) " " (plain(&case.case.unit)) a href="#overview" data-case="overview" { "all cases" } }
+            h2 { (plain(if case.case.title.is_empty() { name } else { &case.case.title })) }
             @if let Some(changed) = words::changed(case) { p.changed-code { (plain(&changed)) } }
             p.lede { (prose(&case.case.why)) }
             @if let Some(first) = case.run.steps.first() { (failure(first)) }
@@ -45,8 +45,12 @@ fn table(report: &Report, case: &CaseStudy<'_>) -> Markup {
                 tbody {
                     @for (index, step) in case.run.steps.iter().enumerate() {
                         tr {
-                            th scope="row" { button type="button" { (plain(&step.name)) } }
-                            td { (plain(&words::change(case.run, index))) @if step.fixed { " " span.tag { "fixed" } } }
+                            th scope="row" {
+                                button type="button" { (plain(&step.name)) }
+                                @if case.run.is_cure(step) { " " span.tag { "cure" } }
+                                @if case.run.fastest.as_ref() == Some(&step.name) { " " span.tag.fastest { "fastest" } }
+                            }
+                            td.change { (plain(&words::change(case.run, index))) }
                             @for column in columns::of(report) {
                                 td.figure[column.align == Align::Right] { (cell(report, step, column)) }
                             }
@@ -56,7 +60,8 @@ fn table(report: &Report, case: &CaseStudy<'_>) -> Markup {
             }
         }
         p.caption {
-            "Pick a step to see its change. Stack and spills are in bytes; a + means that indirect calls can take more."
+            b.scroll-hint { "The table scrolls sideways. → " }
+            "Pick a step to see its change. A cure runs where the step that it changes does not. Stack and spills are in bytes; a + means that indirect calls can take more."
         }
     }
 }
@@ -67,23 +72,24 @@ fn comparison(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Markup 
         div.compare hidden {
             div.pair.pickers {
                 @for side in ["Before", "After"] {
-                    label { span { (side) } select.step-picker {
+                    label { span { (side) } select.step-picker autocomplete="off" {
                         @for step in &case.run.steps { option { (plain(&step.name)) } }
                     } }
                 }
             }
             div.pair data-part="summary" {}
+            p.contrast aria-live="polite" {}
             div.diffs {}
-            p.caption {
+            p.caption hidden[!case.steps.iter().any(StepStudy::has_code)] {
                 "Beside each line are the most registers that are live on it, in the machine code for " (report.arch)
-                ". A dot marks a finding."
+                ". A dot marks a finding. Pick a line whose number is underlined to see its PTX and SASS."
             }
             h3 { "What " code { "inspect" } " found" }
             div.pair data-part="findings" {}
             @if !curves.by_arch.is_empty() {
                 div.occupancy-head {
                     h3 { "Occupancy against block size" }
-                    label { span { "GPU" } select.gpu-picker {} }
+                    label { span { "GPU" } select.gpu-picker autocomplete="off" {} }
                 }
                 div.pair.occupancy {}
                 p.caption {

@@ -1,130 +1,87 @@
 // Copies two steps of each case side by side, from the parts that the page lists when it has no script.
+// A control only changes the address, and what is shown always follows from that.
 
 /**
- * @typedef {{file: number, live: Record<string, number>, found: number[]}} Shown
- * @typedef {{name: string, parent: ?number, module: number, block: number, files: Shown[], curves: Record<string, Curve>}} Step
- * @typedef {[changed: number, oldLines: number, newLines: number]} Hunk
- * @typedef {{steps: Step[], hunks: Record<string, Hunk[]>}} Case
+ * @typedef {{name: string, parent: ?number, module: number, block: number, files: Shown[], curves: Record<string, ?Curve>}} Step
+ * @typedef {{steps: Step[], hunks: Record<string, Hunk[]>, contrasts: string[][]}} Case
  */
 
-const SIDES = ["before", "after"];
-const NEAR_ROWS = 6;
 /** @type {{blockStep: number, cases: Record<string, Case>}} */
-const data = JSON.parse(document.getElementById("data").textContent);
-
-/** @type {(shown: Shown) => number} */
-const peak = (shown) => Math.max(0, ...Object.values(shown.live));
-
-/** @type {(line: Element, shown: Shown, side: number, changed: number, scale: number) => Element} */
-function lineWithMargin(line, shown, side, changed, scale) {
-  const copy = line.cloneNode(true);
-  const count = shown.live[line.dataset.line];
-  const live = element("span", "live", String(count ?? ""));
-  if (count !== undefined) {
-    live.title = `${count} live registers`;
-    live.style.setProperty("--share", `${(100 * count) / scale}%`);
-  }
-  live.classList.toggle("found", shown.found.includes(Number(line.dataset.line)));
-  copy.classList.add(SIDES[side]);
-  copy.style.setProperty("--hang", `${line.textContent.search(/\S|$/) + 2}ch`);
-  copy.prepend(live, element("span", "sign", changed ? "−+"[side] : ""));
-  return copy;
-}
-
-/** @type {(code: Element, start: number, end: number) => Range} */
-function textRange(code, start, end) {
-  const range = new Range();
-  const walker = document.createTreeWalker(code, NodeFilter.SHOW_TEXT);
-  for (let offset = 0; walker.nextNode(); offset += walker.currentNode.length) {
-    const { currentNode: node } = walker;
-    if (start >= offset) range.setStart(node, Math.min(start - offset, node.length));
-    if (end >= offset) range.setEnd(node, Math.min(end - offset, node.length));
-  }
-  return range;
-}
-
-/** Marks the words that differ within each pair of changed lines that are much alike. */
-function markWords() {
-  if (!CSS.highlights) return;
-  const marks = SIDES.map(() => new Highlight());
-  for (const before of document.querySelectorAll(".changed .before:not(.gap):has(+ :not(.gap))")) {
-    const codes = [before, before.nextElementSibling].map((line) => line.querySelector("code"));
-    const [old, now] = codes.map((code) => code.textContent.match(/\w+|\s+|./g) ?? []);
-    const shorter = Math.min(old.length, now.length);
-    let [head, tail] = [0, 0];
-    while (head < shorter && old[head] === now[head]) head++;
-    while (head + tail < shorter && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
-    if (head + tail < Math.max(3, shorter / 2)) continue;
-    [old, now].forEach((words, side) => {
-      const offset = (/** @type {number} */ count) => words.slice(0, count).join("").length;
-      marks[side].add(textRange(codes[side], offset(head), offset(words.length - tail)));
-    });
-  }
-  SIDES.forEach((side, index) => CSS.highlights.set(side, marks[index]));
-}
-
-/** @type {(section: Element, pair: Shown[], hunks: Hunk[], scale: number) => HTMLElement} */
-function diffOf(section, pair, hunks, scale) {
-  const files = pair.map((shown) => section.querySelector(`[data-file="${shown.file}"]`));
-  const names = new Set(files.map((file) => file.querySelector(".file-name").textContent));
-  const title = [...names].join(" → ") + (pair[0].file === pair[1].file ? " (the same in both)" : "");
-  const diff = element("details", "diff", element("summary", "", title));
-  const lines = files.map((file) => [...file.querySelectorAll(".line")]);
-  for (const [changed, ...lengths] of hunks) {
-    let hunk;
-    for (let row = 0; row < Math.max(...lengths); row++) {
-      if (!changed || !hunk) hunk = diff.appendChild(element("div", changed ? "hunk changed" : "hunk"));
-      pair.forEach((shown, side) => {
-        const line = row < lengths[side] && lineWithMargin(lines[side].shift(), shown, side, changed, scale);
-        hunk.append(line || element("div", `line gap ${SIDES[side]}`));
-      });
-    }
-  }
-  return diff;
-}
+const data = JSON.parse(document.querySelector('script[type="application/json"]').textContent);
+const sections = [...document.querySelectorAll("section.case")];
 
 /**
- * Folds each long stretch of rows that are not near a count of live registers.
- * @type {(diff: Element) => void}
+ * The places of the two steps. By default they are the second and the one that it changes.
+ * @type {(section: Element) => number[]}
  */
-function foldIdleRows(diff) {
-  const rows = [...diff.querySelectorAll(".hunk")];
-  const counted = rows.map((row) => row.querySelector(".live[title]") !== null);
-  if (!counted.includes(true)) return;
-  const stretches = [[]];
-  rows.forEach((row, index) => {
-    const isNear = counted.slice(Math.max(0, index - NEAR_ROWS), index + NEAR_ROWS + 1).includes(true);
-    if (isNear) stretches.push([]);
-    else stretches.at(-1).push(row);
-  });
-  for (const stretch of stretches.filter(({ length }) => length > NEAR_ROWS)) {
-    const folded = element("details", "skipped", element("summary", "", `${stretch.length} lines`));
-    stretch[0].before(folded);
-    folded.append(...stretch);
-  }
+function picked(section) {
+  const { steps } = data.cases[section.id];
+  const [before, after] = SIDES.map((side) => steps.findIndex(({ name }) => name === address().get(`${section.id}.${side}`)));
+  const shown = after < 0 ? Math.min(1, steps.length - 1) : after;
+  return [before < 0 ? (steps[shown].parent ?? shown) : before, shown];
 }
 
-/** @type {(section: Element) => number[]} */
-const picked = (section) => [...section.querySelectorAll(".step-picker")].map((picker) => picker.selectedIndex);
+/** @type {(section: Element, index: number, part: string) => Element} */
+function partOf(section, index, part) {
+  const holder = part === "machine" ? data.cases[section.id].steps[index].module : index;
+  return section.querySelectorAll(".parts .step")[holder].querySelector(`.${part}`);
+}
 
 /** @type {(section: Element) => void} */
 function drawOccupancy(section) {
-  const arch = section.querySelector(".gpu-picker")?.value;
+  const picker = section.querySelector(".gpu-picker");
+  if (!picker) return;
+  const options = [...picker.options];
+  const option = options.find(({ text }) => text === address().get("gpu")) ?? options.find((one) => one.defaultSelected) ?? options[0];
+  option.selected = true;
   const steps = picked(section).map((index) => data.cases[section.id].steps[index]);
-  const figure = (/** @type {Step} */ step) => occupancyFigure(step.name, step.curves[arch], step.block, data.blockStep);
-  section.querySelector(".occupancy")?.replaceChildren(...steps.map(figure));
+  const figure = (/** @type {Step} */ step) => occupancyFigure(step.name, step.curves[option.value], step.block, data.blockStep);
+  section.querySelector(".occupancy").replaceChildren(...steps.map(figure));
+}
+
+/** @type {(line: Element) => string} */
+const keyOf = (line) => `${line.matches(".before") ? "before" : "after"} ${line.dataset.place}`;
+
+/**
+ * Shows, below the row of the line that is picked, the PTX and SASS that each side makes of that row.
+ * @type {(section: Element) => void}
+ */
+function trace(section) {
+  section.querySelector(".trace")?.remove();
+  const lines = [...section.querySelectorAll(".diffs [data-place]")];
+  const line = lines.find((one) => keyOf(one) === address().get(`${section.id}.line`));
+  const row = !line ? [] : line.matches(".before") ? [line, line.nextElementSibling] : [line.previousElementSibling, line];
+  for (const one of lines) {
+    one.classList.toggle("picked", row.includes(one));
+    one.querySelector("button")?.setAttribute("aria-expanded", String(row.includes(one)));
+  }
+  if (!line) return;
+  const side = (/** @type {number} */ index, /** @type {number} */ at) => {
+    const { place } = row[at].dataset;
+    const made = element("div", "", element("h4", "", `${data.cases[section.id].steps[index].name}${place ? `, ${place}` : ""}`));
+    if (!place) return made.appendChild(element("p", "quiet", "It has no such line.")).parentElement;
+    for (const listing of partOf(section, index, "machine").querySelectorAll("details")) {
+      const stretches = [...listing.querySelectorAll("[data-at]")].filter((stretch) => stretch.dataset.at === place);
+      const code = stretches.map((stretch) => stretch.lastChild.textContent).join("");
+      const { title } = listing.dataset;
+      made.append(element("p", "quiet", code ? title : `No ${title} comes from this line.`));
+      if (code) made.append(Object.assign(element("pre", "", code), { tabIndex: 0 }));
+    }
+    return made;
+  };
+  row[1].after(element("div", "trace pair", ...picked(section).map(side)));
 }
 
 /** @type {(section: Element) => void} */
 function compare(section) {
-  const { steps, hunks } = data.cases[section.id];
+  const { steps, hunks, contrasts } = data.cases[section.id];
   const indices = picked(section);
   const [before, after] = indices.map((index) => steps[index]);
-  const articles = section.querySelectorAll(".parts .step");
+  section.querySelectorAll(".step-picker").forEach((picker, side) => (picker.selectedIndex = indices[side]));
+  section.querySelector(".contrast").textContent = contrasts[indices[0]][indices[1]];
   for (const place of section.querySelectorAll("[data-part]")) {
-    const { part } = place.dataset;
     const copy = (/** @type {number} */ index) => {
-      const made = articles[part === "machine" ? steps[index].module : index].querySelector(`.${part}`).cloneNode(true);
+      const made = partOf(section, index, place.dataset.part).cloneNode(true);
       for (const owner of made.querySelectorAll(".owner")) owner.textContent = `${steps[index].name} `;
       return made;
     };
@@ -132,14 +89,16 @@ function compare(section) {
   }
 
   const scale = Math.max(1, ...[...before.files, ...after.files].map(peak));
-  const diffs = before.files.map((shown, index) => {
+  const diffs = before.files.flatMap((shown, index) => {
     const pair = [shown, after.files[index]];
+    if (!pair.some(({ used }) => used)) return [];
     const diff = diffOf(section, pair, hunks[pair.map(({ file }) => file).join()], scale);
     // A file that both steps share stays folded, unless the registers peak there and not in the kernel's own file.
     const holdsPeak = pair.some((one) => peak(one) === scale) && peak(before.files[0]) < scale && peak(after.files[0]) < scale;
     diff.open = index === 0 || pair[0].file !== pair[1].file || holdsPeak;
+    diff.dataset.panel = `file ${index}`;
     if (index > 0 && pair[0].file === pair[1].file) foldIdleRows(diff);
-    return diff;
+    return [diff];
   });
   section.querySelector(".diffs").replaceChildren(...diffs);
 
@@ -147,37 +106,68 @@ function compare(section) {
     SIDES.forEach((name, side) => row.classList.toggle(name, indices[side] === index));
     row.querySelector("button").setAttribute("aria-pressed", String(indices[1] === index));
   });
+  restorePanels(section);
+  trace(section);
   drawOccupancy(section);
+}
+
+/** @type {(section: Element, indices: number[]) => void} */
+function pickSteps(section, indices) {
+  const { steps } = data.cases[section.id];
+  const names = SIDES.map((side, at) => [`${section.id}.${side}`, [steps[indices[at]].name]]);
+  remember(section, Object.fromEntries(names));
+  compare(section);
   markWords();
 }
 
-/**
- * Compares a step with the one that it changes, or the first step with the second.
- * @type {(section: Element, index: number) => void}
- */
-function showChange(section, index) {
-  const { steps } = data.cases[section.id];
-  const after = Math.min(Math.max(index, 1), steps.length - 1);
-  const pickers = section.querySelectorAll(".step-picker");
-  [pickers[0].selectedIndex, pickers[1].selectedIndex] = [steps[after].parent ?? 0, after];
-  compare(section);
+/** Makes the whole page say what the address says, and goes to its case: to the comparison, if one is picked. */
+function follow() {
+  sections.forEach(compare);
+  markWords();
+  updateLinks();
+  const name = caseInView();
+  const section = sections.find(({ id }) => id === name);
+  const isPicked = [...address().keys()].some((key) => key.startsWith(`${name}.`));
+  const target = (isPicked && section?.querySelector(".compare")) || section || (name && document.querySelector(".overview"));
+  if (target) target.scrollIntoView();
+  else scrollTo(0, 0);
+  section?.querySelector(".trace")?.scrollIntoView({ block: "center" });
 }
 
-const sections = document.querySelectorAll(".case");
-const gpuPickers = document.querySelectorAll(".gpu-picker");
-for (const picker of gpuPickers) {
-  picker.append(document.getElementById("gpus").content.cloneNode(true));
-  picker.addEventListener("change", () => {
-    for (const other of gpuPickers) other.selectedIndex = picker.selectedIndex;
-    sections.forEach(drawOccupancy);
-  });
-}
 for (const section of sections) {
+  const { steps } = data.cases[section.id];
   section.querySelector(".parts").hidden = true;
   section.querySelector(".compare").hidden = false;
-  section.querySelector(".pickers").addEventListener("change", () => compare(section));
+  const pickers = [...section.querySelectorAll(".step-picker")];
+  section.querySelector(".pickers").addEventListener("change", () => pickSteps(section, pickers.map((picker) => picker.selectedIndex)));
   section.querySelectorAll(".ladder button").forEach((button, index) => {
-    button.addEventListener("click", () => showChange(section, index));
+    button.addEventListener("click", () => pickSteps(section, [steps[index].parent ?? index, index]));
   });
-  showChange(section, 0);
+
+  const gpus = section.querySelector(".gpu-picker");
+  gpus?.append(document.querySelector("template").content.cloneNode(true));
+  gpus?.addEventListener("change", () => {
+    remember(section, { gpu: [gpus.selectedOptions[0].text] });
+    sections.forEach(drawOccupancy);
+  });
+
+  section.querySelector(".compare").addEventListener("click", (event) => {
+    const panel = event.target.closest("[data-panel] > summary")?.parentElement;
+    const line = event.target.closest(".line[data-place]:has(button)");
+    if (panel) {
+      event.preventDefault();
+      togglePanel(section, panel);
+    } else if (line && (event.target.matches("button") || getSelection().isCollapsed)) {
+      remember(section, { [`${section.id}.line`]: line.matches(".picked") ? [] : [keyOf(line)] });
+      trace(section);
+    }
+  });
+
+  const table = section.querySelector(".scroll");
+  new ResizeObserver(() => table.classList.toggle("overflows", table.scrollWidth > table.clientWidth)).observe(table);
 }
+// The browser would restore a position and the pickers' values from before the script had laid the page out.
+history.scrollRestoration = "manual";
+addEventListener("hashchange", follow);
+addEventListener("pageshow", follow);
+follow();

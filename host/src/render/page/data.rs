@@ -1,16 +1,20 @@
 //! The figures that the page's script needs: diffs, live registers and curves, all worked out here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
+use launchfit::render::plain;
 use maud::PreEscaped;
 use serde_json::{Value, json};
 
+use crate::render::words;
+use crate::report::Report;
 use crate::study::code::{self, File};
 use crate::study::{BLOCK_STEP, CaseStudy, Curves, StepStudy, Study, diff};
 
 /// JSON that cannot end the element that holds it.
 pub fn json(study: &Study<'_>, curves: &Curves) -> PreEscaped<String> {
-    let cases = study.cases.iter().map(|study| (&study.case.name, case(study, curves)));
+    let report = study.report;
+    let cases = study.cases.iter().map(|study| (&study.case.name, case(report, study, curves)));
     let data = json!({ "blockStep": BLOCK_STEP, "cases": cases.collect::<BTreeMap<_, _>>() });
     PreEscaped(data.to_string().replace('<', "\\u003c"))
 }
@@ -41,7 +45,7 @@ fn files_of(case: &CaseStudy<'_>, step: &StepStudy<'_>) -> Vec<File> {
     own.chain(code::shared(case.case)).collect()
 }
 
-fn case(case: &CaseStudy<'_>, curves: &Curves) -> Value {
+fn case(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Value {
     let all = files(case);
     let place = |file: &File| all.iter().position(|other| other == file).unwrap_or_default();
     let shown: Vec<_> = case.steps.iter().map(|step| files_of(case, step)).collect();
@@ -56,12 +60,20 @@ fn case(case: &CaseStudy<'_>, curves: &Curves) -> Value {
     }
 
     let step = |(step, files): (&StepStudy<'_>, &Vec<File>)| {
-        let file = |file: &File| {
+        let ptx = case.ptx(step);
+        let listings = step.kernels.iter().flat_map(|kernel| &kernel.listing).chain([&ptx]);
+        let marks: HashSet<&String> =
+            listings.flat_map(|listing| &listing.stretches).flat_map(|stretch| &stretch.place).collect();
+        let file = |(index, file): (usize, &File)| {
+            let name = file.name.rsplit('/').next().unwrap_or_default();
+            let used = index < 2 || step.step.includes.is_empty() || step.step.includes.contains(&file.name);
+            let numbers = file.lines.iter().filter_map(|line| line.number);
+            let traced: Vec<_> = numbers.filter(|number| used && marks.contains(&format!("{name}:{number}"))).collect();
             let findings = step.kernels.iter().flat_map(|kernel| &kernel.causes);
             let places = findings.flat_map(|finding| &finding.places);
             let found = places.filter_map(|place| place.line_in(step.step, &file.name));
             let live = step.live_registers(&file.name);
-            json!({ "file": place(file), "live": live, "found": found.collect::<Vec<_>>() })
+            json!({ "file": place(file), "used": used, "traced": traced, "live": live, "found": found.collect::<Vec<_>>() })
         };
         let by_arch = curves.by_arch.iter();
         let curves = by_arch.map(|(arch, curves)| (arch.to_string(), curves.get(&step.step.path())));
@@ -70,10 +82,14 @@ fn case(case: &CaseStudy<'_>, curves: &Curves) -> Value {
             "parent": case.parent(step),
             "module": first_with_module(case, step),
             "block": step.run.block,
-            "files": files.iter().map(file).collect::<Vec<_>>(),
+            "files": files.iter().enumerate().map(file).collect::<Vec<_>>(),
             "curves": curves.collect::<BTreeMap<_, _>>(),
         })
     };
     let steps: Vec<_> = case.steps.iter().zip(&shown).map(step).collect();
-    json!({ "steps": steps, "hunks": hunks })
+    let rows = &case.run.steps;
+    let contrasts = rows
+        .iter()
+        .map(|before| rows.iter().map(|after| plain(&words::contrast(report, before, after)).into_owned()).collect());
+    json!({ "steps": steps, "hunks": hunks, "contrasts": contrasts.collect::<Vec<Vec<_>>>() })
 }

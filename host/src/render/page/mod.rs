@@ -20,7 +20,12 @@ use crate::report::Report;
 use crate::study::{Curves, Study};
 
 const STYLE: &str = concat!(include_str!("page.css"), include_str!("compare.css"));
-const SCRIPT: &str = concat!(include_str!("occupancy.js"), include_str!("compare.js"));
+const SCRIPT: &str = concat!(
+    include_str!("occupancy.js"),
+    include_str!("address.js"),
+    include_str!("diff.js"),
+    include_str!("compare.js")
+);
 /// The page may load nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 
@@ -41,12 +46,12 @@ pub fn page(study: &Study<'_>, curves: &Curves) -> String {
             body {
                 (masthead(study, curves))
                 main {
-                    (overview::overview(study))
+                    (overview::overview(report))
                     @for case in &study.cases { (case::section(report, case, curves)) }
                 }
                 footer { "Made by " code { "launchfit-suite --html" } ", version " (env!("CARGO_PKG_VERSION")) "." }
-                template #gpus { (gpus(report, curves)) }
-                script #data type="application/json" { (data::json(study, curves)) }
+                template { (gpus(report, curves)) }
+                script type="application/json" { (data::json(study, curves)) }
                 script { (PreEscaped(SCRIPT)) }
             }
         }
@@ -55,12 +60,12 @@ pub fn page(study: &Study<'_>, curves: &Curves) -> String {
 }
 
 fn masthead(study: &Study<'_>, curves: &Curves) -> Markup {
-    let report = study.report;
+    let (report, is_own) = (study.report, study.cases.iter().any(|case| case.case.own.is_some()));
     html! {
         header.masthead {
             p.eyebrow { "launchfit" }
-            h1 { "Why a kernel does not launch" }
-            p.lede { "Rust kernels that CUDA refuses, each fixed one change at a time. " (plain(&words::origin(report))) }
+            h1 { @if is_own { "A kernel, step by step" } @else { "Why a kernel does not launch" } }
+            p.lede { (if is_own { "Kernels compared one change at a time. " } else { "Rust kernels that CUDA refuses, each fixed one change at a time. " }) (plain(&words::origin(report))) }
             p.legend {
                 span { (overview::swatch(false)) span.measured { "measured on the GPU" } }
                 span { (overview::swatch(true)) span.predicted { "predicted" } }

@@ -1,30 +1,28 @@
-//! The chart of every case before and after.
+//! The chart of every case: its cause, its cure and its fastest step.
 
-use launchfit::render::{or_unknown, plain};
+use launchfit::render::{or_unknown, percent, plain};
 use maud::{Markup, html};
 
-use super::parts::basis;
-use crate::render::{ladders, words};
-use crate::report::{Report, StepReport};
-use crate::study::{CaseStudy, Study};
+use super::parts::{basis, prose};
+use crate::render::words;
+use crate::report::{CaseReport, Report, SUCCESS, StepReport};
 
 /// The most registers that a thread can have, and so the end of their scale.
 const MOST_REGISTERS: f64 = 255.0;
 
-/// A row of bars for each case.
-pub fn overview(study: &Study<'_>) -> Markup {
-    let report = study.report;
+/// A row for each case.
+pub fn overview(report: &Report) -> Markup {
     html! {
-        section #overview aria-labelledby="overview-title" {
-            h2 #overview-title { "Before and after" }
+        section.overview #overview aria-label="Cause, cure and fastest step" {
+            h2 { "Cause, cure and fastest step" }
             div.chart-row.chart-head aria-hidden="true" {
-                span { "Case" } span { "Registers per thread" } span { "Time" }
+                span { "Case" } span { "Cause" } span { "Cure" } span { "Fastest step" }
             }
-            ol.chart { @for case in &study.cases { (row(report, case)) } }
+            ol.chart { @for case in &report.cases { (row(report, case)) } }
             p.caption {
-                "The upper bar is before and the lower one after. "
+                "The cure is the first step that runs. Registers are drawn only where they are what ran out. "
                 @if report.measured {
-                    "A refused launch has no time, so time starts from the first step that runs. Each case's times have their own scale. "
+                    "Each case's times have their own scale. "
                     "“Of copy” is the bytes that a step must move per second, as a share of a device-to-device copy's rate."
                 } @else {
                     "Times need a GPU: run the suite on one, or give " code { "--from" } " a saved run."
@@ -39,59 +37,63 @@ pub fn swatch(is_predicted: bool) -> Markup {
     html! { svg.swatch.(basis(is_predicted)) aria-hidden="true" { rect width="100%" height="100%" rx="2" {} } }
 }
 
-fn row(report: &Report, case: &CaseStudy<'_>) -> Markup {
-    let Some((first, fixed)) = ladders::ends(case.run) else {
-        return html! {};
-    };
-    let registers = |step: &StepReport, stage: &str| {
-        let mut label = words::outcome(step.result());
-        if first.stack_bytes > Some(words::NOTABLE_STACK_BYTES) {
-            label += &format!(", {} B of stack", or_unknown(step.stack_bytes));
-        }
+fn row(report: &Report, case: &CaseReport) -> Markup {
+    let (first, cure, fastest) = (&case.steps[0], case.step(case.cure.as_ref()), case.step(case.fastest.as_ref()));
+    let start = words::start(case);
+    let registers = |step: &StepReport| {
         let fraction = f64::from(step.registers.unwrap_or(0)) / MOST_REGISTERS;
-        bar(stage, !report.measured, fraction, &or_unknown(step.registers), &label)
+        html! { @if case.lacks_registers() { (bar(!report.measured, fraction, &or_unknown(step.registers), "registers")) } }
     };
-    let timed = case.run.steps.iter().find(|step| step.time_ms.is_some());
+    let time = |step: &StepReport| {
+        html! {
+            @if let Some((ms, longest)) = step.time_ms.zip(start.and_then(|start| start.time_ms)) {
+                div.time { (bar(false, ms / longest, &format!("{} ms", words::milliseconds(ms)), "")) }
+            }
+        }
+    };
+    let link = |before: &StepReport, after: &StepReport, text: &str| {
+        html! { a href={ "#" (case.name) } data-case=(case.name) data-before=(before.name) data-after=(after.name) { (plain(text)) } }
+    };
     html! {
         li.chart-row {
-            a href={ "#" (case.case.name) } { b { (case.case.name) } span { (plain(&case.case.title)) } }
-            div.bars role="group" aria-label="Registers per thread" {
-                (registers(first, "before"))
-                (registers(fixed, "after"))
+            a.name href={ "#" (case.name) } data-case=(case.name) { b { (plain(&case.name)) } span { (plain(&case.title)) } }
+            div.stage.before role="group" aria-label="Cause" {
+                @if first.result() == SUCCESS { span.quiet { "the first step runs" } } @else {
+                    p {
+                        b.(basis(first.observed.is_none())) { (plain(&words::outcome(first.result()))) }
+                        @if let Some(cause) = &case.cause { " · " (prose(cause)) }
+                    }
+                    (registers(first))
+                }
             }
-            div.bars.times role="group" aria-label="Time" {
-                (timed.and_then(|timed| times(report, timed, fixed)).unwrap_or_else(|| html! { span.quiet { "not measured" } }))
+            div.stage.after role="group" aria-label="Cure" {
+                @match cure {
+                    Some(cure) => { p { (link(first, cure, &words::cure(case))) } (registers(cure)) (time(cure)) },
+                    None => span.quiet { (words::cure(case)) },
+                }
+            }
+            div.stage.times role="group" aria-label="Fastest step" {
+                @match fastest.zip(start) {
+                    Some((fastest, start)) => {
+                        @let copy = report.copy_fraction(fastest).map(|fraction| percent(fraction) + " of copy");
+                        @let label: Vec<_> = words::gain(start, fastest).into_iter().chain(copy).collect();
+                        p { (link(if start == fastest { first } else { start }, fastest, &format!("{}: {}", fastest.name, fastest.change))) }
+                        (time(fastest))
+                        span.quiet { (label.join(", ")) }
+                    },
+                    None => span.quiet { "not measured" },
+                }
             }
         }
     }
 }
 
-fn times(report: &Report, first: &StepReport, fixed: &StepReport) -> Option<Markup> {
-    let (before, after) = (first.time_ms?, fixed.time_ms?);
-    let time = |stage, ms: f64, label: &str| {
-        let figure = format!("{} ms", words::milliseconds(ms));
-        bar(stage, false, ms / before.max(after), &figure, label)
-    };
-    let gain = (first.name != fixed.name).then(|| format!("{:.1}× as fast", before / after));
-    let copy = report.copy_fraction(fixed).map(launchfit::render::percent);
-    let label: Vec<_> = gain.into_iter().chain(copy.map(|copy| copy + " of copy")).collect();
-    Some(html! {
-        @if first.name == fixed.name {
-            div.bar { span.quiet { "nothing runs before the fix" } }
-        } @else {
-            (time("before", before, &first.name))
-        }
-        (time("after", after, &label.join(", ")))
-    })
-}
-
-fn bar(stage: &str, is_predicted: bool, fraction: f64, figure: &str, label: &str) -> Markup {
+fn bar(is_predicted: bool, fraction: f64, figure: &str, label: &str) -> Markup {
     html! {
-        div.bar.(stage) style={ "--fraction:" (format!("{:.4}", fraction.clamp(0.0, 1.0))) } {
-            span.unseen { (stage) ": " }
+        div.bar style={ "--fraction:" (format!("{:.4}", fraction.clamp(0.0, 1.0))) } {
             svg.(basis(is_predicted)) aria-hidden="true" { rect width="100%" height="100%" rx="2" {} }
             b.(basis(is_predicted)) { (figure) }
-            span.label { (plain(label)) }
+            span.quiet { (label) }
         }
     }
 }

@@ -6,8 +6,9 @@ use maud::{Markup, html};
 use super::parts::{cell, failure, lines, prose};
 use crate::render::{columns, words};
 use crate::report::{Report, SUCCESS};
-use crate::study::code::{self, Excerpt};
-use crate::study::{CaseStudy, Insight, StepStudy};
+use crate::study::code;
+use crate::study::listing::Excerpt;
+use crate::study::{CaseStudy, StepStudy};
 
 /// The columns that are repeated above a step's code.
 const HEADLINE: [&str; 6] = ["regs", "stack", "spills", "block", "occupancy", "ms"];
@@ -29,7 +30,7 @@ pub fn article(report: &Report, case: &CaseStudy<'_>, index: usize) -> Markup {
                     }
                 }
                 @if index > 0 && run.result() != SUCCESS {
-                    details {
+                    details data-panel="why" {
                         summary { "Why it fails" }
                         (failure(run))
                     }
@@ -37,7 +38,7 @@ pub fn article(report: &Report, case: &CaseStudy<'_>, index: usize) -> Markup {
             }
             div.findings { h4 { (plain(&run.name)) } (findings(step)) }
             @if super::data::first_with_module(case, step) == index {
-                div.machine { @if step.has_code() { (machine(step)) } }
+                div.machine { @if step.has_code() { (machine(case, step)) } }
             }
         }
     }
@@ -61,26 +62,37 @@ fn findings(step: &StepStudy<'_>) -> Markup {
     }
 }
 
-fn machine(step: &StepStudy<'_>) -> Markup {
-    let sass = |kernel: &Insight| match &kernel.listing {
-        Some(listing) => {
-            folded(&format!("SASS of {}", kernel.name), listing, "`launchfit inspect --sass` prints all of it.")
-        }
-        None => html! { p.quiet { "No SASS: it needs ptxas and nvdisasm." } },
-    };
+fn machine(case: &CaseStudy<'_>, step: &StepStudy<'_>) -> Markup {
+    let ptx = case.ptx(step);
     html! {
-        (folded("PTX", &code::ptx(step.step), "`launchfit-suite --ptx DIR` writes the whole module."))
-        @for kernel in &step.kernels { (sass(kernel)) }
+        @if !ptx.is_empty() { (folded("PTX", "ptx", &ptx, "`launchfit-suite --ptx DIR` writes the whole module.")) }
+        @for kernel in &step.kernels {
+            @let title = if step.kernels.len() > 1 { format!("SASS of {}", kernel.name) } else { "SASS".to_owned() };
+            @match &kernel.listing {
+                Some(listing) => (folded(&title, "sass", listing, "`launchfit inspect --sass` prints all of it.")),
+                None => p.quiet { "No SASS: it needs ptxas and nvdisasm." },
+            }
+        }
     }
 }
 
-fn folded(title: &str, excerpt: &Excerpt, for_the_rest: &str) -> Markup {
-    let [kept, all] = [excerpt.lines.len(), excerpt.all_lines].map(|lines| number(lines as u64));
+/// The script finds a source line's code by `data-at`, and takes the last text of each such stretch.
+fn folded(title: &str, panel: &str, excerpt: &Excerpt, for_the_rest: &str) -> Markup {
     html! {
-        details {
-            summary { span.owner {} (plain(title)) " " span.quiet { (all) " lines" } }
-            pre tabindex="0" { (lines(&excerpt.lines.join("\n"))) }
-            @if kept != all { p.caption { "These are the first " (kept) ". " (prose(for_the_rest)) } }
+        details data-panel=(panel) data-title=(plain(title)) {
+            summary { span.owner {} (plain(title)) " " span.quiet { (number(excerpt.len() as u64)) " lines" } }
+            pre tabindex="0" {
+                @for stretch in &excerpt.stretches {
+                    @let code = lines(&stretch.lines.join("\n")) + "\n";
+                    @match stretch.place.as_deref().map(plain) {
+                        Some(place) => span data-at=(place) { i { "// " (place) "\n" } (code) },
+                        None => (code),
+                    }
+                }
+            }
+            @if excerpt.left_out > 0 {
+                p.caption { (number(excerpt.left_out as u64)) " lines of other functions are left out. " (prose(for_the_rest)) }
+            }
         }
     }
 }
