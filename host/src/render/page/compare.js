@@ -64,7 +64,7 @@ function trace(section) {
       const stretches = [...listing.querySelectorAll("[data-at]")].filter((stretch) => stretch.dataset.at === place);
       const code = stretches.map((stretch) => stretch.lastChild.textContent).join("");
       const { title } = listing.dataset;
-      made.append(element("p", "quiet", code ? title : `No ${title} comes from this line.`));
+      made.append(element("p", "quiet", code ? `${title}, lines: ${code.split("\n").length - 1}` : `No ${title} comes from this line.`));
       if (code) made.append(Object.assign(element("pre", "", code), { tabIndex: 0 }));
     }
     return made;
@@ -131,7 +131,7 @@ function follow() {
   const target = (isPicked && section?.querySelector(".compare")) || section || (name && document.querySelector(".overview"));
   if (target) target.scrollIntoView();
   else scrollTo(0, 0);
-  section?.querySelector(".trace")?.scrollIntoView({ block: "center" });
+  section?.querySelector(".picked")?.scrollIntoView({ block: "center" });
 }
 
 for (const section of sections) {

@@ -65,7 +65,8 @@ function markWords() {
 function diffOf(section, pair, hunks, scale) {
   const files = pair.map((shown) => section.querySelector(`[data-file="${shown.file}"]`));
   const names = files.map((file) => file.querySelector(".file-name").textContent);
-  const title = [...new Set(names)].join(" → ") + (pair[0].file === pair[1].file ? " (the same in both)" : "");
+  const remark = pair.every(({ used }) => used) ? " (the same in both)" : ` (only ${SIDES[pair.findIndex(({ used }) => used)]})`;
+  const title = [...new Set(names)].join(" → ") + (pair[0].file === pair[1].file ? remark : "");
   const diff = element("details", "diff", element("summary", "", title));
   const lines = files.map((file) => [...file.querySelectorAll(".line")]);
   for (const [changed, ...lengths] of hunks) {
