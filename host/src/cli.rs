@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use launchfit::{Arch, Gpu};
+use launchfit::Gpu;
 use launchfit_suite::ladder::{self, Code, Ladder};
 use launchfit_suite::protocol::Card;
 use launchfit_suite::render::{self, Markup};
@@ -104,16 +104,19 @@ impl Arguments {
 
     /// A saved run opens even if its ladder no longer compiles.
     fn open(&self, path: &Path) -> Result<Run> {
-        let mut failure = None;
-        let today = |arch: Arch| match &self.ladder {
-            Some(ladder) => own::load(ladder, arch).map_err(|error| failure = Some(error)).into_iter().collect(),
-            None => ladder::cases().to_vec(),
+        let mut own = None;
+        let mut run = saved::load(path, &self.cases, |arch| {
+            own = self.ladder.as_ref().map(|ladder| own::load(ladder, arch));
+            own.iter().flatten().chain(ladder::cases()).cloned().collect()
+        })?;
+        let why = match own {
+            Some(Err(error)) => format!("{error:#}").lines().next().unwrap_or_default().to_owned(),
+            Some(Ok(own)) if run.ladders.iter().all(|kept| kept.name != own.name) => {
+                format!("the run is not of {}", own.name)
+            }
+            _ => return Ok(run),
         };
-        let mut run = saved::load(path, &self.cases, today)?;
-        let first_line = |error: anyhow::Error| format!("{error:#}").lines().next().unwrap_or_default().to_owned();
-        run.report
-            .notes
-            .extend(failure.map(|error| format!("today's ladder could not be compared: {}", first_line(error))));
+        run.report.notes.push(format!("today's ladder could not be compared: {why}"));
         Ok(run)
     }
 

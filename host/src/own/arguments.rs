@@ -7,7 +7,6 @@ use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::element::{NAMES, Number};
-use super::values;
 use crate::ladder::{Argument, Array, Element, Role};
 
 const ROLES: [(&str, Role); 3] = [("input", Role::Input), ("output", Role::Output), ("inout", Role::Inout)];
@@ -68,14 +67,10 @@ fn array(role: Role, element: Element, options: Options, ladder_len: u64, folder
     ensure!(role != Role::Input || expect.is_none(), "an input is not compared, so it takes no `expect`");
     ensure!(file.is_none() || options.range.is_none(), "an array takes a `file` or a `range`, not both");
 
-    let len = match (options.len, file.as_ref().or(expect.as_ref())) {
-        (Some(value), _) => match number(&value, ladder_len)? {
-            Number::Whole(len @ 0..) => len as u64,
-            _ => bail!("{value} is not a length"),
-        },
-        // Random values are as long as the ladder says, so a reference of another length is a mistake.
-        (None, Some(path)) if file.is_some() => (values::npy(path, element)?.len() / element.bytes) as u64,
-        (None, _) => ladder_len,
+    let len = match options.len.map(|value| number(&value, ladder_len)).transpose()? {
+        None => ladder_len,
+        Some(Number::Whole(len @ 0..)) => len as u64,
+        Some(other) => bail!("{} is not a length", other.real()),
     };
     ensure!(len > 0, "an array has at least one element");
 

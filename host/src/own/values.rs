@@ -59,13 +59,13 @@ impl Array {
     pub(super) fn read(&self, path: &Path) -> Result<Vec<u8>> {
         let bytes = npy(path, self.element)?;
         let len = bytes.len() / self.element.bytes;
-        ensure!(len as u64 == self.len, "{} has {len} elements, and the array has {}", path.display(), self.len);
+        ensure!(len as u64 == self.len, "{} has {len} elements, and the array's `len` is {}", path.display(), self.len);
         Ok(bytes)
     }
 }
 
 /// The elements of a `.npy` file, in C's order and little-endian.
-pub(super) fn npy(path: &Path, element: Element) -> Result<Vec<u8>> {
+fn npy(path: &Path, element: Element) -> Result<Vec<u8>> {
     let read = || {
         let file = NpyFile::new(BufReader::new(File::open(path)?)).context("it is not a file of `numpy.save`")?;
         let DType::Plain(kind) = file.dtype() else { bail!("it holds records, not {element}") };
@@ -81,7 +81,7 @@ pub(super) fn npy(path: &Path, element: Element) -> Result<Vec<u8>> {
         ensure!(held == element || is_bits, "it holds {held}, not {element}: convert it with `astype`");
         let is_flat = file.shape().iter().filter(|&&extent| extent > 1).count() <= 1;
         ensure!(file.order() == Order::C || is_flat, "it is in Fortran's order: save `numpy.ascontiguousarray` of it");
-        let size = file.len().saturating_mul(element.bytes as u64);
+        let size = file.shape().iter().fold(element.bytes as u64, |size, &extent| size.saturating_mul(extent));
         ensure!(size <= MAX_BYTES, "it is larger than {}", launchfit::render::size(MAX_BYTES));
         let mut bytes = Vec::new();
         file.into_inner().take(size).read_to_end(&mut bytes)?;

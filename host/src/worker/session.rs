@@ -21,6 +21,9 @@ use crate::printed::Printed;
 use crate::program::Program;
 use crate::timing;
 
+/// For a launch in a sweep of a built-in case.
+const SWEEP_TIME_LIMIT_S: f64 = 60.0;
+
 pub struct Session {
     /// The ladder that the suite has sent, if any.
     loaded: Option<&'static Ladder>,
@@ -161,7 +164,7 @@ impl Session {
     }
 
     fn time_limit(&self) -> Option<Duration> {
-        Some(Duration::from_secs_f64(self.loaded?.own.as_ref()?.time_limit_s))
+        Some(Duration::from_secs_f64(self.loaded?.own.as_ref().map_or(SWEEP_TIME_LIMIT_S, |own| own.time_limit_s)))
     }
 
     fn program(&mut self, case: &str, step: &str) -> Result<Rc<Program>> {

@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
 fn name_their_line() -> Result<(), Failed> {
     let folder = Folder::new();
     folder.npy("short.npy", "<f4", 1000, [[0; 4]; 10]);
+    folder.npy("huge.npy", "<f4", "9999999999999, 9999999999999", []);
     folder.npy("ten.npy", "<f4", 10, [[0; 4]; 10]);
     folder.npy("whole.npy", "<i4", 10, [[0; 4]; 10]);
     folder.edit("twice.ptx", "new.ptx", "sm_75", "sm_120");
@@ -37,8 +38,9 @@ fn name_their_line() -> Result<(), Failed> {
         (input, r#"{ input = "f32", file = "absent.npy" }"#, 3, "absent.npy"),
         (input, r#"{ input = "f32", file = "twice.ptx" }"#, 3, "not a file of `numpy.save`"),
         (input, r#"{ input = "f32", file = "short.npy" }"#, 3, "cut short"),
+        (input, r#"{ input = "f32", file = "huge.npy" }"#, 3, "larger than 16 GiB"),
         (input, r#"{ input = "f32", file = "whole.npy" }"#, 3, "holds i32, not f32"),
-        (output, r#"{ output = "f32", expect = "ten.npy" }"#, 4, "has 10 elements, and the array has 1000"),
+        (output, r#"{ output = "f32", expect = "ten.npy" }"#, 4, "has 10 elements, and the array's `len` is 1000"),
         (output, r#"{ output = "f32", file = "ten.npy" }"#, 4, "`expect`"),
         (r#"u32 = "len""#, r#"u8 = "len""#, 5, "1000 is not a value of u8"),
         (r#"u32 = "len""#, r#"u64 = "len""#, 2, "argument 3 is u64, and parameter 3 of `twice` is `.param .u32 n`"),
@@ -79,7 +81,10 @@ fn data_is_seeded_or_read() -> Result<(), Failed> {
 
     folder.npy("little.npy", "<f4", 2, [1.5_f32, -2.0].map(f32::to_le_bytes));
     folder.npy("big.npy", ">f4", 2, [1.5_f32, -2.0].map(f32::to_be_bytes));
-    assert_eq!([values("file = \"little.npy\"", 1, 0), values("file = \"big.npy\"", 1, 0)], [[1.5, -2.0]; 2]);
+    assert_eq!(
+        [values("len = 2, file = \"little.npy\"", 1, 0), values("len = 2, file = \"big.npy\"", 1, 0)],
+        [[1.5, -2.0]; 2]
+    );
     Ok(())
 }
 

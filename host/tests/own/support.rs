@@ -1,5 +1,6 @@
 //! A folder of ladders, and the command in it.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -56,9 +57,9 @@ impl Folder {
     }
 
     /// Writes a `.npy` file as NumPy does.
-    pub fn npy(&self, name: &str, kind: &str, len: usize, bytes: impl IntoIterator<Item = [u8; 4]>) {
+    pub fn npy(&self, name: &str, kind: &str, shape: impl Display, bytes: impl IntoIterator<Item = [u8; 4]>) {
         let header =
-            format!("{:<117}\n", format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({len},), }}"));
+            format!("{:<117}\n", format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({shape},), }}"));
         let data: Vec<u8> = bytes.into_iter().flatten().collect();
         self.write(name, [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &data].concat());
     }
