@@ -111,7 +111,7 @@ impl Judge {
             _ => self.tolerance.relative.unwrap_or(1e-12),
         };
         let values = expected.chunks(element.bytes);
-        let sample = values.clone().step_by(values.len() / SAMPLES | 1).map(|value| element.read(value).real().abs());
+        let sample = values.clone().step_by((values.len() / SAMPLES) | 1).map(|value| element.read(value).real().abs());
         let mut sizes: Vec<f64> = sample.filter(|size| size.is_finite()).collect();
         sizes.sort_by(f64::total_cmp);
         let median = sizes.get(sizes.len().saturating_sub(1) / 2).unwrap_or(&0.0);

@@ -121,7 +121,8 @@ fn unnamed(item: &[&str]) -> String {
         let is_made_up = ["_R", "_Z", "__", "$", "anon", "alloc_", "vtable", "prototype_"]
             .iter()
             .any(|start| word.starts_with(start));
-        if !is_made_up {
+        let has_hash = || word.split(|c: char| !c.is_ascii_hexdigit()).any(|digits| digits.len() >= 16);
+        if !is_made_up && (word.starts_with(|c: char| c.is_ascii_digit()) || !has_hash()) {
             return word.to_owned();
         }
         let next = numbers.len();
@@ -143,6 +144,7 @@ mod tests {
         .global .align 1 .b8 anon_$_32bf_$_0[5] = {97, 46, 114, 115};
         .global .align 8 .u64 anon_$_32bf_$_1[3] = {generic(anon_$_32bf_$_0), 4, 73014444043};
         .global .align 1 .b8 anon_$_32bf_$_2[2] = {10, 20};
+        .shared .b8 tile_0123456789abcdef[4];
         .visible .entry a()
         .maxnreg 96
         {
@@ -167,6 +169,7 @@ mod tests {
         for (old, new) in [
             ("Generated", "Made"),
             ("32bf", "77c0"),
+            ("0123456789abcdef", "fedcba9876543210"),
             ("Cs46Yl4A9eVo8", "CsfLfy6EI15iL"),
             ("[5] = {97,", "[6] = {47, 97,"),
             ("73014444043", "73014444044"),
