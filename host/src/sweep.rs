@@ -63,7 +63,7 @@ pub fn extend(ladder: &mut Ladder, gpu: &Gpu) -> Result<()> {
         }
     }
     for other in others.into_iter().rev().filter(|other| other.count() <= largest.into()) {
-        add(format!("block-{}", other.count()), format!("{} threads", launchfit::Dim3(other.0)), None, other);
+        add(format!("block-{}", other.count()), format!("a block of {}", launchfit::Dim3(other.0)), None, other);
     }
     steps.retain(|step| ladder.step(&step.name).is_err());
     ladder.add_swept(steps);

@@ -62,7 +62,7 @@ impl Step {
 
     /// Whether a path in its module's line information is the source of this name.
     pub fn is_source(&self, path: &str, name: &str) -> bool {
-        if !self.paths.is_empty() {
+        if !self.includes.is_empty() {
             return self.paths.get(path).is_some_and(|known| known == name);
         }
         let mut parts = path.rsplit(['/', '\\']);

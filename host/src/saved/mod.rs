@@ -136,7 +136,9 @@ fn accept(saved: Saved, wanted: &[String], today: &[Ladder]) -> Result<Run> {
 /// What is known of a ladder that is not today's and that the file does not hold: today's sources if they are the
 /// same, or else only the names of its steps. It never has today's modules.
 fn earlier(run: &CaseReport, stored: &str, today: Option<&Ladder>) -> Ladder {
-    if let Some(mut same) = today.filter(|today| fingerprint::has_same_sources(stored, today)).cloned() {
+    if let Some(mut same) =
+        today.filter(|today| fingerprint::has_same_sources(stored, today) && matches(run, today)).cloned()
+    {
         same.steps.iter_mut().for_each(|step| step.code = Code::Unknown);
         return same;
     }
