@@ -55,7 +55,8 @@ fn a_bad_step_ends_only_itself() -> Result<(), Failed> {
     let timed: Vec<_> = steps.iter().map(|step| step["time_ms"].is_f64()).collect();
     assert_eq!(timed, [true, false, false, false, false, true]);
     let errors = [
-        "wrong: wrong result: 1,000 of the 1,000",
+        "wrong: wrong result:",
+        "of the 1,000 elements of argument 2 differ: element 0 is",
         "trap: predicted CUDA_SUCCESS",
         "slow: it ran past",
         "past the end",
