@@ -1,9 +1,12 @@
-//! Builds the probes in both profiles.
+//! Builds each module of probes in both profiles.
 
 use launchfit_build::{Error, Profile, PtxBuilder};
 
 fn main() -> Result<(), Error> {
-    PtxBuilder::new("kernels").name("release").build()?;
-    PtxBuilder::new("kernels").name("debug").profile(Profile::Debug).build()?;
+    for module in ["arithmetic", "basics", "features"] {
+        let builder = PtxBuilder::new("kernels").cfg("case", module);
+        builder.clone().name(format!("{module}.release")).build()?;
+        builder.name(format!("{module}.debug")).profile(Profile::Debug).build()?;
+    }
     Ok(())
 }

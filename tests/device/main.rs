@@ -1,9 +1,13 @@
-//! Every part of `launchfit-device`, on a GPU in both profiles, and its printing on the CPU too.
+//! Every part of `launchfit-device` and of the compiler, on a GPU in both profiles.
 
+mod arithmetic;
+mod basics;
+mod features;
 #[path = "../support/needs.rs"]
 mod needs;
 
 use std::env;
+use std::io::Write;
 use std::process::{Command, ExitCode};
 
 use cust::context::{CurrentContext, ResourceLimit};
@@ -14,12 +18,24 @@ use libtest_mimic::{Arguments, Failed, Trial};
 
 use crate::needs::Missing;
 
-const RELEASE: &str = include_str!(concat!(env!("OUT_DIR"), "/release.ptx"));
-const DEBUG: &str = include_str!(concat!(env!("OUT_DIR"), "/debug.ptx"));
-/// Set for a child that only prints: to `cpu`, or to a profile.
-const PRINT_ON: &str = "PROBES_PRINT_ON";
+const PROFILES: [&str; 2] = ["release", "debug"];
+
+/// A module's PTX in each profile.
+macro_rules! module {
+    ($name:literal) => {
+        [
+            include_str!(concat!(env!("OUT_DIR"), "/", $name, ".release.ptx")),
+            include_str!(concat!(env!("OUT_DIR"), "/", $name, ".debug.ptx")),
+        ]
+    };
+}
+
+static ARITHMETIC: [&str; 2] = module!("arithmetic");
+static BASICS: [&str; 2] = module!("basics");
+static FEATURES: [&str; 2] = module!("features");
 
 type Outcome = Result<(), Failed>;
+type Test = (&'static str, fn(&Gpu) -> Outcome);
 
 struct Gpu {
     module: Module,
@@ -27,19 +43,19 @@ struct Gpu {
     _context: Context,
 }
 
-fn gpu(profile: &str) -> Result<Gpu, Missing> {
+fn gpu(ptx: &str) -> Result<Gpu, Missing> {
     let context = cust::quick_init().map_err(|error| Missing::Gpu(format!("CUDA cannot start: {error:?}")))?;
     // A debug build has indirect calls, so the driver is not told of all the stack that it needs.
-    CurrentContext::set_resource_limit(ResourceLimit::StackSize, 8192).unwrap();
-    let module = Module::from_ptx(if profile == "debug" { DEBUG } else { RELEASE }, &[]).unwrap();
+    CurrentContext::set_resource_limit(ResourceLimit::StackSize, 16384).unwrap();
+    let module = Module::from_ptx(ptx, &[]).unwrap();
     Ok(Gpu { module, stream: Stream::new(StreamFlags::DEFAULT, None).unwrap(), _context: context })
 }
 
 fn main() -> ExitCode {
-    match env::var(PRINT_ON).as_deref() {
-        Ok("cpu") => probes::prints(),
+    match env::var(basics::PRINT_ON).as_deref() {
+        Ok("cpu") => probes::basics::prints(),
         Ok(profile) => {
-            let Gpu { module, stream, .. } = &gpu(profile).unwrap();
+            let Gpu { module, stream, .. } = &gpu(BASICS[usize::from(profile == "debug")]).unwrap();
             // SAFETY: it takes no arguments.
             unsafe { launch!(module.prints<<<1, 1, 0, stream>>>()) }.and_then(|()| stream.synchronize()).unwrap();
         }
@@ -53,122 +69,33 @@ fn main() -> ExitCode {
 }
 
 fn trials() -> Vec<Trial> {
-    let mut trials =
-        vec![Trial::test("cpu::prints", || prints("cpu")), Trial::test("println_is_one_call", println_is_one_call)];
-    for profile in ["release", "debug"] {
-        trials.push(needs::test(format!("gpu::{profile}::prints"), move || gpu(profile), move |_| prints(profile)));
-        let tests = [
-            ("lanes", lanes as fn(&Gpu) -> Outcome),
-            ("coordinates", coordinates),
-            ("atomics", atomics),
-            ("reverse", reverse),
-        ];
-        for (name, test) in tests {
-            trials.push(needs::test(format!("gpu::{profile}::{name}"), move || gpu(profile), move |gpu| test(&gpu)));
+    let mut trials = vec![
+        Trial::test("cpu::prints", || basics::prints("cpu")),
+        Trial::test("println_is_one_call", basics::println_is_one_call),
+        needs::test("ptxas_takes_every_module", || needs::program("ptxas"), |_| assemble()),
+    ];
+    for (index, profile) in PROFILES.into_iter().enumerate() {
+        let basics = move || gpu(BASICS[index]);
+        trials.push(needs::test(format!("gpu::{profile}::prints"), basics, move |_| basics::prints(profile)));
+        for (ptx, tests) in [(&BASICS, basics::TESTS), (&FEATURES, features::TESTS), (&ARITHMETIC, arithmetic::TESTS)] {
+            for (name, test) in tests {
+                trials.push(needs::test(format!("gpu::{profile}::{name}"), move || gpu(ptx[index]), |gpu| test(&gpu)));
+            }
         }
     }
     trials
 }
 
-fn read<T: DeviceCopy + Default>(buffer: &DeviceBuffer<T>) -> Vec<T> {
-    buffer.as_host_vec().unwrap()
-}
-
-fn prints(on: &str) -> Outcome {
-    let output = Command::new(env::current_exe()?).env(PRINT_ON, on).output()?;
-    assert_eq!(String::from_utf8(output.stdout)?, probes::PRINTED);
-    Ok(())
-}
-
-fn println_is_one_call() -> Outcome {
-    let module = launchfit::ptx::Module::scan(RELEASE)?;
-    let prints = module.entries().find(|entry| entry.symbol == "prints").unwrap();
-    assert_eq!((&prints.callees[..], prints.calls_indirectly), (&["vprintf"][..], false));
-    assert_eq!(RELEASE.matches(", vprintf, (").count(), 7);
-    Ok(())
-}
-
-fn lanes(Gpu { module, stream, .. }: &Gpu) -> Outcome {
-    const THREADS: i64 = 44;
-    let out = DeviceBuffer::<[i64; probes::LANE_RESULTS]>::zeroed(THREADS as usize)?;
-    // SAFETY: each thread writes its own row.
-    unsafe { launch!(module.lanes<<<1, THREADS as u32, 0, stream>>>(out.as_device_ptr(), out.len())) }?;
-    for (me, row) in (0..).zip(read(&out)) {
-        let (first, lane) = (me / 32 * 32, me % 32);
-        let last = (first + 31).min(THREADS - 1);
-        let expected = [
-            (first..=last).filter(|thread| thread % 3 == 0).map(|thread| 1 << (thread - first)).sum(),
-            if first == 32 { 3 } else { 0 },
-            (first + 1) << 33,
-            if lane >= 2 { me - 2 } else { me },
-            // A lane that the block lacks gives anything.
-            if lane + 3 > 31 {
-                me
-            } else if me + 3 > last {
-                row[4]
-            } else {
-                me + 3
-            },
-            -(me ^ 1),
-            (first..=me).sum(),
-            last - first,
-            (1 << lane) - 1,
-        ];
-        assert_eq!(row, expected, "thread {me}");
+fn assemble() -> Outcome {
+    for ptx in [ARITHMETIC[0], BASICS[0], BASICS[1], FEATURES[0]] {
+        let mut file = tempfile::NamedTempFile::new()?;
+        file.write_all(ptx.as_bytes())?;
+        let output = Command::new("ptxas").args(["-arch=sm_75", "-O0", "-o", "/dev/null"]).arg(file.path()).output()?;
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
     Ok(())
 }
 
-fn coordinates(Gpu { module, stream, .. }: &Gpu) -> Outcome {
-    let extents = [2, 3, 4, 5, 6, 7];
-    let threads: u32 = extents.iter().product();
-    let (out, next) = (DeviceBuffer::<[u32; 12]>::zeroed(threads as usize)?, DeviceBuffer::<u32>::zeroed(1)?);
-    // SAFETY: each thread claims its own row.
-    unsafe {
-        launch!(module.coordinates<<<(5, 6, 7), (2, 3, 4), 0, stream>>>(out.as_device_ptr(), out.len(), next.as_device_ptr()))
-    }?;
-    let rows: std::collections::BTreeSet<_> = read(&out).into_iter().collect();
-    assert_eq!(rows.len(), threads as usize);
-    assert!(
-        rows.iter()
-            .all(|row| { row[6..] == extents && row.iter().zip(extents).all(|(&index, extent)| index < extent) })
-    );
-    Ok(())
-}
-
-fn atomics(Gpu { module, stream, .. }: &Gpu) -> Outcome {
-    let (narrow, wide) = (DeviceBuffer::from_slice(&[7_i32; 16])?, DeviceBuffer::from_slice(&[7_i64; 16])?);
-    let (singles, doubles) = (DeviceBuffer::from_slice(&[7_f32; 2])?, DeviceBuffer::from_slice(&[7_f64; 2])?);
-    // SAFETY: threads share cells only through atomics and across barriers.
-    unsafe {
-        launch!(module.atomics<<<1, 99, 0, stream>>>(
-            narrow.as_device_ptr(), narrow.len(), wide.as_device_ptr(), wide.len(),
-            singles.as_device_ptr(), singles.len(), doubles.as_device_ptr(), doubles.len()
-        ))
-    }?;
-    let expected =
-        [7 - (0..99).sum::<i32>() + 1_000_000, 93, -5, 4, 7 | 127 << 4, (0..99).fold(7, |a, b| a ^ b), -9, 8];
-    assert_eq!(read(&narrow), expected.repeat(2));
-    assert_eq!(read(&wide), expected.map(i64::from).repeat(2));
-    assert_eq!((read(&singles), read(&doubles)), (vec![56.5; 2], vec![56.5; 2]));
-    Ok(())
-}
-
-fn reverse(Gpu { module, stream, .. }: &Gpu) -> Outcome {
-    let bytes: Vec<u8> = (150..214).collect();
-    let (input, out) = (DeviceBuffer::from_slice(&bytes)?, DeviceBuffer::<u8>::zeroed(65)?);
-    // SAFETY: each byte is written by one thread.
-    unsafe {
-        launch!(module.reverse<<<1, 3, 80, stream>>>(input.as_device_ptr(), input.len(), out.as_device_ptr(), out.len()))
-    }?;
-    assert_eq!(read(&out), bytes.into_iter().rev().chain([80]).collect::<Vec<_>>());
-
-    // An empty buffer's pointer is null.
-    let empty = DeviceBuffer::<u8>::zeroed(0)?;
-    // SAFETY: as above.
-    unsafe {
-        launch!(module.reverse<<<1, 3, 16, stream>>>(empty.as_device_ptr(), empty.len(), out.as_device_ptr(), out.len()))
-    }?;
-    assert_eq!((empty.as_device_ptr().as_raw(), read(&out)[0]), (0, 16));
-    Ok(())
+fn read<T: DeviceCopy + Default>(buffer: &DeviceBuffer<T>) -> Vec<T> {
+    buffer.as_host_vec().unwrap()
 }

@@ -1,12 +1,16 @@
 //! The builder: settings in, one PTX file out.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::{env, fs};
 
 use crate::cache::Cache;
-use crate::options::{Compile, Limits};
+use crate::cargo::{Cargo, Sources};
+use crate::job::Job;
+use crate::options::{self, Compile};
 use crate::toolchain::{self, Toolchain};
-use crate::{Error, Panic, Profile, cargo, directives, line_info, prune};
+use crate::{Error, Panic, Profile, arch, lowering};
 
 /// Builds one PTX module from a kernel crate.
 ///
@@ -20,21 +24,14 @@ pub struct PtxBuilder {
     name: Option<String>,
     out_dir: Option<PathBuf>,
     compile: Compile,
-    limits: Limits,
+    job: Job,
 }
 
 impl PtxBuilder {
     /// Starts from the crate in this folder: a release build for `sm_75` and newer, whose panics trap.
     pub fn new(crate_dir: impl AsRef<Path>) -> Self {
-        let compile = Compile {
-            arch: "sm_75".into(),
-            profile: Profile::default(),
-            panic: Panic::default(),
-            line_info: false,
-            cfgs: Vec::new(),
-            features: Vec::new(),
-        };
-        Self { crate_dir: crate_dir.as_ref().to_owned(), name: None, out_dir: None, compile, limits: Limits::default() }
+        let job = Job { arch: "sm_75".into(), optimise: true, replace_libm: true, ..Job::default() };
+        Self { crate_dir: crate_dir.as_ref().to_owned(), name: None, out_dir: None, compile: Compile::default(), job }
     }
 
     /// The output is `NAME.ptx`. The default is the name of the crate's folder.
@@ -51,60 +48,104 @@ impl PtxBuilder {
 
     /// The oldest architecture that the PTX runs on, such as `sm_80`.
     pub fn arch(mut self, arch: impl Into<String>) -> Self {
-        self.compile.arch = arch.into();
+        self.job.arch = arch.into();
         self
     }
 
     /// How hard to optimise.
     pub fn profile(mut self, profile: Profile) -> Self {
         self.compile.profile = profile;
+        self.job.optimise = profile == Profile::Release;
         self
     }
 
     /// What a panic does.
     pub fn panic(mut self, panic: Panic) -> Self {
-        self.compile.panic = panic;
+        self.job.panic_prints = panic == Panic::Message;
         self
     }
 
     /// Records the source line of each instruction, for `launchfit inspect` and profilers.
     pub fn line_info(mut self, line_info: bool) -> Self {
-        self.compile.line_info = line_info;
+        self.job.line_info = line_info;
         self
     }
 
     /// Compiles the code under `#[cfg(key = "value")]`.
     pub fn cfg(mut self, key: &str, value: &str) -> Self {
-        self.compile.cfgs.push(format!("{key}={value:?}"));
+        self.compile.cfgs.push((key.into(), value.into()));
         self
     }
 
     /// Turns on a Cargo feature of the kernel crate.
     pub fn feature(mut self, feature: impl Into<String>) -> Self {
-        self.compile.features.push(feature.into());
+        self.compile.cargo_arguments.push(format!("--features={}", feature.into()));
         self
     }
 
-    /// CUDA's `__launch_bounds__` on every kernel: ptxas keeps registers low enough for `min_blocks` blocks of
-    /// `max_threads` on one SM, and the driver refuses a larger block.
+    /// CUDA's `__launch_bounds__` on every kernel with no limits of its own: ptxas keeps registers low enough for
+    /// `min_blocks` blocks of `max_threads` on one SM, and the driver refuses a larger block.
     pub fn launch_bounds(mut self, max_threads: u32, min_blocks: Option<u32>) -> Self {
-        self.limits.max_threads = Some(max_threads);
-        self.limits.min_blocks = min_blocks;
+        self.job.max_threads = Some(max_threads);
+        self.job.min_blocks = min_blocks;
         self
     }
 
-    /// CUDA's `-maxrregcount` on every kernel: what does not fit in this many registers is spilled.
-    /// Recent versions of ptxas raise a cap below 24 to that.
+    /// CUDA's `-maxrregcount` on every kernel with no limits of its own: what does not fit in this many registers is
+    /// spilled. Recent versions of ptxas raise a cap below 24 to that.
     pub fn max_registers(mut self, registers: u32) -> Self {
-        self.limits.max_registers = Some(registers);
+        self.job.max_registers = Some(registers);
+        self
+    }
+
+    /// Lets `a * b + c` become one instruction with one rounding, as nvcc does unless it is given `--fmad=false`.
+    /// It is off by default, so that floats round as they do on the CPU.
+    pub fn fma_contraction(mut self, on: bool) -> Self {
+        self.job.contract = on;
+        self
+    }
+
+    /// Takes subnormal `f32` values as zero: nvcc's `--ftz=true`.
+    pub fn flush_to_zero(mut self, on: bool) -> Self {
+        self.job.flush_to_zero = on;
+        self
+    }
+
+    /// Divides `f32` values to within 2 units in the last place: nvcc's `--prec-div=false`.
+    pub fn fast_div(mut self, on: bool) -> Self {
+        self.job.fast_div = on;
+        self
+    }
+
+    /// Approximates the square root of `f32` values: nvcc's `--prec-sqrt=false`.
+    pub fn fast_sqrt(mut self, on: bool) -> Self {
+        self.job.fast_sqrt = on;
+        self
+    }
+
+    /// Whether the `libm` crate's functions become those of NVIDIA's libdevice, where that is installed. This is on by
+    /// default. Off, they are slower and give the CPU's bits.
+    pub fn libm_from_libdevice(mut self, on: bool) -> Self {
+        self.job.replace_libm = on;
+        self
+    }
+
+    /// The settings that only launchfit-cuda-builder offers.
+    #[doc(hidden)]
+    pub fn with(mut self, cargo_arguments: &[String], change: impl FnOnce(&mut Job)) -> Self {
+        self.compile.cargo_arguments.extend_from_slice(cargo_arguments);
+        change(&mut self.job);
         self
     }
 
     /// Builds the module, unless nothing that went into it has changed, and returns the path of its PTX.
     /// Only files count: a change to a variable that the kernels read with `env!` is not noticed.
-    /// In a build script it also tells Cargo which files to watch.
+    ///
+    /// In a build script it tells Cargo which files to watch, and passes rustc's warnings on. Elsewhere it prints those to
+    /// standard error.
     pub fn build(&self) -> Result<PathBuf, Error> {
-        directives::check(self.limits)?;
+        options::check_limits(&self.job)?;
+        let target = arch::Target::parse(&self.job.arch)?;
         let crate_dir = self.crate_dir.canonicalize().ok().filter(|dir| dir.join("Cargo.toml").is_file());
         let crate_dir = crate_dir.ok_or_else(|| Error::NoCrate(self.crate_dir.clone()))?;
         let out_dir = self.out_dir.clone().or_else(|| env::var_os("OUT_DIR").map(PathBuf::from));
@@ -113,32 +154,56 @@ impl PtxBuilder {
         let out_dir = out_dir.canonicalize().map_err(Error::io("find", &out_dir))?;
 
         let toolchain = Toolchain::find()?;
-        let cache = Cache::open(&out_dir, (&crate_dir, &self.compile, &toolchain, line_info::RUSTC_FLAGS))?;
-        let inputs = match cache.unchanged_inputs() {
-            Some(inputs) => inputs,
+        let settings = (&crate_dir, &self.compile, &self.job, &toolchain, lowering::version(), Cargo::FLAGS);
+        let cache = Cache::open(&out_dir, settings)?;
+        // Only the PTX is kept.
+        let wants_ir = self.job.ir.is_some() || self.job.bitcode.is_some();
+        let sources = match cache.unchanged().filter(|_| !wants_ir) {
+            Some(sources) => sources,
             None => {
-                let inputs = cargo::compile(&toolchain, &crate_dir, &self.compile, &cache)?;
-                let mut ptx = cache.assembly()?;
-                if self.compile.line_info {
-                    ptx = line_info::finish(&ptx);
-                }
-                cache.store(&directives::raise_version(prune::reachable(&ptx, &crate_dir)?), &inputs)?;
-                inputs
+                cache.forget();
+                let (toolchain, settings, dir) = (&toolchain, &self.compile, &cache.dir);
+                let built = Cargo { toolchain, crate_dir: &crate_dir, settings, target: &target, dir }.compile()?;
+                let job = Job {
+                    llvm: toolchain.llvm.clone(),
+                    llvm_major: toolchain.llvm_major,
+                    libdevice: toolchain.libdevice.clone(),
+                    crates: built.crates,
+                    libraries: built.libraries,
+                    ptx: cache.ptx_path.clone(),
+                    arch: target.cpu.clone(),
+                    ..self.job.clone()
+                };
+                lowering::run(&job, dir, &crate_dir)?;
+                cache.record(&built.sources)?;
+                built.sources
             }
         };
-        if env::var_os("OUT_DIR").is_some() && env::var_os("HOST").is_some() {
-            println!("cargo::rerun-if-env-changed={}", toolchain::RUST_SRC_SETTING);
-            inputs.iter().for_each(|input| println!("cargo::rerun-if-changed={}", input.display()));
-        }
+        report(&sources);
 
-        let ptx = directives::add(&cache.ptx()?, self.limits);
-
+        let ptx = fs::read(&cache.ptx_path).map_err(Error::io("read", &cache.ptx_path))?;
         let folder = crate_dir.file_name().unwrap_or_default().to_string_lossy();
         let path = out_dir.join(format!("{}.ptx", self.name.as_deref().unwrap_or(&folder)));
         // An untouched file does not make Cargo recompile the code that embeds it.
-        if !fs::read(&path).is_ok_and(|old| old == ptx.as_bytes()) {
+        if !fs::read(&path).is_ok_and(|old| old == ptx) {
             fs::write(&path, ptx).map_err(Error::io("write", &path))?;
         }
         Ok(path)
     }
+}
+
+fn report(sources: &Sources) {
+    /// Modules of one crate have the same warnings.
+    static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let is_new = |warning: &&String| SHOWN.lock().is_ok_and(|mut shown| shown.insert((*warning).clone()));
+    let warnings = sources.warnings.iter().filter(is_new);
+    if env::var_os("OUT_DIR").is_none() || env::var_os("HOST").is_none() {
+        return warnings.for_each(|warning| eprint!("{warning}"));
+    }
+    for warning in warnings {
+        let text = warning.strip_prefix("warning: ").unwrap_or(warning);
+        text.trim_end().lines().for_each(|line| println!("cargo::warning={line}"));
+    }
+    toolchain::SETTINGS.iter().for_each(|setting| println!("cargo::rerun-if-env-changed={setting}"));
+    sources.files.iter().for_each(|file| println!("cargo::rerun-if-changed={}", file.display()));
 }

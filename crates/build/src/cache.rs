@@ -6,15 +6,13 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::Error;
+use crate::cargo::Sources;
 
 /// One module's place in the folder that all modules share. It holds that folder's lock.
 pub(crate) struct Cache {
     /// The target directory of the inner Cargo.
     pub dir: PathBuf,
-    /// Where rustc writes this module.
-    pub assembly_path: PathBuf,
-    /// The module as it is kept: pruned, with its line info.
-    ptx_path: PathBuf,
+    pub ptx_path: PathBuf,
     record_path: PathBuf,
     opened: SystemTime,
     _lock: File,
@@ -32,7 +30,6 @@ impl Cache {
         let module = modules.join(format!("{:016x}", hash((env!("CARGO_PKG_VERSION"), settings))));
         Ok(Self {
             dir,
-            assembly_path: module.with_extension("s"),
             ptx_path: module.with_extension("ptx"),
             record_path: module.with_extension("json"),
             opened: SystemTime::now(),
@@ -40,34 +37,28 @@ impl Cache {
         })
     }
 
-    /// The files that the module was compiled from, if it is there and none of them has changed.
-    pub(crate) fn unchanged_inputs(&self) -> Option<Vec<PathBuf>> {
-        let record: Vec<(PathBuf, Option<u64>)> = serde_json::from_slice(&fs::read(&self.record_path).ok()?).ok()?;
-        let fresh = self.ptx_path.is_file() && record.iter().all(|(path, contents)| hash_file(path) == *contents);
-        fresh.then(|| record.into_iter().map(|(path, _)| path).collect())
+    /// What the module was compiled from, if it is there and none of those files has changed.
+    pub(crate) fn unchanged(&self) -> Option<Sources> {
+        let (sources, hashes): (Sources, u64) = serde_json::from_slice(&fs::read(&self.record_path).ok()?).ok()?;
+        (self.ptx_path.is_file() && hash_files(&sources.files) == hashes).then_some(sources)
     }
 
-    /// Keeps a module that was just compiled, and notes its inputs.
-    pub(crate) fn store(&self, ptx: &str, inputs: &[PathBuf]) -> Result<(), Error> {
-        // If this is cut short, no record vouches for what it leaves.
+    /// If the build that follows is cut short, no record vouches for what it leaves.
+    pub(crate) fn forget(&self) {
         let _ = fs::remove_file(&self.record_path);
-        fs::write(&self.ptx_path, ptx).map_err(Error::io("write", &self.ptx_path))?;
-        let record: Vec<_> = inputs.iter().map(|path| (path, hash_file(path))).collect();
+    }
+
+    /// Notes what the module was just compiled from.
+    pub(crate) fn record(&self, sources: &Sources) -> Result<(), Error> {
+        let hashes = hash_files(&sources.files);
         // The compiler may not have seen a file that was saved while it ran, so next time Cargo decides.
-        if inputs.iter().any(|path| path.metadata().and_then(|file| file.modified()).is_ok_and(|at| at > self.opened)) {
+        let is_new = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).is_ok_and(|at| at > self.opened);
+        if sources.files.iter().any(is_new) {
             return Ok(());
         }
         // A path that is not UTF-8 leaves an empty record, and Cargo is asked every time.
-        let json = serde_json::to_vec(&record).unwrap_or_default();
+        let json = serde_json::to_vec(&(sources, hashes)).unwrap_or_default();
         fs::write(&self.record_path, json).map_err(Error::io("write", &self.record_path))
-    }
-
-    pub(crate) fn assembly(&self) -> Result<String, Error> {
-        fs::read_to_string(&self.assembly_path).map_err(Error::io("read", &self.assembly_path))
-    }
-
-    pub(crate) fn ptx(&self) -> Result<String, Error> {
-        fs::read_to_string(&self.ptx_path).map_err(Error::io("read", &self.ptx_path))
     }
 }
 
@@ -82,14 +73,14 @@ fn target_dir(out_dir: &Path) -> Option<&Path> {
     })
 }
 
-fn hash(value: impl Hash) -> u64 {
+pub(crate) fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
 }
 
-fn hash_file(path: &Path) -> Option<u64> {
-    fs::read(path).ok().map(hash)
+fn hash_files(paths: &[PathBuf]) -> u64 {
+    hash(paths.iter().map(|path| fs::read(path).ok().map(hash)).collect::<Vec<_>>())
 }
 
 #[cfg(test)]
@@ -99,14 +90,16 @@ mod tests {
     #[test]
     fn a_file_saved_during_the_build_is_not_recorded_as_compiled() {
         let dir = tempfile::tempdir().unwrap();
-        let inputs = [dir.path().join("lib.rs")];
-        let source = File::create(&inputs[0]).unwrap();
+        let sources = Sources { files: vec![dir.path().join("lib.rs")], warnings: Vec::new() };
+        let source = File::create(&sources.files[0]).unwrap();
         let cache = Cache::open(dir.path(), ()).unwrap();
+        File::create(&cache.ptx_path).unwrap();
         let second = std::time::Duration::from_secs(1);
         for (saved, recorded) in [(cache.opened - second, true), (cache.opened + second, false)] {
             source.set_modified(saved).unwrap();
-            cache.store("", &inputs).unwrap();
-            assert_eq!(cache.unchanged_inputs().is_some(), recorded);
+            cache.forget();
+            cache.record(&sources).unwrap();
+            assert_eq!(cache.unchanged().is_some(), recorded);
         }
     }
 

@@ -1,111 +1,207 @@
-//! Runs Cargo for the GPU. With fat LTO and one codegen unit, rustc's assembly output is a whole PTX module, so there
-//! is no linker to install.
+//! Runs Cargo for the GPU, so that each crate leaves its unoptimised IR. There is no linker to install.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::cache::Cache;
+use crate::arch::Target;
 use crate::options::Compile;
 use crate::toolchain::Toolchain;
-use crate::{Error, Panic, Profile, line_info};
+use crate::{Error, Profile};
 
-/// Compiles the module to `cache.assembly_path`, and returns the files that went into it.
-pub(crate) fn compile(
-    toolchain: &Toolchain,
-    crate_dir: &Path,
-    settings: &Compile,
-    cache: &Cache,
-) -> Result<Vec<PathBuf>, Error> {
-    check(settings, cache)?;
-    let output = command(toolchain, crate_dir, settings, cache).output().map_err(Error::io("run", &toolchain.cargo))?;
-    if !output.status.success() {
-        return Err(Error::Compile(String::from_utf8_lossy(&output.stderr).into_owned()));
-    }
+const TARGET: &str = "nvptx64-nvidia-cuda";
+/// What a kernel crate gets without asking, for `asm!` and for entry points written by hand.
+const FEATURES: [&str; 2] = ["abi_ptx", "asm_experimental_arch"];
 
-    let mut inputs = BTreeSet::new();
-    let lines = output.stdout.split(|&byte| byte == b'\n');
-    for artifact in lines.filter_map(|line| serde_json::from_slice::<Artifact>(line).ok()) {
-        if artifact.package_id.starts_with("path+") {
-            inputs.insert(artifact.manifest_path);
-        }
-        if let Some(library) = artifact.filenames.iter().find(|file| file.extension().is_some_and(|end| end == "a")) {
-            let list = library.with_extension("d");
-            inputs.extend(prerequisites(&fs::read_to_string(&list).map_err(Error::io("read", &list))?));
-        }
-    }
-    if let Some(workspace) = crate_dir.ancestors().find(|dir| dir.join("Cargo.lock").is_file()) {
-        inputs.extend([workspace.join("Cargo.lock"), workspace.join("Cargo.toml")]);
-    }
-    let own = |path: &PathBuf| !path.starts_with(&toolchain.library) && !path.starts_with(&cache.dir);
-    Ok(inputs.into_iter().filter(own).collect())
+pub(crate) struct Cargo<'a> {
+    pub toolchain: &'a Toolchain,
+    pub crate_dir: &'a Path,
+    pub settings: &'a Compile,
+    pub target: &'a Target,
+    /// Its target directory.
+    pub dir: &'a Path,
+}
+
+/// The bitcode of every crate.
+#[derive(Default)]
+pub(crate) struct Built {
+    /// The kernel crate is first.
+    pub crates: Vec<PathBuf>,
+    /// Those of the standard library.
+    pub libraries: Vec<PathBuf>,
+    pub sources: Sources,
+}
+
+/// The user's files that went into a module, and what rustc said of them.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Sources {
+    pub files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+}
+
+/// A line of Cargo's output.
+#[derive(Deserialize)]
+struct Message {
+    package_id: String,
+    manifest_path: PathBuf,
+    #[serde(default)]
+    filenames: Vec<PathBuf>,
+    message: Option<Diagnostic>,
 }
 
 #[derive(Deserialize)]
-struct Artifact {
-    package_id: String,
-    manifest_path: PathBuf,
-    filenames: Vec<PathBuf>,
+struct Diagnostic {
+    level: String,
+    rendered: String,
 }
 
-fn check(settings: &Compile, cache: &Cache) -> Result<(), Error> {
-    let number = settings.arch.strip_prefix("sm_").map(|rest| rest.trim_end_matches(['a', 'f']).parse::<u32>());
-    if !matches!(number, Some(Ok(70..))) {
-        return Err(Error::Setting(format!("`{}` is not an architecture from sm_70 on", settings.arch)));
-    }
-    if cache.assembly_path.to_string_lossy().contains(',') {
-        let dir = cache.dir.display();
-        return Err(Error::Setting(format!("rustc cannot write to {dir}, which has a comma: set CARGO_TARGET_DIR")));
-    }
-    Ok(())
-}
+impl Cargo<'_> {
+    /// For every crate, `core` too.
+    pub(crate) const FLAGS: &'static [&'static str] = &[
+        "--emit=llvm-bc",
+        // LLVM must not optimise until it knows which functions hold a barrier.
+        "-Cno-prepopulate-passes",
+        // This pass would copy a barrier into both arms of a branch.
+        "-Zmir-enable-passes=-JumpThreading",
+        // The lowering finds the functions that it replaces by name, so they must still be there.
+        "-Zinline-mir=no",
+        "-Zcross-crate-inline-threshold=never",
+        "-Csymbol-mangling-version=v0",
+        // Code in rust-cuda's style holds `&mut` to shared memory across a barrier, while other threads write it.
+        "-Zmutable-noalias=no",
+        // Errors need lines even when the PTX has none.
+        "-Cdebuginfo=line-directives-only",
+        "-Zcrate-attr=no_std",
+        // A dependency may also be a `cdylib`, which nothing reads.
+        "-Clinker=true",
+        "-Aexplicit_builtin_cfgs_in_flags",
+    ];
 
-fn command(toolchain: &Toolchain, crate_dir: &Path, settings: &Compile, cache: &Cache) -> Command {
-    let mut cargo = Command::new(&toolchain.cargo);
-    cargo.current_dir(crate_dir).args(["rustc", "--lib", "--crate-type=staticlib", "--target=nvptx64-nvidia-cuda"]);
-    cargo.args(["-Zbuild-std=core", "--message-format=json-render-diagnostics"]).arg("--target-dir").arg(&cache.dir);
-
-    // Every setting is spelled out, so that the workspace's own profiles cannot change a kernel.
-    let (profile, opt_level, checks) = match settings.profile {
-        Profile::Release => ("launchfit-release", 3, false),
-        Profile::Debug => ("launchfit-debug", 0, true),
-    };
-    let keys = format!(
-        "inherits='release' opt-level={opt_level} debug-assertions={checks} overflow-checks={checks} \
-         debug=false lto='fat' codegen-units=1 panic='abort' incremental=false"
-    );
-    cargo.arg(format!("--profile={profile}"));
-    cargo.args(keys.split(' ').map(|key| format!("--config=profile.{profile}.{key}")));
-    cargo.args(settings.features.iter().map(|feature| format!("--features={feature}")));
-    if settings.panic == Panic::Message {
-        cargo.arg("--features=launchfit-device/panic-message");
-    }
-
-    // These reach the kernel crate alone, so `core` is compiled once for all modules of a profile.
-    cargo.arg("--").arg(format!("--emit=asm={}", cache.assembly_path.display()));
-    cargo.args(["-Zcrate-attr=feature(abi_ptx, asm_experimental_arch)", "-Aunused_features"]);
-    cargo.args(settings.cfgs.iter().map(|cfg| format!("--cfg={cfg}")));
-    if settings.line_info {
-        cargo.args(line_info::RUSTC_FLAGS);
+    pub(crate) fn compile(&self) -> Result<Built, Error> {
+        let result = self.run(&FEATURES);
+        // It is an error to enable a feature twice.
+        let Err(Error::Compile(errors)) = &result else {
+            return result;
+        };
+        let is_missing =
+            |feature: &&str| !errors.contains(&format!("the feature `{feature}` has already been enabled"));
+        let missing: Vec<&str> = FEATURES.into_iter().filter(is_missing).collect();
+        if missing.len() < FEATURES.len() { self.run(&missing) } else { result }
     }
 
-    // What the outer Cargo set for the host, such as clippy as the compiler, must not reach the GPU's build.
-    for (name, _) in env::vars_os() {
-        let text = name.to_string_lossy();
-        let outer = ["CARGO_FEATURE_", "CARGO_CFG_", "CARGO_PROFILE_", "CARGO_BUILD_", "RUSTC_WORKSPACE_WRAPPER"];
-        if outer.iter().any(|prefix| text.starts_with(prefix)) {
-            cargo.env_remove(&name);
+    fn run(&self, features: &[&str]) -> Result<Built, Error> {
+        let output = self.command(features).output().map_err(Error::io("run", &self.toolchain.cargo))?;
+        let lines = output.stdout.split(|&byte| byte == b'\n');
+        let messages: Vec<Message> = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
+        let is_standard = |message: &Message| message.manifest_path.starts_with(&self.toolchain.library);
+        let diagnostics = |wanted: fn(&Diagnostic) -> bool| {
+            let said = messages.iter().filter_map(|message| Some((message, message.message.as_ref()?)));
+            let shown = said.filter(move |(message, said)| wanted(said) && !(is_standard(message) && is_warning(said)));
+            shown.map(|(_, said)| said.rendered.clone())
+        };
+        if !output.status.success() {
+            let errors: String = diagnostics(|said| !is_warning(said)).collect();
+            let is_progress = |line: &&str| line.starts_with(' ') && line.trim_start().starts_with("Compiling ");
+            let rest = String::from_utf8_lossy(&output.stderr);
+            let rest: Vec<&str> = rest.lines().filter(|line| !is_progress(line)).collect();
+            return Err(Error::Compile(errors + &rest.join("\n")));
         }
+
+        let (mut built, mut files) = (Built::default(), BTreeSet::new());
+        // The attributes that the flags add are not the user's to fix.
+        let warnings = diagnostics(|said| is_warning(said) && !said.rendered.contains("<crate attribute>"));
+        built.sources.warnings = warnings.collect();
+        for message in &messages {
+            if message.package_id.starts_with("path+") {
+                files.insert(message.manifest_path.clone());
+            }
+            let Some(bitcode) = message.filenames.iter().find_map(|file| self.bitcode_beside(file)) else {
+                continue;
+            };
+            if is_standard(message) {
+                built.libraries.push(bitcode);
+            } else if message.manifest_path == self.crate_dir.join("Cargo.toml") {
+                let list = message.filenames[0].with_extension("d");
+                files.extend(prerequisites(&fs::read_to_string(&list).map_err(Error::io("read", &list))?));
+                built.crates.insert(0, bitcode);
+            } else {
+                built.crates.push(bitcode);
+            }
+        }
+        if built.crates.is_empty() {
+            return Err(Error::NoKernel(self.crate_dir.to_owned()));
+        }
+        // Cargo lists crates as they finish, and their order shows in the PTX.
+        built.crates[1..].sort();
+        built.libraries.sort();
+        if let Some(workspace) = self.crate_dir.ancestors().find(|dir| dir.join("Cargo.lock").is_file()) {
+            files.extend([workspace.join("Cargo.lock"), workspace.join("Cargo.toml")]);
+        }
+        let own = |path: &PathBuf| !path.starts_with(&self.toolchain.library) && !path.starts_with(self.dir);
+        built.sources.files = files.into_iter().filter(own).collect();
+        Ok(built)
     }
-    let flags =
-        format!("-Ctarget-cpu={}\x1f--remap-path-prefix={}=/rustc/library", settings.arch, toolchain.library.display());
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags).env("CARGO_BUILD_BUILD_DIR", &cache.dir);
-    // The target and `-Zbuild-std` are unstable. This unlocks them for this one command.
-    cargo.env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", &toolchain.library);
-    cargo
+
+    /// `NAME.bc` for the GPU's `deps/libNAME.rmeta` or `.rlib`.
+    fn bitcode_beside(&self, file: &Path) -> Option<PathBuf> {
+        let name = file.file_stem()?.to_str()?.strip_prefix("lib")?;
+        let bitcode = file.with_file_name(format!("{name}.bc"));
+        (file.starts_with(self.dir.join(TARGET)) && bitcode.is_file()).then_some(bitcode)
+    }
+
+    fn command(&self, features: &[&str]) -> Command {
+        let Self { toolchain, settings, target, .. } = self;
+        let mut cargo = Command::new(&toolchain.cargo);
+        cargo.current_dir(self.crate_dir).args(["rustc", "--lib", "--crate-type=rlib", "--target", TARGET]);
+        cargo.args(["-Zbuild-std=core,alloc", "--message-format=json", "--target-dir"]).arg(self.dir);
+
+        // Every setting is spelled out, so that the workspace's own profiles cannot change a kernel.
+        let (profile, opt_level, checks) = match settings.profile {
+            Profile::Release => (format!("release-{}", target.cpu), 3, false),
+            Profile::Debug => (format!("debug-{}", target.cpu), 0, true),
+        };
+        let keys = format!(
+            "inherits='release' opt-level={opt_level} debug-assertions={checks} overflow-checks={checks} \
+             debug=false strip=false lto='off' codegen-units=1 panic='abort' incremental=false"
+        );
+        cargo.arg(format!("--profile={profile}"));
+        cargo.args(keys.split(' ').map(|key| format!("--config=profile.{profile}.{key}")));
+        cargo.args(&settings.cargo_arguments);
+
+        // These reach the kernel crate alone, so `core` is compiled once for all modules of a profile.
+        cargo.arg("--").args(features.iter().map(|feature| format!("-Zcrate-attr=feature({feature})")));
+        for (key, value) in &settings.cfgs {
+            cargo.args([format!("--cfg={key}={value:?}"), format!("--check-cfg=cfg({key}, values(any()))")]);
+        }
+
+        // What the outer Cargo set for the host, such as clippy as the compiler, must not reach the GPU's build.
+        for (name, _) in env::vars_os() {
+            let text = name.to_string_lossy();
+            let outer = ["CARGO_FEATURE_", "CARGO_CFG_", "CARGO_PROFILE_", "CARGO_BUILD_", "RUSTC_WORKSPACE_WRAPPER"];
+            if outer.iter().any(|prefix| text.starts_with(prefix)) {
+                cargo.env_remove(&name);
+            }
+        }
+        let known: Vec<String> = Target::all_features().map(|feature| format!("{feature:?}")).collect();
+        let mut flags = vec![
+            format!("-Ctarget-cpu={}", target.cpu),
+            format!("--remap-path-prefix={}=/rustc/library", toolchain.library.display()),
+            format!("--check-cfg=cfg(target_feature, values({}))", known.join(",")),
+        ];
+        flags.extend(target.features.iter().map(|feature| format!("--cfg=target_feature={feature:?}")));
+        flags.extend(Self::FLAGS.iter().map(|&flag| flag.to_owned()));
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env("CARGO_BUILD_BUILD_DIR", self.dir);
+        // The target and these flags are unstable. This unlocks them for this one command.
+        cargo.env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", &toolchain.library);
+        cargo
+    }
+}
+
+fn is_warning(diagnostic: &Diagnostic) -> bool {
+    diagnostic.level == "warning"
 }
 
 /// The files after the colon of a Makefile rule, in which `\ ` is a space within a name.

@@ -24,8 +24,29 @@ pub enum Error {
     Compile(String),
     #[error("{} has no kernel with these settings: mark a function `#[kernel]`", .0.display())]
     NoKernel(PathBuf),
-    #[error("a kernel calls `{0}`, which nothing defines for the GPU: there is no C library there")]
+    #[error("{0}")]
     Undefined(String),
+    #[error("{0}")]
+    Unsupported(String),
+    #[error(
+        "launchfit-build is tested with Rust {tested}, and this is Rust {0}, which might compile kernels wrongly\n\
+         help: put `channel = \"{tested}\"` under `[toolchain]` in rust-toolchain.toml\n\
+         help: or set LAUNCHFIT_UNTESTED_RUST=1 to try this one",
+        tested = crate::toolchain::TESTED_RUST
+    )]
+    UntestedRust(String),
+    #[error(
+        "compiling for the GPU needs LLVM's shared library, and {0}\n\
+         help: rustup's toolchains for Linux have it in their lib folder. Elsewhere, set LAUNCHFIT_LLVM to a libLLVM of \
+         the version that `rustc -vV` shows"
+    )]
+    MissingLlvm(String),
+    #[error(
+        "NVIDIA's math library, libdevice, was not found, and {0}\n\
+         help: install the CUDA toolkit, or `pip install nvidia-nvvm` in an active environment\n\
+         help: or set LAUNCHFIT_LIBDEVICE to the file libdevice.10.bc"
+    )]
+    MissingLibdevice(String),
     #[error("cannot {action} {}: {source}", path.display())]
     #[non_exhaustive]
     Io { action: &'static str, path: PathBuf, source: io::Error },

@@ -1,4 +1,4 @@
-//! Compiles a crate of CUDA kernels to PTX from a build script, with rustc's own `nvptx64-nvidia-cuda` back end.
+//! Compiles a crate of CUDA kernels to PTX from a build script.
 //!
 //! ```no_run
 //! // build.rs
@@ -10,20 +10,30 @@
 //!
 //! The program then embeds it: `include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))`.
 //!
-//! The kernel crate is `#![no_std]` and depends on `launchfit-device`. Building it needs `rust-src`, and no CUDA
-//! toolkit. `LAUNCHFIT_RUST_SRC` names the `library` folder of a copy that is not in the toolchain.
+//! The kernel crate depends on `launchfit-device`. rustc translates it to LLVM's IR, with unstable features unlocked for
+//! that one build, and this crate lowers the IR with the LLVM library of the same toolchain.
+//!
+//! | It needs | Found in | Or named by |
+//! |---|---|---|
+//! | `rust-src` | The toolchain | `LAUNCHFIT_RUST_SRC`, its `library` folder |
+//! | `libLLVM` | The toolchain | `LAUNCHFIT_LLVM` |
+//! | `libdevice.10.bc`, only for functions such as `exp` | A CUDA toolkit | `LAUNCHFIT_LIBDEVICE` |
 
+mod arch;
 mod builder;
 mod cache;
 mod cargo;
-mod directives;
 mod error;
-mod items;
-mod line_info;
+#[allow(dead_code, reason = "the lowering program uses the rest")]
+#[path = "lower/job.rs"]
+mod job;
+mod lowering;
 mod options;
-mod prune;
 mod toolchain;
 
 pub use builder::PtxBuilder;
 pub use error::Error;
 pub use options::{Panic, Profile};
+
+#[doc(hidden)]
+pub use arch::features as __arch_features;

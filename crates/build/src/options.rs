@@ -1,6 +1,11 @@
 //! The choices that shape a module.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::job::Job;
 
 /// How hard rustc optimises. The host's own profile has no say.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -29,21 +34,48 @@ pub enum Panic {
     Message,
 }
 
-/// What rustc is told. Modules that agree on this share one compilation.
-#[derive(Clone, Debug, Hash)]
+/// What Cargo and rustc are told.
+#[derive(Clone, Debug, Default, Hash)]
 pub(crate) struct Compile {
-    pub arch: String,
     pub profile: Profile,
-    pub panic: Panic,
-    pub line_info: bool,
-    pub cfgs: Vec<String>,
-    pub features: Vec<String>,
+    /// Each as its key and its value.
+    pub cfgs: Vec<(String, String)>,
+    pub cargo_arguments: Vec<String>,
 }
 
-/// What ptxas is told, through directives on each kernel.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Limits {
-    pub max_threads: Option<u32>,
-    pub min_blocks: Option<u32>,
-    pub max_registers: Option<u32>,
+/// Refuses limits that no GPU can meet, which ptxas would ignore with only a warning.
+pub(crate) fn check_limits(job: &Job) -> Result<(), Error> {
+    let within = |what: &str, value: Option<u32>, range: RangeInclusive<u32>| match value {
+        Some(value) if !range.contains(&value) => {
+            Err(Error::Setting(format!("{what} must be from {} to {}, not {value}", range.start(), range.end())))
+        }
+        _ => Ok(()),
+    };
+    within("a launch bound's threads", job.max_threads, 1..=1024)?;
+    within("a launch bound's blocks", job.min_blocks, 1..=32)?;
+    within("a register cap", job.max_registers, 16..=255)?;
+    let resident = job.max_threads.zip(job.min_blocks).map(|(threads, blocks)| threads * blocks);
+    within("a launch bound's threads times its blocks", resident, 1..=2048)?;
+    if job.max_threads.is_some() && job.max_registers.is_some() {
+        return Err(Error::Setting("a kernel takes launch bounds or a register cap, not both".into()));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refuses_limits_that_cannot_hold() {
+        for (max_threads, min_blocks, max_registers, cause) in [
+            (None, None, Some(0), "from 16 to 255, not 0"),
+            (Some(2048), None, None, "not 2048"),
+            (Some(1024), Some(4), None, "not 4096"),
+            (Some(64), None, Some(32), "not both"),
+        ] {
+            let error = check_limits(&Job { max_threads, min_blocks, max_registers, ..Job::default() }).unwrap_err();
+            assert!(error.to_string().contains(cause), "{error}");
+        }
+    }
 }

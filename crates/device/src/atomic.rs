@@ -1,22 +1,24 @@
-//! Atomic operations on a [`Cell`] in global memory or a [`SharedCell`]. Each returns the value held before.
+//! Atomic operations on a [`Cell`] in any memory. Each returns the value held before.
 //!
-//! Like CUDA's, they are relaxed: they order no other access. Use a barrier or [`fence`] for that.
+//! Like CUDA's, they are relaxed and cover one device: they order no other access. Use a barrier or [`fence`] for that.
+//! The types of [`core::sync::atomic`] work too. They keep the ordering that they are given, and cover the whole system.
 
 use core::cell::Cell;
-use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
+use core::sync::atomic::Ordering;
 
+use crate::math::Float;
+use crate::raw_atomic::operation::*;
+use crate::raw_atomic::{self, Atom, scope};
 use crate::sealed::Sealed;
 use crate::shared::SharedCell;
-use crate::target::{self, atomic};
 
 /// A cell that holds an `f32`, an `f64`, or one of the integers of [`AtomicInteger`].
 pub trait AtomicAdd<T>: Sealed {
-    /// Adds `value`. Integers wrap.
+    /// Adds `value`. Integers wrap. In global memory the GPU takes a subnormal `f32` as zero.
     fn fetch_add(&self, value: T) -> T;
 }
 
-/// A cell that holds a `u32`, an `i32`, a `u64` or an `i64`.
+/// A cell that holds a `u32`, an `i32`, a `u64`, an `i64`, a `usize` or an `isize`.
 pub trait AtomicInteger<T>: Sealed {
     /// Keeps the larger of the two.
     fn fetch_max(&self, value: T) -> T;
@@ -34,99 +36,88 @@ pub trait AtomicInteger<T>: Sealed {
     fn compare_exchange(&self, expected: T, new: T) -> Result<T, T>;
 }
 
+/// A cell that holds an `f32` or an `f64`. As with [`f32::max`], a number wins over NaN.
+pub trait AtomicFloat<T>: Sealed {
+    /// Keeps the larger of the two.
+    fn fetch_max(&self, value: T) -> T;
+    /// Keeps the smaller of the two.
+    fn fetch_min(&self, value: T) -> T;
+}
+
 /// Every thread of the device sees this thread's earlier writes before its later ones: `__threadfence()`.
 #[inline(always)]
 pub fn fence() {
-    target::fence();
+    raw_atomic::fence::<{ scope::DEVICE }>(Ordering::SeqCst);
 }
 
-/// A method that LLVM has an operation for.
-macro_rules! through_core {
-    ($number:ty, $atomic:ty: $($name:ident = $method:ident),*) => {$(
+#[inline(always)]
+fn apply<T: Atom, const OPERATION: u32>(cell: &Cell<T>, value: T, expected: T) -> T {
+    // SAFETY: the cell is live, and on 64-bit targets a number is aligned to its size.
+    unsafe { raw_atomic::apply::<T, OPERATION, 0, { scope::DEVICE }>(cell.as_ptr(), value, expected) }
+}
+
+/// The GPU has no such instruction for floats. A value that does not win costs only a load.
+#[inline(always)]
+fn keep_if<T: Atom>(cell: &Cell<T>, value: T, wins_over: impl Fn(T) -> bool) -> T {
+    let mut old = apply::<T, LOAD>(cell, value, value);
+    while wins_over(old) {
+        let expected = old;
+        old = apply::<T, COMPARE_EXCHANGE>(cell, value, expected);
+        if old.to_atom() == expected.to_atom() {
+            break;
+        }
+    }
+    old
+}
+
+/// Methods that are one instruction.
+macro_rules! methods {
+    ($number:ty: $($name:ident = $operation:ident),*) => {$(
         #[inline(always)]
         fn $name(&self, value: $number) -> $number {
-            // SAFETY: the cell is live, and on 64-bit targets an integer is aligned as its atomic is.
-            unsafe { <$atomic>::from_ptr(self.as_ptr()) }.$method(value, Relaxed)
+            apply::<$number, $operation>(self, value, value)
         }
     )*};
 }
 
-/// A method that is one PTX instruction, with what that instruction stores.
-macro_rules! through_ptx {
-    ($number:ty, $register:ident, $space:ident: $($name:ident = $operation:literal $kind:literal $stores:expr;)*) => {$(
-        #[inline(always)]
-        fn $name(&self, value: $number) -> $number {
-            // SAFETY: the address is that of a live cell in this space.
-            unsafe { atomic!($space, $operation, $kind, $register, self.as_ptr(), [value], |old| $stores(old, value)) }
-        }
-    )*};
-}
+macro_rules! atomics {
+    ($cell:ident) => {
+        atomics!($cell: u32, u64, usize; UNSIGNED_MAX, UNSIGNED_MIN);
+        atomics!($cell: i32, i64, isize; MAX, MIN);
 
-macro_rules! floats {
-    ($($float:ty, $register:ident, $kind:literal;)*) => {$(
-        impl AtomicAdd<$float> for Cell<$float> {
-            through_ptx!($float, $register, generic: fetch_add = "add" $kind core::ops::Add::add;);
-        }
-        impl AtomicAdd<$float> for SharedCell<$float> {
-            through_ptx!($float, $register, shared: fetch_add = "add" $kind core::ops::Add::add;);
-        }
-    )*};
-}
-
-floats! {
-    f32, reg32, "f32";
-    f64, reg64, "f64";
-}
-
-macro_rules! integers {
-    ($($integer:ty, $atomic:ty, $register:ident, $ordered:literal, $unsigned:literal, $bits:literal;)*) => {$(
-        impl AtomicAdd<$integer> for Cell<$integer> {
-            through_core!($integer, $atomic: fetch_add = fetch_add);
+        impl<T: Float> AtomicAdd<T> for $cell<T> {
+            methods!(T: fetch_add = FLOAT_ADD);
         }
 
-        impl AtomicInteger<$integer> for Cell<$integer> {
-            through_core!($integer, $atomic: fetch_max = fetch_max, fetch_min = fetch_min, exchange = swap);
-            through_core!($integer, $atomic: fetch_and = fetch_and, fetch_or = fetch_or, fetch_xor = fetch_xor);
-
+        impl<T: Float> AtomicFloat<T> for $cell<T> {
             #[inline(always)]
-            fn compare_exchange(&self, expected: $integer, new: $integer) -> Result<$integer, $integer> {
-                // SAFETY: as in `through_core`.
-                unsafe { <$atomic>::from_ptr(self.as_ptr()) }.compare_exchange(expected, new, Relaxed, Relaxed)
-            }
-        }
-
-        impl AtomicAdd<$integer> for SharedCell<$integer> {
-            through_ptx!($integer, $register, shared: fetch_add = "add" $unsigned <$integer>::wrapping_add;);
-        }
-
-        impl AtomicInteger<$integer> for SharedCell<$integer> {
-            through_ptx! {
-                $integer, $register, shared:
-                fetch_max = "max" $ordered Ord::max;
-                fetch_min = "min" $ordered Ord::min;
-                fetch_and = "and" $bits core::ops::BitAnd::bitand;
-                fetch_or = "or" $bits core::ops::BitOr::bitor;
-                fetch_xor = "xor" $bits core::ops::BitXor::bitxor;
-                exchange = "exch" $bits |_, new| new;
+            fn fetch_max(&self, value: T) -> T {
+                keep_if(self, value, |old| value > old || old.is_nan())
             }
 
             #[inline(always)]
+            fn fetch_min(&self, value: T) -> T {
+                keep_if(self, value, |old| value < old || old.is_nan())
+            }
+        }
+    };
+    ($cell:ident: $($integer:ty),*; $max:ident, $min:ident) => {$(
+        impl AtomicAdd<$integer> for $cell<$integer> {
+            methods!($integer: fetch_add = ADD);
+        }
+
+        impl AtomicInteger<$integer> for $cell<$integer> {
+            methods!($integer: fetch_max = $max, fetch_min = $min, exchange = EXCHANGE);
+            methods!($integer: fetch_and = AND, fetch_or = OR, fetch_xor = XOR);
+
+            #[inline(always)]
             fn compare_exchange(&self, expected: $integer, new: $integer) -> Result<$integer, $integer> {
-                // SAFETY: the address is that of a live cell in shared memory.
-                let old = unsafe {
-                    atomic!(shared, "cas", $bits, $register, self.as_ptr(), [expected, new], |old| {
-                        if old == expected { new } else { old }
-                    })
-                };
+                let old = apply::<$integer, COMPARE_EXCHANGE>(self, new, expected);
                 if old == expected { Ok(old) } else { Err(old) }
             }
         }
     )*};
 }
 
-integers! {
-    u32, AtomicU32, reg32, "u32", "u32", "b32";
-    i32, AtomicI32, reg32, "s32", "u32", "b32";
-    u64, AtomicU64, reg64, "u64", "u64", "b64";
-    i64, AtomicI64, reg64, "s64", "u64", "b64";
-}
+atomics!(Cell);
+atomics!(SharedCell);

@@ -2,31 +2,29 @@
 //!
 //! The driver sets the whole heap aside when it launches a kernel that can allocate, and refuses the launch with "too
 //! many resources" if that much is not free. A buffer that the host allocates is faster, and fails with a clear error.
+//!
+//! `Vec`, `Box` and the rest of `alloc` use this heap too, in a crate that says `extern crate alloc;`.
 
 use core::cell::Cell;
 use core::ops::Deref;
 use core::ptr::NonNull;
 
-use crate::shared::Word;
-use crate::target;
+use crate::{Pod, target};
 
 /// A slice on the device heap, freed when it is dropped.
-pub struct HeapSlice<T: Word>(NonNull<[Cell<T>]>);
+pub struct HeapSlice<T: Pod>(NonNull<[Cell<T>]>);
 
-impl<T: Word> HeapSlice<T> {
+impl<T: Pod> HeapSlice<T> {
     /// Allocates `len` elements with arbitrary contents, or gives `None` if the heap has no room.
     #[inline]
     pub fn new(len: usize) -> Option<Self> {
-        // SAFETY: `malloc` takes any size.
-        let address = unsafe { target::malloc(len.checked_mul(size_of::<T>())?.max(1)) };
-        // Hiding where the memory came from makes it arbitrary bytes to the compiler, which may be read, and not
-        // uninitialised ones, which may not.
-        let address = NonNull::new(target::opaque(address))?;
+        const { assert!(align_of::<T>() <= 16, "the heap aligns to 16 bytes") };
+        let address = NonNull::new(target::allocate(len.checked_mul(size_of::<T>())?.max(1)))?;
         Some(Self(NonNull::slice_from_raw_parts(address.cast(), len)))
     }
 }
 
-impl<T: Word> Deref for HeapSlice<T> {
+impl<T: Pod> Deref for HeapSlice<T> {
     type Target = [Cell<T>];
 
     #[inline(always)]
@@ -36,10 +34,10 @@ impl<T: Word> Deref for HeapSlice<T> {
     }
 }
 
-impl<T: Word> Drop for HeapSlice<T> {
+impl<T: Pod> Drop for HeapSlice<T> {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: `malloc` gave this address, and nothing borrows it any more.
+        // SAFETY: `allocate` gave this address, and nothing borrows it any more.
         unsafe { target::free(self.0.as_ptr().cast()) };
     }
 }

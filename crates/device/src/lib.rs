@@ -1,26 +1,35 @@
 //! What a CUDA kernel written in Rust imports. `launchfit-build` compiles the kernel's crate to PTX.
 //!
 //! ```
-//! use core::cell::Cell;
-//! use launchfit_device::{kernel, thread};
+//! use launchfit_device::prelude::*;
 //!
 //! #[kernel]
-//! pub fn scale(values: &[Cell<f32>], factor: f32) {
-//!     for i in thread::grid_stride(values.len()) {
-//!         values[i].set(values[i].get() * factor);
+//! pub fn lengths(x: &[f32], y: &[f32], out: Output<f32>) {
+//!     for (i, length) in out {
+//!         *length = x[i].hypot(y[i]);
 //!     }
 //! }
 //!
-//! let values = [1.0, 2.0].map(Cell::new);
-//! scale(&values, 3.0);
-//! assert_eq!(values.map(Cell::into_inner), [3.0, 6.0]);
+//! let mut out = [0.0; 2];
+//! lengths(&[3.0, 5.0], &[4.0, 12.0], Output::new(&mut out));
+//! assert_eq!(out, [5.0, 13.0]);
 //! ```
 //!
 //! # Memory that a kernel writes
 //!
-//! Every thread gets the same arguments, so none can hold a `&mut`. Writable memory is made of [`Cell`]s, which keep
-//! slices' bounds checks and iterators. Launching is `unsafe`, and whoever launches promises that two threads touch
-//! one cell only through [`atomic`], or with a barrier between them, unless both only read.
+//! Every thread gets the same arguments, so none can hold a `&mut`. The types in [`output`] hand each thread only its own
+//! elements, so a kernel that writes through them cannot race. Any other pattern uses [`Cell`]s, which keep slices'
+//! bounds checks and iterators.
+//!
+//! # What the launcher promises
+//!
+//! Launching is `unsafe`. Safe code in a kernel is sound if whoever launches it makes sure of these:
+//!
+//! - The arguments have the parameters' types, and their memory stays valid until the kernel ends.
+//! - Nothing writes memory that the kernel has a plain `&` to, and nothing else reads or writes an output's memory.
+//! - Two threads touch one cell, in global or shared memory, only through [`atomic`] or with a barrier between them,
+//!   unless both only read. No thread uses a reference to another's local variable.
+//! - Every running thread of a block reaches each barrier, and every named lane of a warp each [`warp`] operation.
 //!
 //! # On the CPU
 //!
@@ -30,25 +39,25 @@
 //! [`Cell`]: core::cell::Cell
 
 #![no_std]
-#![cfg_attr(
-    target_arch = "nvptx64",
-    feature(abi_unadjusted, asm_experimental_arch, core_float_math, link_llvm_intrinsics, stdarch_nvptx),
-    allow(internal_features)
-)]
+#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, auto_traits, negative_impls))]
 
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
 pub mod atomic;
+pub mod block;
+pub mod constant;
 pub mod heap;
 pub mod math;
+pub mod output;
 pub mod print;
 pub mod shared;
 pub mod thread;
 pub mod vector;
 pub mod warp;
 
-mod entry;
+mod parameter;
+mod raw_atomic;
 #[cfg(target_arch = "nvptx64")]
 mod runtime;
 mod unroll;
@@ -57,34 +66,75 @@ mod unroll;
 #[cfg_attr(not(target_arch = "nvptx64"), path = "target/cpu.rs")]
 mod target;
 
-/// Makes a function a kernel that the host can launch by its name.
+/// Plain data: any bytes make one. Numbers, vectors and their arrays are, and `bytemuck` derives it for a struct.
+pub use bytemuck::Pod;
+#[cfg(feature = "half")]
+pub use half::{bf16, f16};
+/// Makes a function a kernel that the host can launch by its name. It returns nothing.
 ///
-/// A slice is two launch arguments, its pointer and its length as a `usize`. Every other parameter is one argument.
-/// A kernel returns nothing, is not generic and takes no `&mut`.
+/// A slice or an [`Output`](output::Output) is two launch arguments, its pointer and its length as a `usize`.
+/// [`Rows`](output::Rows) and [`Plane`](output::Plane) are three. Every other parameter is one.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `max_threads = 256`, and perhaps `min_blocks = 2` | CUDA's `__launch_bounds__` |
+/// | `max_registers = 64` | CUDA's `__maxnreg__` |
+/// | `instances(scale_f32 = <f32>, scale_f64 = <f64>)` | The kernels to make of a generic function |
+///
+/// The limits are constant expressions. They are for this kernel alone, in the place of the builder's.
+///
+/// ```
+/// use launchfit_device::prelude::*;
+///
+/// #[kernel(max_threads = 256, instances(decay_f32 = <f32>, decay_f64 = <f64>))]
+/// pub fn decay<T: Float>(values: Output<T>, rate: T) {
+///     for (i, value) in values {
+///         *value *= (-rate * T::from_usize(i)).exp();
+///     }
+/// }
+/// ```
 pub use launchfit_device_macros::kernel;
 
+/// What most kernels use: `use launchfit_device::prelude::*;`
+pub mod prelude {
+    pub use core::cell::Cell;
+
+    pub use crate::atomic::{AtomicAdd, AtomicFloat, AtomicInteger};
+    pub use crate::math::Float;
+    pub use crate::output::{Output, PerBlock, PerWarp, Plane, Rows};
+    #[cfg(feature = "half")]
+    pub use crate::{bf16, f16};
+    pub use crate::{block, constant, kernel, math, shared, thread, unroll, warp};
+}
+
 mod sealed {
+    use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize};
+
     pub trait Sealed {}
 
     impl<T> Sealed for core::cell::Cell<T> {}
-    impl<T: crate::shared::Word> Sealed for crate::shared::SharedCell<T> {}
-    impl<T: crate::vector::Element> Sealed for crate::vector::Vector<T> {}
+    impl<T: crate::Pod> Sealed for crate::shared::SharedCell<T> {}
     impl<T: Sealed, const N: usize> Sealed for [T; N] {}
 
     macro_rules! seal {
-        ($($number:ty),*) => { $(impl Sealed for $number {})* };
+        ($($type:ty),*) => { $(impl Sealed for $type {})* };
     }
     seal!(u8, i8, u16, i16, u32, i32, u64, i64, usize, isize, f32, f64);
+    seal!(AtomicU32, AtomicI32, AtomicU64, AtomicI64, AtomicUsize, crate::output::PerWarp, crate::output::PerBlock);
+    #[cfg(feature = "half")]
+    seal!(half::f16, half::bf16);
 }
 
-/// What the macros expand to. Not part of the API.
+/// What the macros expand to, and what launchfit-cuda-std is built on. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::entry::slice;
+    pub use launchfit_device_macros::{address_space, cuda_std_kernel, externally_visible, gpu_only, print};
+
+    pub use crate::parameter::{Otherwise, Parameter, Probe, check_limits};
     pub use crate::print::format::{Piece, c_format};
     pub use crate::print::value::{Address, Fixed, Hex, Plain, Print};
-    pub use crate::shared::module_id;
+    pub use crate::raw_atomic::*;
     pub use crate::target::*;
     pub use crate::unroll::repeat;
-    pub use launchfit_device_macros::print;
+    pub use crate::warp::{exchange, source};
 }

@@ -1,27 +1,48 @@
-//! What `core` expects the program around it to provide.
+//! What `core` and `alloc` expect the program around them to provide.
 
+use core::alloc::{GlobalAlloc, Layout};
 use core::panic::PanicInfo;
 
+use crate::target;
+
 /// A trap ends the launch and ruins its context: every later call in that context fails.
+///
+/// The section lets `launchfit-build` put a bare trap in its place, which it does unless it is asked for messages.
 #[panic_handler]
-fn panic(_info: &PanicInfo<'_>) -> ! {
-    #[cfg(feature = "panic-message")]
-    crate::print::formatted(format_args!("{_info}\n"));
-    // SAFETY: a trap touches no memory and does not return.
-    unsafe { core::arch::nvptx::trap() }
+#[cfg_attr(not(feature = "panic-message"), unsafe(link_section = "launchfit.panic"))]
+fn panic(info: &PanicInfo<'_>) -> ! {
+    crate::print::formatted(format_args!("{info}\n"));
+    target::trap()
 }
 
-/// Slices compare through this. `compiler_builtins` has one, but takes no part in link-time optimisation.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn memcmp(left: *const u8, right: *const u8, len: usize) -> i32 {
-    let mut i = 0;
-    while i < len {
-        // SAFETY: the caller passes two ranges of `len` bytes.
-        let (a, b) = unsafe { (*left.add(i), *right.add(i)) };
-        if a != b {
-            return i32::from(a) - i32::from(b);
+/// It is left out of a module that does not allocate.
+#[global_allocator]
+static HEAP: Heap = Heap;
+
+struct Heap;
+
+const MALLOC_ALIGNMENT: usize = 16;
+
+// SAFETY: `malloc` gives distinct blocks. For a stricter alignment, the block is larger by that much, and its address is
+// kept just below the aligned one.
+unsafe impl GlobalAlloc for Heap {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let slack = if layout.align() > MALLOC_ALIGNMENT { layout.align() } else { 0 };
+        let block = target::malloc(layout.size() + slack);
+        if slack == 0 || block.is_null() {
+            return block;
         }
-        i += 1;
+        // SAFETY: the offset is from 16 to `slack`.
+        unsafe {
+            let aligned = block.add(slack - block.addr() % slack);
+            aligned.cast::<*mut u8>().sub(1).write(block);
+            aligned
+        }
     }
-    0
+
+    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
+        let is_block = layout.align() <= MALLOC_ALIGNMENT;
+        // SAFETY: `alloc` gave this address for this layout.
+        unsafe { target::free(if is_block { address } else { address.cast::<*mut u8>().sub(1).read() }) };
+    }
 }

@@ -1,85 +1,82 @@
 //! Memory that the threads of a block share. It starts with arbitrary contents and lasts as long as the block.
 //!
-//! Declare a fixed amount with [`shared!`](crate::shared!), or take what the launch gave with [`dynamic`].
+//! Declare a fixed amount with [`shared!`](crate::shared!), or take what the launch gave with [`dynamic`]. It is ordinary
+//! memory to Rust, so any function that takes cells takes it. Where a release build sees that an address is shared, it
+//! uses `LDS`, `STS` and `ATOMS`.
 
-use core::cell::UnsafeCell;
+use core::cell::Cell;
+use core::ops::Deref;
+use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize};
 
+#[doc(no_inline)]
+pub use crate::Pod as Word;
 use crate::sealed::Sealed;
-use crate::target;
-use crate::vector::{Element, Vector};
+use crate::{Pod, target};
 
-/// A number or a [`Vector`]: any bytes make one, and one instruction moves it.
-pub trait Word: Copy + 'static + Sealed {}
-
-impl<T: Element> Word for T {}
-impl<T: Element> Word for Vector<T> {}
-
-/// A [`Cell`](core::cell::Cell) that is known to be in shared memory, so that it compiles to `LDS`, `STS` and `ATOMS`
-/// and not to their slower generic forms. [`atomic`](crate::atomic) has its atomic operations.
+/// A [`Cell`] in shared memory, which it dereferences to.
 #[repr(transparent)]
-pub struct SharedCell<T: Word>(UnsafeCell<T>);
+pub struct SharedCell<T: Pod>(Cell<T>);
 
-impl<T: Word> SharedCell<T> {
+impl<T: Pod> SharedCell<T> {
     /// Its value.
     #[inline(always)]
     pub fn get(&self) -> T {
-        // SAFETY: only this module makes shared cells, and only in shared memory.
-        unsafe { target::load_shared(self.as_ptr()) }
+        self.0.get()
     }
 
     /// Stores `value`.
     #[inline(always)]
     pub fn set(&self, value: T) {
-        // SAFETY: as in `get`.
-        unsafe { target::store_shared(self.as_ptr(), value) }
-    }
-
-    #[inline(always)]
-    pub(crate) fn as_ptr(&self) -> *mut T {
-        self.0.get()
+        self.0.set(value);
     }
 }
 
-/// What [`shared!`](crate::shared!) can declare: a shared cell, or an array of them.
+impl<T: Pod> Deref for SharedCell<T> {
+    type Target = Cell<T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Cell<T> {
+        &self.0
+    }
+}
+
+/// What [`shared!`](crate::shared!) can declare: a cell of [plain data](Pod), an atomic integer, or an array of those.
+#[diagnostic::on_unimplemented(
+    message = "shared memory cannot hold `{Self}`",
+    note = "it holds `Cell<T>` where any bytes make a `T`, and arrays of those: derive `bytemuck::Pod` for a struct"
+)]
 pub trait Cells: Sealed {}
 
-impl<T: Word> Cells for SharedCell<T> {}
+impl<T: Pod> Cells for Cell<T> {}
+impl<T: Pod> Cells for SharedCell<T> {}
 impl<T: Cells, const N: usize> Cells for [T; N] {}
+impl Cells for AtomicU32 {}
+impl Cells for AtomicI32 {}
+impl Cells for AtomicU64 {}
+impl Cells for AtomicI64 {}
+impl Cells for AtomicUsize {}
 
 /// The launch's dynamic shared memory, as many whole `T` as it holds. Every call gives the same memory.
 #[inline(always)]
-pub fn dynamic<T: Word>() -> &'static [SharedCell<T>] {
+pub fn dynamic<T: Pod>() -> &'static [SharedCell<T>] {
+    const { assert!(align_of::<T>() <= 16 && size_of::<T>() > 0, "dynamic shared memory is aligned to 16 bytes") };
     let (address, bytes) = target::dynamic_shared();
-    // SAFETY: the memory is 16-byte aligned, is this long and outlives the kernel; any bytes make a `T`.
+    // SAFETY: the memory is aligned, is this long and outlives the kernel; any bytes make a `T`.
     unsafe { core::slice::from_raw_parts(address.cast(), bytes / size_of::<T>()) }
 }
 
-/// A hash of a module's path, since PTX has one namespace for the whole crate.
-#[doc(hidden)]
-pub const fn module_id(path: &str) -> u32 {
-    let (mut bytes, mut hash) = (path.as_bytes(), 0x811C_9DC5_u32);
-    while let [byte, rest @ ..] = bytes {
-        hash = (hash ^ *byte as u32).wrapping_mul(0x0100_0193);
-        bytes = rest;
-    }
-    hash
-}
-
-/// Declares static shared memory, at module level. Each block has its own copy, aligned to 16 bytes.
+/// Declares static shared memory, in a function or outside one. Each block has its own copy.
 ///
 /// ```
-/// use launchfit_device::shared::SharedCell;
-/// use launchfit_device::{shared, thread};
+/// use launchfit_device::prelude::*;
 ///
 /// shared! {
-///     static TILE: [SharedCell<f32>; 256];
+///     static TILE: [[Cell<f32>; 16]; 16];
 /// }
-///
-/// fn main() {
-///     TILE[thread::thread_idx_x() as usize].set(1.5);
-///     thread::sync_threads();
-///     assert_eq!(TILE[0].get(), 1.5);
-/// }
+/// let (x, y) = (thread::thread_idx_x() as usize, thread::thread_idx_y() as usize);
+/// TILE[y][x].set(1.5);
+/// thread::sync_threads();
+/// assert_eq!(TILE[x][y].get(), 1.5);
 /// ```
 #[macro_export]
 macro_rules! shared {
@@ -88,38 +85,22 @@ macro_rules! shared {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         $visibility struct $name;
 
-        #[cfg(target_arch = "nvptx64")]
-        ::core::arch::global_asm!(
-            concat!(".shared .align 16 .b8 shared_", stringify!($name), "_{}[{}];"),
-            const $crate::__private::module_id(module_path!()),
-            const ::core::mem::size_of::<$type>(),
-        );
-
         impl ::core::ops::Deref for $name where $type: $crate::shared::Cells {
             type Target = $type;
 
             #[inline(always)]
             fn deref(&self) -> &$type {
-                let address: *const u8;
                 #[cfg(target_arch = "nvptx64")]
-                // SAFETY: this only takes the address of the shared array that is declared above.
-                unsafe {
-                    let in_shared: u32;
-                    ::core::arch::asm!(
-                        concat!("mov.u32 {}, shared_", stringify!($name), "_{};"),
-                        out(reg32) in_shared,
-                        const $crate::__private::module_id(module_path!()),
-                        options(pure, nomem, nostack),
-                    );
-                    address = $crate::__private::shared_pointer(in_shared);
-                }
+                let address: *const u8 = {
+                    #[unsafe(link_section = "launchfit.shared")]
+                    static mut MEMORY: ::core::mem::MaybeUninit<$type> = ::core::mem::MaybeUninit::uninit();
+                    (&raw mut MEMORY).cast()
+                };
                 #[cfg(not(target_arch = "nvptx64"))]
-                {
-                    $crate::__private::thread_local! {
-                        static MEMORY: *const u8 = $crate::__private::leak_shared(::core::mem::size_of::<$type>());
-                    }
-                    address = MEMORY.with(|address| *address);
-                }
+                let address = {
+                    static KEY: ::core::sync::atomic::AtomicU8 = ::core::sync::atomic::AtomicU8::new(0);
+                    $crate::__private::static_shared(&KEY, ::core::alloc::Layout::new::<$type>())
+                };
                 // SAFETY: the memory is aligned, large enough and outlives the kernel; any bytes make `Cells`.
                 unsafe { &*address.cast() }
             }

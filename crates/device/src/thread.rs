@@ -1,6 +1,12 @@
 //! Where a thread is in its block and its grid, and the block's barrier.
+//!
+//! The functions with no axis in their name count along x, then y, then z, so they suit a launch of any shape.
+
+use core::hint::assert_unchecked;
 
 use crate::target;
+
+const LARGEST_BLOCK: u32 = 1024;
 
 macro_rules! coordinates {
     ($($(#[$doc:meta])* $name:ident)*) => {$(
@@ -31,23 +37,84 @@ pub fn count_1d() -> usize {
     grid_dim_x() as usize * block_dim_x() as usize
 }
 
+/// This thread's x and y in the whole grid.
+#[inline(always)]
+pub fn index_2d() -> (usize, usize) {
+    (index_1d(), block_idx_y() as usize * block_dim_y() as usize + thread_idx_y() as usize)
+}
+
+/// This thread's number in its block.
+#[inline(always)]
+pub fn index_in_block() -> u32 {
+    let index = (thread_idx_z() * block_dim_y() + thread_idx_y()) * block_dim_x() + thread_idx_x();
+    // SAFETY: no GPU launches a larger block.
+    unsafe { assert_unchecked(index < LARGEST_BLOCK) };
+    index
+}
+
+/// The number of threads in a block.
+#[inline(always)]
+pub fn block_size() -> u32 {
+    let size = block_dim_x() * block_dim_y() * block_dim_z();
+    // SAFETY: as above.
+    unsafe { assert_unchecked(size <= LARGEST_BLOCK) };
+    size
+}
+
+/// This block's number in the grid.
+#[inline(always)]
+pub fn block_index() -> usize {
+    (block_idx_z() * grid_dim_y() + block_idx_y()) as usize * grid_dim_x() as usize + block_idx_x() as usize
+}
+
+/// The number of blocks in the grid.
+#[inline(always)]
+pub fn block_count() -> usize {
+    (grid_dim_z() * grid_dim_y()) as usize * grid_dim_x() as usize
+}
+
+/// This thread's number in the whole grid. No other thread has it.
+#[inline(always)]
+pub fn index() -> usize {
+    if is_along_x() { index_1d() } else { block_index() * block_size() as usize + index_in_block() as usize }
+}
+
+/// The number of threads in the whole grid.
+#[inline(always)]
+pub fn count() -> usize {
+    if is_along_x() { count_1d() } else { block_count() * block_size() as usize }
+}
+
+/// Most launches have no y or z. The sizes are at hand, while each index takes time to read, which delays the first load.
+#[inline(always)]
+fn is_along_x() -> bool {
+    block_dim_y() | block_dim_z() | grid_dim_y() | grid_dim_z() == 1
+}
+
 /// This thread's share of `0..len`, when the whole grid divides it. Neighbouring threads get neighbouring indices, so
-/// their accesses coalesce, and a grid of any size covers the range.
+/// their accesses coalesce, and a grid of any size and shape gives each index to one thread.
 #[inline(always)]
 pub fn grid_stride(len: usize) -> Stride {
+    if is_along_x() { grid_stride_x(len) } else { stride(index(), count(), len) }
+}
+
+/// [`grid_stride`] along x alone. It saves a few instructions and registers in a launch that has no y or z. In any other,
+/// threads that differ only in those get the same indices.
+#[inline(always)]
+pub fn grid_stride_x(len: usize) -> Stride {
     stride(index_1d(), count_1d(), len)
 }
 
 /// This thread's share of `0..len`, when its block divides it.
 #[inline(always)]
 pub fn block_stride(len: usize) -> Stride {
-    stride(thread_idx_x() as usize, block_dim_x() as usize, len)
+    stride(index_in_block() as usize, block_size() as usize, len)
 }
 
 /// This block's share of `0..len`: the same for all its threads, so the loop may hold a barrier.
 #[inline(always)]
 pub fn stride_by_block(len: usize) -> Stride {
-    stride(block_idx_x() as usize, grid_dim_x() as usize, len)
+    stride(block_index(), block_count(), len)
 }
 
 /// `(first..end).step_by(step)`, without the 64-bit division and the panic path that `step_by` brings.

@@ -3,12 +3,14 @@
 use core::cell::Cell;
 use core::ops::{Deref, DerefMut};
 
+use bytemuck::{Pod, Zeroable};
+
 const BYTES: usize = 16;
 
 /// A number that vectors are made of.
-pub trait Element: Copy + 'static + crate::sealed::Sealed {
+pub trait Element: Pod + crate::sealed::Sealed {
     /// The array of this number that fills 16 bytes.
-    type Array: Copy;
+    type Array: Pod;
 }
 
 macro_rules! elements {
@@ -20,11 +22,18 @@ macro_rules! elements {
 }
 
 elements!(u8, i8, u16, i16, u32, i32, u64, i64, usize, isize, f32, f64);
+#[cfg(feature = "half")]
+elements!(half::f16, half::bf16);
 
 /// 16 aligned bytes of `T`: two `f64`, four `f32`, eight `u16`. It dereferences to their array.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub struct Vector<T: Element>(pub T::Array);
+
+// SAFETY: it is an array of numbers that fills its 16 bytes.
+unsafe impl<T: Element> Zeroable for Vector<T> {}
+// SAFETY: as above.
+unsafe impl<T: Element> Pod for Vector<T> {}
 
 impl<T: Element> Vector<T> {
     /// Loads a vector that will not be read again, without making room for it in L1. That leaves more of the SM's

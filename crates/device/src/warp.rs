@@ -2,13 +2,18 @@
 //!
 //! Every thread of the warp that is still running must reach the same call. When the block's size is not a multiple of
 //! 32, the missing lanes of its last warp do not vote, and a shuffle from one gives an arbitrary value.
+//! [`Lanes`] has the same operations for part of a warp.
+//!
+//! A shuffle moves any [plain data](Pod), with one instruction for every 4 bytes.
 
-use crate::{target, thread};
+use core::ops::Add;
+
+#[doc(no_inline)]
+pub use crate::Pod as Shuffle;
+use crate::{Pod, target, thread};
 
 /// Threads in a full warp.
 pub const SIZE: u32 = 32;
-
-const ALL_LANES: u32 = u32::MAX;
 
 /// This thread's place in its warp, from 0 to 31.
 #[inline(always)]
@@ -16,10 +21,10 @@ pub fn lane_id() -> u32 {
     target::lane_id()
 }
 
-/// The highest lane that this warp has, in a one-dimensional block.
+/// The highest lane that this warp has.
 #[inline(always)]
 pub fn last_lane() -> u32 {
-    (thread::thread_idx_x() | (SIZE - 1)).min(thread::block_dim_x() - 1) % SIZE
+    (thread::index_in_block() | (SIZE - 1)).min(thread::block_size() - 1) % SIZE
 }
 
 /// A bit for each lane below this one. `(ballot(x) & lanes_below()).count_ones()` ranks the lanes where `x` holds.
@@ -31,54 +36,54 @@ pub fn lanes_below() -> u32 {
 /// A bit for each lane that votes `true`.
 #[inline(always)]
 pub fn ballot(vote: bool) -> u32 {
-    target::ballot(ALL_LANES, vote)
+    Lanes::ALL.ballot(vote)
 }
 
 /// Whether some lane votes `true`.
 #[inline(always)]
 pub fn any(vote: bool) -> bool {
-    ballot(vote) != 0
+    Lanes::ALL.any(vote)
 }
 
 /// Whether every lane votes `true`.
 #[inline(always)]
 pub fn all(vote: bool) -> bool {
-    ballot(!vote) == 0
+    Lanes::ALL.all(vote)
 }
 
 /// Waits for the warp's other threads and makes their writes visible: `__syncwarp()`.
 #[inline(always)]
 pub fn sync_warp() {
-    target::warp_barrier(ALL_LANES);
+    Lanes::ALL.sync();
 }
 
 /// The `value` of lane `lane`.
 #[inline(always)]
-pub fn shuffle<T: Shuffle>(value: T, lane: u32) -> T {
-    value.exchange::<FROM_LANE>(lane)
+pub fn shuffle<T: Pod>(value: T, lane: u32) -> T {
+    Lanes::ALL.shuffle(value, lane)
 }
 
 /// The `value` of the lane `delta` below, or this lane's own if there is none. `delta` is below 32.
 #[inline(always)]
-pub fn shuffle_up<T: Shuffle>(value: T, delta: u32) -> T {
-    value.exchange::<FROM_BELOW>(delta)
+pub fn shuffle_up<T: Pod>(value: T, delta: u32) -> T {
+    Lanes::ALL.shuffle_up(value, delta)
 }
 
 /// The `value` of the lane `delta` above, or this lane's own if that is past lane 31. `delta` is below 32.
 #[inline(always)]
-pub fn shuffle_down<T: Shuffle>(value: T, delta: u32) -> T {
-    value.exchange::<FROM_ABOVE>(delta)
+pub fn shuffle_down<T: Pod>(value: T, delta: u32) -> T {
+    Lanes::ALL.shuffle_down(value, delta)
 }
 
 /// The `value` of lane `lane_id() ^ mask`.
 #[inline(always)]
-pub fn shuffle_xor<T: Shuffle>(value: T, mask: u32) -> T {
-    value.exchange::<FROM_XOR>(mask)
+pub fn shuffle_xor<T: Pod>(value: T, mask: u32) -> T {
+    Lanes::ALL.shuffle_xor(value, mask)
 }
 
 /// Combines the values of this lane and all lanes below it. [`last_lane`] gets the result for the whole warp.
 #[inline(always)]
-pub fn scan<T: Shuffle>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
+pub fn scan<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
     for delta in [1, 2, 4, 8, 16] {
         let below = shuffle_up(value, delta);
         if lane_id() >= delta {
@@ -88,47 +93,144 @@ pub fn scan<T: Shuffle>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
     value
 }
 
-const FROM_LANE: u8 = 0;
-const FROM_BELOW: u8 = 1;
-const FROM_ABOVE: u8 = 2;
-const FROM_XOR: u8 = 3;
-
-/// A number that lanes can exchange: `u32`, `i32`, `f32`, `u64`, `i64` or `f64`.
-pub trait Shuffle: Copy + crate::sealed::Sealed {
-    #[doc(hidden)]
-    fn exchange<const FROM: u8>(self, source: u32) -> Self;
+/// Combines the values of all the warp's lanes, and gives each the result. `combine` is associative and commutative.
+/// A block's last warp may be short of lanes.
+#[inline(always)]
+pub fn reduce<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
+    if !thread::block_size().is_multiple_of(SIZE) {
+        return shuffle(reduce_to_first(value, last_lane(), &combine), 0);
+    }
+    for mask in [16, 8, 4, 2, 1] {
+        value = combine(value, shuffle_xor(value, mask));
+    }
+    value
 }
 
-impl Shuffle for u32 {
-    #[inline(always)]
-    fn exchange<const FROM: u8>(self, source: u32) -> Self {
-        match FROM {
-            FROM_LANE => target::shuffle(ALL_LANES, self, source, SIZE - 1),
-            FROM_BELOW => target::shuffle_up(ALL_LANES, self, source, 0),
-            FROM_ABOVE => target::shuffle_down(ALL_LANES, self, source, SIZE - 1),
-            _ => target::shuffle_xor(ALL_LANES, self, source, SIZE - 1),
+/// The sum of all the warp's values. See [`reduce`].
+#[inline(always)]
+pub fn sum<T: Pod + Add<Output = T>>(value: T) -> T {
+    reduce(value, T::add)
+}
+
+/// Gives lane 0 the combined values of the lanes up to `last`.
+#[inline(always)]
+pub(crate) fn reduce_to_first<T: Pod>(mut value: T, last: u32, combine: &impl Fn(T, T) -> T) -> T {
+    for delta in [16, 8, 4, 2, 1] {
+        let above = shuffle_down(value, delta);
+        if lane_id() + delta <= last {
+            value = combine(value, above);
         }
+    }
+    value
+}
+
+/// Some lanes of a warp. Each of them that is still running must make the same call with the same lanes, and no other
+/// lane may. A shuffle from a lane that is not among them gives an arbitrary value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lanes(u32);
+
+impl Lanes {
+    /// The whole warp.
+    pub const ALL: Self = Self(u32::MAX);
+
+    /// The lanes whose bits are set, such as the result of a [`ballot`].
+    #[inline(always)]
+    pub const fn from_mask(mask: u32) -> Self {
+        Self(mask)
+    }
+
+    /// The lanes that happen to run this call together: `__activemask()`.
+    #[inline(always)]
+    pub fn active() -> Self {
+        Self(target::active_lanes())
+    }
+
+    /// A bit for each lane.
+    #[inline(always)]
+    pub const fn mask(self) -> u32 {
+        self.0
+    }
+
+    /// Those of these lanes whose `key` is the same as this lane's. It needs `sm_70`.
+    #[inline(always)]
+    pub fn matching(self, key: u64) -> Self {
+        Self(target::match_any(self.0, key))
+    }
+
+    /// See [`ballot`].
+    #[inline(always)]
+    pub fn ballot(self, vote: bool) -> u32 {
+        target::ballot(self.0, vote)
+    }
+
+    /// See [`any`].
+    #[inline(always)]
+    pub fn any(self, vote: bool) -> bool {
+        self.ballot(vote) != 0
+    }
+
+    /// See [`all`].
+    #[inline(always)]
+    pub fn all(self, vote: bool) -> bool {
+        self.ballot(!vote) == 0
+    }
+
+    /// See [`sync_warp`].
+    #[inline(always)]
+    pub fn sync(self) {
+        target::warp_barrier(self.0);
+    }
+
+    /// See [`shuffle`].
+    #[inline(always)]
+    pub fn shuffle<T: Pod>(self, value: T, lane: u32) -> T {
+        exchange::<T, { source::LANE }>(self.0, value, lane, SIZE)
+    }
+
+    /// See [`shuffle_up`].
+    #[inline(always)]
+    pub fn shuffle_up<T: Pod>(self, value: T, delta: u32) -> T {
+        exchange::<T, { source::BELOW }>(self.0, value, delta, SIZE)
+    }
+
+    /// See [`shuffle_down`].
+    #[inline(always)]
+    pub fn shuffle_down<T: Pod>(self, value: T, delta: u32) -> T {
+        exchange::<T, { source::ABOVE }>(self.0, value, delta, SIZE)
+    }
+
+    /// See [`shuffle_xor`].
+    #[inline(always)]
+    pub fn shuffle_xor<T: Pod>(self, value: T, mask: u32) -> T {
+        exchange::<T, { source::XOR }>(self.0, value, mask, SIZE)
     }
 }
 
-impl Shuffle for u64 {
-    #[inline(always)]
-    fn exchange<const FROM: u8>(self, source: u32) -> Self {
-        let low = (self as u32).exchange::<FROM>(source);
-        let high = ((self >> 32) as u32).exchange::<FROM>(source);
-        u64::from(high) << 32 | u64::from(low)
+/// Any shuffle, within groups of `width` lanes.
+#[doc(hidden)]
+#[inline(always)]
+pub fn exchange<T: Pod, const SOURCE: u8>(lanes: u32, value: T, source: u32, width: u32) -> T {
+    /// The value, and enough after it to fill its last word.
+    #[repr(C, align(4))]
+    struct Words<T>(T, [u8; 3]);
+
+    let bounds = (SIZE - width) << 8 | if SOURCE == source::BELOW { 0 } else { SIZE - 1 };
+    let mut words = Words(value, [0; 3]);
+    let mut index = 0;
+    while index < const { size_of::<T>().div_ceil(4) } {
+        // SAFETY: the word is aligned and initialised, and any bytes make a `T`.
+        let word = unsafe { &mut *(&raw mut words).cast::<u32>().add(index) };
+        *word = target::shuffle::<SOURCE>(lanes, *word, source, bounds);
+        index += 1;
     }
+    words.0
 }
 
-macro_rules! shuffle_as_bits {
-    ($($number:ty as $bits:ty),*) => {$(
-        impl Shuffle for $number {
-            #[inline(always)]
-            fn exchange<const FROM: u8>(self, source: u32) -> Self {
-                Self::from_ne_bytes(<$bits>::from_ne_bytes(self.to_ne_bytes()).exchange::<FROM>(source).to_ne_bytes())
-            }
-        }
-    )*};
+/// How a shuffle names the lane that it reads.
+#[doc(hidden)]
+pub mod source {
+    pub const LANE: u8 = 0;
+    pub const BELOW: u8 = 1;
+    pub const ABOVE: u8 = 2;
+    pub const XOR: u8 = 3;
 }
-
-shuffle_as_bits!(i32 as u32, f32 as u32, i64 as u64, f64 as u64);

@@ -7,7 +7,7 @@ use super::{CHANNELS, Grams, Samples, gram_rows};
 
 #[kernel]
 pub fn gram(samples: &[Samples], grams: &[Grams], pixels: usize) {
-    for pixel in thread::grid_stride(pixels) {
+    for pixel in thread::grid_stride_x(pixels) {
         gram_rows::<0, CHANNELS>(samples, grams, pixel);
     }
 }

@@ -1,80 +1,161 @@
-//! `#[kernel]`: keeps the function, and adds an entry point that calls it.
+//! `#[kernel]`: keeps the function, and adds entry points that call it.
 
-use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::parse::Parser;
 use syn::spanned::Spanned;
-use syn::{Error, FnArg, ItemFn, Result, ReturnType, Signature, Type};
+use syn::{AngleBracketedGenericArguments, Error, Expr, FnArg, GenericParam, ItemFn, Result, ReturnType, Signature};
 
-pub(crate) fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
-    if !options.is_empty() {
-        let message =
-            "#[kernel] takes no options: launch bounds and register caps are set on launchfit-build's builder";
-        return Err(Error::new_spanned(options, message));
-    }
-    let function: ItemFn = syn::parse2(item)?;
-    check(&function.sig)?;
+const LIMITS: [&str; 3] = ["max_threads", "min_blocks", "max_registers"];
 
-    let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
-    for (position, input) in function.sig.inputs.iter().enumerate() {
-        let FnArg::Typed(input) = input else {
-            return Err(Error::new_spanned(input, "a kernel cannot be a method"));
-        };
-        let (value, len) = (format_ident!("__argument_{position}"), format_ident!("__len_{position}"));
-        if let Some(element) = slice_element(&input.ty)? {
-            // As one 16-byte parameter, a slice would hide from LLVM that it points to global memory.
-            parameters.push(quote!(#value: *const #element, #len: usize));
-            arguments.push(quote!(::launchfit_device::__private::slice(#value, #len)));
-        } else {
-            let kind = &input.ty;
-            parameters.push(quote!(#value: #kind));
-            arguments.push(quote!(#value));
-        }
-    }
+#[derive(Default)]
+struct Options {
+    limits: [Option<Expr>; 3],
+    instances: Vec<(Ident, AngleBracketedGenericArguments)>,
+}
 
-    let name = &function.sig.ident;
-    let symbol = syn::ext::IdentExt::unraw(name).to_string();
-    let entry = quote_spanned! {name.span()=>
-        #[allow(unused_unsafe, clippy::too_many_arguments, clippy::undocumented_unsafe_blocks)]
-        #[unsafe(export_name = #symbol)]
-        unsafe extern "ptx-kernel" fn __entry(#(#parameters),*) {
-            unsafe { #name(#(#arguments),*) }
+/// `private` is the path of the device crate's hidden module.
+pub(crate) fn expand(private: &TokenStream, options: TokenStream, item: TokenStream) -> Result<TokenStream> {
+    let options = parse_options(options)?;
+    let mut function: ItemFn = syn::parse2(item)?;
+    check(&function.sig, &options)?;
+    // The entry point has the name, and the function is inlined into it.
+    function.attrs.retain(|attribute| {
+        let inner = attribute.parse_args::<syn::Path>().ok().filter(|_| attribute.path().is_ident("unsafe"));
+        let path = inner.as_ref().unwrap_or(attribute.path());
+        !path.is_ident("no_mangle") && !path.is_ident("inline")
+    });
+
+    let signature = &function.sig;
+    let entries = match &options.instances[..] {
+        [] => vec![entry(private, signature, &options, &signature.ident, None)?],
+        instances => {
+            let instance = |(name, arguments): &(_, _)| entry(private, signature, &options, name, Some(arguments));
+            instances.iter().map(instance).collect::<Result<_>>()?
         }
     };
-    // The entry is parsed only for the GPU: elsewhere its ABI is an error even in code that is configured out.
     Ok(quote! {
         #[inline(always)]
         #function
-
-        ::launchfit_device::__on_gpu! { const _: () = { #entry }; }
+        #(#entries)*
     })
 }
 
-fn check(signature: &Signature) -> Result<()> {
-    let (span, message) = if let Some(parameter) = signature.generics.params.first() {
-        (parameter.span(), "a kernel cannot be generic: call a generic function from one kernel for each type")
+fn parse_options(tokens: TokenStream) -> Result<Options> {
+    let mut options = Options::default();
+    let parser = syn::meta::parser(|option| {
+        if let Some(index) = LIMITS.iter().position(|name| option.path.is_ident(name)) {
+            let twice = options.limits[index].replace(option.value()?.parse()?).is_some();
+            return if twice { Err(option.error("this option is given twice")) } else { Ok(()) };
+        }
+        if !option.path.is_ident("instances") {
+            return Err(option.error("#[kernel] takes `max_threads`, `min_blocks`, `max_registers` and `instances`"));
+        }
+        option.parse_nested_meta(|instance| {
+            options.instances.push((instance.path.require_ident()?.clone(), instance.value()?.parse()?));
+            Ok(())
+        })
+    });
+    parser.parse2(tokens)?;
+    Ok(options)
+}
+
+/// The generic parameters that an instance must give.
+fn generics(signature: &Signature) -> impl Iterator<Item = &GenericParam> {
+    signature.generics.params.iter().filter(|parameter| !matches!(parameter, GenericParam::Lifetime(_)))
+}
+
+fn check(signature: &Signature, options: &Options) -> Result<()> {
+    let count = generics(signature).count();
+    let (span, message) = if let Some(parameter) = generics(signature).next().filter(|_| options.instances.is_empty()) {
+        let name = &signature.ident;
+        (parameter.span(), format!("a generic kernel needs its instances: `#[kernel(instances({name}_f32 = <f32>))]`"))
+    } else if let Some((_, arguments)) = options.instances.iter().find(|instance| instance.1.args.len() != count) {
+        (arguments.span(), format!("the kernel has {count} generic parameters"))
     } else if let ReturnType::Type(_, result) = &signature.output {
-        (result.span(), "a kernel returns nothing: write its result to a `&Cell<T>` or a `&[Cell<T>]`")
+        (result.span(), "a kernel returns nothing: write its result to an `Output<T>` or a `&Cell<T>`".into())
     } else if let Some(keyword) = signature.asyncness {
-        (keyword.span(), "a kernel cannot be async")
+        (keyword.span(), "a kernel cannot be async".into())
     } else {
         return Ok(());
     };
     Err(Error::new(span, message))
 }
 
-/// The `T` of `&[T]`.
-fn slice_element(kind: &Type) -> Result<Option<&Type>> {
-    match kind {
-        Type::Group(inner) => slice_element(&inner.elem),
-        Type::Paren(inner) => slice_element(&inner.elem),
-        Type::Reference(reference) if reference.mutability.is_some() => Err(Error::new_spanned(
-            kind,
-            "every thread gets this argument, so it cannot be `&mut`: take `&Cell<T>` or `&[Cell<T>]`",
-        )),
-        Type::Reference(reference) => match &*reference.elem {
-            Type::Slice(slice) => Ok(Some(&slice.elem)),
-            _ => Ok(None),
-        },
-        _ => Ok(None),
+/// One entry point, in a scope of its own where the generic parameters are aliases and constants.
+fn entry(
+    private: &TokenStream,
+    signature: &Signature,
+    options: &Options,
+    symbol: &Ident,
+    instance: Option<&AngleBracketedGenericArguments>,
+) -> Result<TokenStream> {
+    let (mut aliases, mut names) = (Vec::new(), Vec::new());
+    for (parameter, argument) in generics(signature).zip(instance.iter().flat_map(|instance| &instance.args)) {
+        let (name, alias) = match parameter {
+            GenericParam::Const(syn::ConstParam { ident, ty, .. }) => (ident, quote!(const #ident: #ty = #argument;)),
+            GenericParam::Type(syn::TypeParam { ident, .. }) => (ident, quote!(type #ident = #argument;)),
+            _ => continue,
+        };
+        names.push(name);
+        aliases.push(alias);
     }
+
+    let lifetimes: Vec<_> = signature.generics.lifetimes().map(|parameter| &parameter.lifetime.ident).collect();
+    let (mut checks, mut parameters, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
+    for (position, input) in signature.inputs.iter().enumerate() {
+        let FnArg::Typed(input) = input else {
+            return Err(Error::new_spanned(input, "a kernel cannot be a method"));
+        };
+        let kind = elide(input.ty.to_token_stream(), &lifetimes);
+        let message = "every thread gets this argument, so it cannot hold a `&mut` or own anything: \
+                       take an `Output<T>`, a `&[Cell<T>]` or a raw pointer";
+        checks.push(quote_spanned!(input.ty.span()=> ::core::assert!(#private::Probe::<#kind>::SHAREABLE, #message);));
+        let parameter = quote!(<#kind as #private::Parameter<{ #private::Probe::<#kind>::SPLIT }>>);
+        let [first, second, third] = [1, 2, 3].map(|part| format_ident!("__argument_{position}_{part}"));
+        parameters.push(quote!(#first: #parameter::First, #second: #parameter::Second, #third: #parameter::Third));
+        arguments.push(quote!(#parameter::join(#first, #second, #third)));
+    }
+
+    let limits = options.limits.iter().map(|limit| match limit {
+        Some(limit) => quote!(::core::option::Option::Some((#limit) as u32)),
+        None => quote!(::core::option::Option::None),
+    });
+    let (name, symbol) = (&signature.ident, symbol.unraw().to_string());
+    Ok(quote! {
+        #[allow(dead_code, unused_imports, unused_parens, clippy::unnecessary_cast, clippy::assertions_on_constants)]
+        const _: () = {
+            use #private::Otherwise as _;
+            #(#aliases)*
+            #(const _: () = { #checks };)*
+            const __LIMITS: [u32; 3] = #private::check_limits(#(#limits),*);
+            const _: [u32; 3] = __LIMITS;
+
+            #[cfg(target_arch = "nvptx64")]
+            #[allow(unused_unsafe, improper_ctypes_definitions, clippy::too_many_arguments)]
+            #[allow(clippy::undocumented_unsafe_blocks)]
+            #[unsafe(export_name = #symbol)]
+            unsafe extern "C" fn __entry(#(#parameters),*) {
+                #private::mark_kernel(const { __LIMITS[0] }, const { __LIMITS[1] }, const { __LIMITS[2] });
+                unsafe { #name::<#(#names),*>(#(#arguments),*) }
+            }
+        };
+    })
+}
+
+/// A type with `'_` for each of these lifetimes.
+fn elide(tokens: TokenStream, lifetimes: &[&Ident]) -> TokenStream {
+    let mut follows_quote = false;
+    let replace = |token| {
+        let is_quote = matches!(&token, TokenTree::Punct(mark) if mark.as_char() == '\'');
+        match (std::mem::replace(&mut follows_quote, is_quote), token) {
+            (true, TokenTree::Ident(name)) if lifetimes.contains(&&name) => Ident::new("_", name.span()).into(),
+            (_, TokenTree::Group(group)) if !lifetimes.is_empty() => {
+                Group::new(group.delimiter(), elide(group.stream(), lifetimes)).into()
+            }
+            (_, token) => token,
+        }
+    };
+    tokens.into_iter().map(replace).collect()
 }

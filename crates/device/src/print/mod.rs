@@ -42,7 +42,7 @@ macro_rules! print {
 }
 
 /// Prints through `core::fmt`, which is costly: its indirect calls charge the kernel for the hungriest formatter in the
-/// module, 255 registers for a float, and need more stack than the compiler reports.
+/// module, more than 64 registers for a float, and need more stack than the compiler reports.
 pub fn formatted(arguments: fmt::Arguments<'_>) {
     let mut buffer = Buffer { bytes: [0; Buffer::CAPACITY + 1], len: 0 };
     // Writing to the buffer cannot fail. If a value's own formatter does, what it wrote is still printed.

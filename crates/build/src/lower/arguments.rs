@@ -1,0 +1,90 @@
+//! Makes a kernel's pointers as cheap as they are in C++, once the optimiser has shown how they are used.
+
+use std::collections::HashSet;
+
+use crate::llvm::{Builder, Module, Opcode, Type, Value, space};
+
+pub fn simplify(module: Module) {
+    let kernels = module.definitions().filter(|function| function.is_kernel());
+    let instructions: Vec<Value> = kernels.flat_map(Value::instructions).collect();
+    // The optimiser is done with its assumptions, and one that a slice is not null may be about to become false.
+    let (assumptions, instructions): (Vec<_>, Vec<_>) =
+        instructions.into_iter().partition(|&call| calls(call, "llvm.assume"));
+    assumptions.into_iter().for_each(Value::erase);
+    let with = |opcode| instructions.iter().copied().filter(|it| it.opcode() == opcode).collect::<Vec<_>>();
+    let [choices, offsets, casts] = [Opcode::SELECT, Opcode::OFFSET, Opcode::INT_TO_PTR].map(with);
+    // What is left of an `Option<&T>` hides which argument an access is to.
+    for choice in choices.into_iter().filter(|choice| choice.type_of() == Type::pointer(space::GENERIC)) {
+        let some = [(1, 2), (2, 1)].into_iter().find(|sides| choice.operand(sides.1).is_null());
+        if let Some((side, _)) = some.filter(|_| !null_matters(choice)) {
+            choice.replace(choice.operand(side));
+        }
+    }
+    for offset in offsets.into_iter().filter(|&offset| avoids_null(offset) && !null_matters(offset)) {
+        offset.replace(offset.operand(0));
+    }
+    casts.into_iter().for_each(make_global);
+}
+
+/// A struct reaches a kernel as integers. A pointer among them came from the host, so it is to global memory.
+fn make_global(cast: Value) {
+    let integer = cast.operand(0);
+    if integer.opcode() == Opcode::EXTRACT_VALUE && integer.operand(0).as_argument().is_some() {
+        let builder = Builder::before(cast);
+        let generic = builder.cast(Opcode::INT_TO_PTR, integer, cast.type_of());
+        let global = builder.cast(Opcode::SPACE_CAST, generic, Type::pointer(space::GLOBAL));
+        cast.replace(builder.cast(Opcode::SPACE_CAST, global, cast.type_of()));
+    }
+}
+
+/// Whether this is how `#[kernel]` starts a slice: its argument, plus a little if that is null, as an empty buffer is.
+fn avoids_null(offset: Value) -> bool {
+    let [start, amount] = offset.arguments()[..] else {
+        return false;
+    };
+    if start.as_argument().is_none() || amount.opcode() != Opcode::SELECT || !amount.operand(2).is_null() {
+        return false;
+    }
+    let test = amount.operand(0);
+    test.tests_equality() && test.operand(0) == start && test.operand(1).is_null()
+}
+
+/// Whether anything might notice if `start` had another value when it refers to nothing. Accesses cannot: there are none.
+fn null_matters(start: Value) -> bool {
+    let (mut pending, mut derived) = (vec![start], HashSet::from([start]));
+    let mut comparisons = Vec::new();
+    while let Some(pointer) = pending.pop() {
+        for user in pointer.users() {
+            let is_harmless = match user.opcode() {
+                Opcode::OFFSET | Opcode::PHI | Opcode::SELECT => {
+                    pending.extend(derived.insert(user).then_some(user));
+                    true
+                }
+                Opcode::LOAD => true,
+                Opcode::STORE => user.operand(0) != pointer,
+                Opcode::READ_MODIFY_WRITE | Opcode::COMPARE_EXCHANGE => !user.arguments()[1..].contains(&pointer),
+                Opcode::CALL => calls(user, "llvm.mem"),
+                Opcode::COMPARE => {
+                    comparisons.extend((!user.users().is_empty()).then_some(user));
+                    true
+                }
+                _ => false,
+            };
+            if !is_harmless {
+                return true;
+            }
+        }
+    }
+    // Two pointers into the slice compare the same wherever it starts.
+    let is_pure = derived.iter().all(|&pointer| pointer.opcode() == Opcode::OFFSET || !mixes(pointer, &derived));
+    comparisons.iter().any(|test| !is_pure || test.arguments().iter().any(|side| !derived.contains(side)))
+}
+
+/// Whether a choice of pointers has one from elsewhere, such as the null of a `None`.
+fn mixes(choice: Value, derived: &HashSet<Value>) -> bool {
+    choice.arguments().iter().any(|side| side.type_of() == choice.type_of() && !derived.contains(side))
+}
+
+fn calls(instruction: Value, prefix: &str) -> bool {
+    instruction.callee().is_some_and(|callee| callee.name().starts_with(prefix))
+}

@@ -1,0 +1,183 @@
+//! Makes every atomic keep its ordering and its scope, and work on any memory.
+
+use crate::job::{Job, status};
+use crate::llvm::{self, Builder, Linkage, Machine, Module, Opcode, Operation, Ordering, Type, Value, space};
+use crate::{Result, blame};
+
+/// Rust's atomics have no scope and no floats. launchfit-device calls these in their place, with the arguments
+/// `(address, value, expected, operation, ordering, scope)`. The last three are constants, and index these tables.
+const MARKERS: [&str; 2] = ["launchfit.atomic.32", "launchfit.atomic.64"];
+const ORDERINGS: [(Ordering, &str); 5] = [
+    (Ordering::RELAXED, "relaxed"),
+    (Ordering::ACQUIRE, "acquire"),
+    (Ordering::RELEASE, "release"),
+    (Ordering::ACQUIRE_RELEASE, "acq_rel"),
+    // After a `fence.sc`.
+    (Ordering::SEQUENTIAL, "acq_rel"),
+];
+/// In LLVM and in PTX.
+const SCOPES: [(&str, &str); 3] = [("block", "cta"), ("device", "gpu"), ("", "sys")];
+/// Each with its name in PTX, up to its type's width. Then come a load, a store, a compare-and-swap and a fence.
+const OPERATIONS: [(Operation, &str); 11] = [
+    (Operation::EXCHANGE, "exch.b"),
+    (Operation::ADD, "add.u"),
+    (Operation::SUB, "add.u"),
+    (Operation::AND, "and.b"),
+    (Operation::OR, "or.b"),
+    (Operation::XOR, "xor.b"),
+    (Operation::MAX, "max.s"),
+    (Operation::MIN, "min.s"),
+    (Operation::UNSIGNED_MAX, "max.u"),
+    (Operation::UNSIGNED_MIN, "min.u"),
+    (Operation::FLOAT_ADD, "add.f"),
+];
+
+/// Turns the markers into LLVM's atomics, which the optimiser understands.
+pub fn from_markers(module: Module) {
+    for call in MARKERS.iter().filter_map(|name| module.symbol(name)).flat_map(Value::calls) {
+        let [address, value, expected] = [0, 1, 2].map(|index| call.operand(index));
+        let [operation, ordering, scope] = [3, 4, 5].map(|index| call.operand(index).to_integer() as usize);
+        let (ordering, scope) = (ORDERINGS[ordering].0, llvm::scope(SCOPES[scope].0));
+        let (builder, bits) = (Builder::before(call), call.type_of());
+        let atomically = |access: Value, unless: [Ordering; 2]| {
+            access.set_ordering(if unless.contains(&ordering) { Ordering::SEQUENTIAL } else { ordering });
+            access.set_scope(scope);
+            access
+        };
+        let old = match OPERATIONS.get(operation).ok_or_else(|| operation - OPERATIONS.len()) {
+            Ok(&(Operation::FLOAT_ADD, _)) => {
+                let float = if bits == Type::integer(32) { Type::float() } else { Type::double() };
+                let value = builder.cast(Opcode::BIT_CAST, value, float);
+                builder.cast(
+                    Opcode::BIT_CAST,
+                    builder.update(Operation::FLOAT_ADD, address, value, ordering, scope),
+                    bits,
+                )
+            }
+            Ok(&(operation, _)) => builder.update(operation, address, value, ordering, scope),
+            Err(0) => atomically(builder.load(bits, address), [Ordering::RELEASE, Ordering::ACQUIRE_RELEASE]),
+            Err(1) => {
+                atomically(builder.store(value, address), [Ordering::ACQUIRE, Ordering::ACQUIRE_RELEASE]);
+                value
+            }
+            Err(2) => {
+                let failure = match ordering {
+                    Ordering::RELEASE => Ordering::RELAXED,
+                    Ordering::ACQUIRE_RELEASE => Ordering::ACQUIRE,
+                    same => same,
+                };
+                builder.field(builder.compare_exchange(address, expected, value, ordering, failure, scope), 0)
+            }
+            Err(_) => {
+                if ordering != Ordering::RELAXED {
+                    builder.fence(ordering, scope);
+                }
+                value
+            }
+        };
+        call.replace(old);
+    }
+}
+
+/// Runs after the optimiser, when it is known which memory most addresses are in.
+pub fn finish(machine: Machine, module: Module, job: &Job) -> Result<()> {
+    let accesses = || module.instructions().filter_map(|access| Some((access, address(access)?)));
+    if accesses().next().is_none() {
+        return Ok(());
+    }
+    if job.optimise {
+        machine.run(module, "function(infer-address-spaces)");
+    }
+    for (access, address) in accesses().collect::<Vec<_>>() {
+        if [space::GENERIC, space::LOCAL].contains(&address.type_of().space()) {
+            allow_local(machine, module, access, address);
+        }
+    }
+    // This leaves only what PTX has: narrow atomics become loops, or wider ones.
+    machine.run(module, "always-inline,globaldce,function(atomic-expand)");
+    let updates = module.instructions().filter(|access| access.opcode() == Opcode::READ_MODIFY_WRITE);
+    updates.collect::<Vec<_>>().into_iter().try_for_each(|update| spell_out(module, update, job))
+}
+
+/// What an instruction accesses atomically.
+fn address(instruction: Value) -> Option<Value> {
+    match instruction.opcode() {
+        Opcode::READ_MODIFY_WRITE | Opcode::COMPARE_EXCHANGE => Some(instruction.operand(0)),
+        Opcode::LOAD => instruction.is_atomic().then(|| instruction.operand(0)),
+        Opcode::STORE => instruction.is_atomic().then(|| instruction.operand(1)),
+        _ => None,
+    }
+}
+
+/// An atomic on a thread's own stack is an illegal access. No other thread can see that memory, so plain ones will do.
+fn allow_local(machine: Machine, module: Module, access: Value, address: Value) {
+    let (arguments, result) = (access.arguments(), access.type_of());
+    let parameters = |function: Value| (0..arguments.len() as u32).map(move |index| function.parameter(index));
+    let new_function = || {
+        let function = module.add_function("launchfit.atomic", result.taking(&arguments));
+        function.set_linkage(Linkage::INTERNAL);
+        function.add("alwaysinline");
+        function
+    };
+    let copy_into = |function: Value, block| {
+        let (builder, copy) = (Builder::at_end(block), access.copy());
+        parameters(function).zip(0..).for_each(|(parameter, index)| copy.set_operand(index, parameter));
+        builder.insert(copy);
+        copy.set_line(None);
+        builder.finish(copy);
+    };
+    let plain = new_function();
+    copy_into(plain, plain.add_block());
+    machine.run_on(plain, "lower-atomic");
+
+    let mut callee = plain;
+    if address.type_of().space() == space::GENERIC {
+        callee = new_function();
+        let [start, local, other] = [(); 3].map(|()| callee.add_block());
+        let (address, truth) = ([callee.parameter((access.opcode() == Opcode::STORE).into())], Type::integer(1));
+        let is_local = module.declare("llvm.nvvm.isspacep.local", truth.taking(&address));
+        let builder = Builder::at_end(start);
+        builder.branch(builder.call(truth, is_local, &address), local, other);
+        let builder = Builder::at_end(local);
+        builder.finish(builder.call(result, plain, &parameters(callee).collect::<Vec<_>>()));
+        copy_into(callee, other);
+    }
+    access.replace(Builder::before(access).call(result, callee, &arguments));
+}
+
+/// LLVM writes every `atom` bare, which means relaxed and within the device. Any other is written here.
+fn spell_out(module: Module, update: Value, job: &Job) -> Result<()> {
+    let (address, mut value, ordering) = (update.operand(0), update.operand(1), update.ordering());
+    let space = address.type_of().space();
+    let scope = SCOPES.iter().find(|scope| llvm::scope(scope.0) == update.scope()).map_or("cta", |scope| scope.1);
+    let has_orderings = job.capability() >= Some(70);
+    if ordering == Ordering::RELAXED && (scope == "gpu" || space == space::SHARED || !has_orderings) {
+        return Ok(());
+    }
+    let operation = OPERATIONS.iter().find(|operation| operation.0 == update.operation());
+    let semantics = ORDERINGS.iter().find(|known| known.0 == ordering).filter(|_| has_orderings);
+    let (Some(&(operation, name)), Some((_, semantics))) = (operation, semantics) else {
+        let what = format!("{} has no atomic with this ordering: sm_70 and newer do", job.arch);
+        return Err(blame::at(status::UNSUPPORTED, &what, update));
+    };
+
+    let builder = Builder::before(update);
+    if operation == Operation::SUB {
+        value = builder.negate(value);
+    }
+    if ordering == Ordering::SEQUENTIAL {
+        builder.fence(ordering, update.scope());
+    }
+    let bits = |value: Value| module.size_bytes(value.type_of()) * 8;
+    let register = |value: Value| if bits(value) == 32 { 'r' } else { 'l' };
+    let space = match space {
+        space::GLOBAL => ".global",
+        space::SHARED => ".shared",
+        _ => "",
+    };
+    let ptx = format!("atom.{semantics}.{scope}{space}.{name}{} $0, [$1], $2;", bits(value));
+    let constraints = format!("={0},{1},{0},~{{memory}}", register(value), register(address));
+    let (arguments, result) = ([address, value], update.type_of());
+    update.replace(builder.call(result, result.taking(&arguments).assembly(&ptx, &constraints), &arguments));
+    Ok(())
+}

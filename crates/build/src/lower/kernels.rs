@@ -1,0 +1,32 @@
+//! Finds the kernels, and gives each its launch bounds or register cap.
+
+use crate::job::{Job, status};
+use crate::llvm::{Module, Value};
+use crate::{Failure, Result};
+
+/// `#[kernel]` starts an entry point with a call of this: `(max_threads, min_blocks, max_registers)`, where 0 is none.
+const MARKER: &str = "launchfit.kernel";
+const ATTRIBUTES: [&str; 3] = ["nvvm.maxntid", "nvvm.minctasm", "nvvm.maxnreg"];
+
+pub fn mark(module: Module, job: &Job) -> Result<()> {
+    let mut with_own_limits = Vec::new();
+    for call in module.symbol(MARKER).into_iter().flat_map(Value::calls) {
+        let kernel = call.function();
+        kernel.make_kernel();
+        let limits = [0, 1, 2].map(|index| Some(call.operand(index).to_integer() as u32).filter(|&limit| limit > 0));
+        if limits != [None; 3] {
+            with_own_limits.push((kernel, limits));
+        }
+        call.erase();
+    }
+
+    let kernels: Vec<Value> = module.definitions().filter(|function| function.is_kernel()).collect();
+    for &kernel in &kernels {
+        let own = with_own_limits.iter().find(|own| own.0 == kernel).map(|own| own.1);
+        let limits = own.unwrap_or([job.max_threads, job.min_blocks, job.max_registers]);
+        for (attribute, limit) in ATTRIBUTES.into_iter().zip(limits) {
+            limit.inspect(|limit| kernel.set(attribute, &limit.to_string()));
+        }
+    }
+    if kernels.is_empty() { Err(Failure(status::NO_KERNEL, String::new())) } else { Ok(()) }
+}

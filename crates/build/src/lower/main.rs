@@ -1,0 +1,84 @@
+//! Lowers the unoptimised IR of a kernel crate and its dependencies to one PTX module.
+//!
+//! Left to itself, rustc's back end copies barriers, drops the ordering of atomics, and gets `%` on floats wrong. So rustc
+//! only translates, and this program links, repairs, optimises and emits, with the LLVM library of the same toolchain.
+//!
+//! It is a process of its own because LLVM's options are global, and an error in LLVM ends the process. It depends on no
+//! crate, because `build.rs` compiles it with rustc alone.
+
+mod arguments;
+mod atomics;
+mod blame;
+mod copies;
+#[allow(dead_code, reason = "the builder uses the rest")]
+mod job;
+mod kernels;
+mod lines;
+mod link;
+mod llvm;
+mod memory;
+mod optimise;
+mod ptxas;
+mod substitute;
+mod unroll;
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::{env, fs};
+
+use job::{Job, status};
+use llvm::Machine;
+
+/// An exit status, and the message for the user.
+struct Failure(u8, String);
+
+type Result<T> = std::result::Result<T, Failure>;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args_os().skip(1).collect();
+    let Some(job) = Job::from_arguments(&arguments).filter(|job| !job.crates.is_empty()) else {
+        eprintln!("launchfit-build runs this program itself");
+        return ExitCode::from(2);
+    };
+    match lower(&job) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Failure(status, message)) => {
+            eprint!("{message}");
+            ExitCode::from(status)
+        }
+    }
+}
+
+fn lower(job: &Job) -> Result<()> {
+    llvm::start(&job.llvm, job.llvm_major, &optimise::llvm_options(job))
+        .map_err(|why| Failure(status::NO_LLVM, why))?;
+    // LLVM declares the oldest ISA that has the architecture, but launchfit-device uses cache hints from 7.4.
+    let isa = if job.capability() < Some(87) { "+ptx74" } else { "" };
+    let machine = Machine::new(&job.arch, isa, job.optimise);
+
+    let module = link::crates(machine, job)?;
+    kernels::mark(module, job)?;
+    link::libraries(machine, module, job)?;
+    memory::place(module, job)?;
+    atomics::from_markers(module);
+    blame::if_invalid(module)?;
+
+    optimise::run(machine, module, job);
+    arguments::simplify(module);
+    copies::widen(machine, module, job);
+    atomics::finish(machine, module, job)?;
+    blame::if_undefined(module, job)?;
+    memory::check_constants(module)?;
+    if let Some(kept) = job.probe {
+        blame::probe(module, kept);
+    }
+
+    job.ir.iter().try_for_each(|path| write(path, module.ir()))?;
+    job.bitcode.iter().try_for_each(|path| write(path, module.bitcode()))?;
+    write(&job.ptx, ptxas::avoid_faults(&lines::emit(machine, module, job)))
+}
+
+fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    fs::write(path, contents)
+        .map_err(|why| Failure(status::UNSUPPORTED, format!("cannot write {}: {why}", path.display())))
+}

@@ -1,0 +1,96 @@
+//! Puts statics in shared and constant memory, which Rust has no types for.
+//!
+//! A static's section names its memory. Rust code goes on using a generic pointer to it, and LLVM then works out which
+//! accesses can use the memory's own instructions.
+
+use crate::job::{Job, status};
+use crate::llvm::{Linkage, Module, Type, Value, space};
+use crate::{Result, blame};
+
+/// The static that stands for the launch's dynamic shared memory.
+const DYNAMIC_SHARED: &str = "launchfit_dynamic_shared";
+/// The widest access.
+const SHARED_ALIGNMENT: u32 = 16;
+const CONSTANT_BYTES: u64 = 64 << 10;
+
+pub fn place(module: Module, job: &Job) -> Result<()> {
+    for variable in module.variables() {
+        match &*variable.section() {
+            "launchfit.shared" => {
+                let size_bytes = module.size_bytes(variable.contents());
+                let moved = relocate(module, variable, Type::integer(8).array(size_bytes), space::SHARED);
+                moved.set_linkage(Linkage::INTERNAL);
+                moved.set_initializer(moved.contents().undefined());
+                // Otherwise LLVM takes the contents to be undefined, and they are only arbitrary.
+                moved.set_written_outside(1);
+                moved.set_alignment(moved.alignment().max(SHARED_ALIGNMENT.min(size_bytes.next_power_of_two() as u32)));
+            }
+            "launchfit.constant" => to_constant(module, variable),
+            "launchfit.local" => {
+                let what = format!("the static `{}` cannot be in local memory: use a local variable", variable.name());
+                return Err(blame::at_use(status::UNSUPPORTED, &what, variable));
+            }
+            "" if variable.name() == DYNAMIC_SHARED => {
+                relocate(module, variable, Type::integer(8).array(0), space::SHARED).set_alignment(SHARED_ALIGNMENT);
+            }
+            _ => variable.clear_section(),
+        }
+    }
+    if job.statics_in_constant_memory {
+        let is_table = |variable: &Value| variable.is_read_only() && variable.linkage() != Linkage::PRIVATE;
+        for variable in module.variables().into_iter().filter(is_table) {
+            let fits = constant_bytes(module) + padded_bytes(module, variable) <= CONSTANT_BYTES;
+            if fits && !variable.is_declaration() && variable.type_of().space() == space::GENERIC {
+                to_constant(module, variable);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn to_constant(module: Module, variable: Value) {
+    let (initializer, is_read_only) = (variable.initializer(), variable.is_read_only());
+    let moved = relocate(module, variable, variable.contents(), space::CONSTANT);
+    initializer.inspect(|&value| moved.set_initializer(value));
+    // The host can write one that it can name.
+    if moved.linkage() == Linkage::EXTERNAL {
+        moved.set_written_outside(1);
+    } else {
+        moved.set_read_only(is_read_only.into());
+    }
+}
+
+fn relocate(module: Module, variable: Value, contents: Type, space: u32) -> Value {
+    let (moved, name) = (module.add_variable("", contents, space), variable.name());
+    moved.set_alignment(variable.alignment());
+    moved.set_linkage(variable.linkage());
+    variable.replace_uses(moved.cast_space(Type::pointer(space::GENERIC)));
+    variable.delete_variable();
+    moved.set_name(&name);
+    moved
+}
+
+fn constants(module: Module) -> impl Iterator<Item = Value> {
+    module.variables().into_iter().filter(|variable| variable.type_of().space() == space::CONSTANT)
+}
+
+fn padded_bytes(module: Module, variable: Value) -> u64 {
+    module.size_bytes(variable.contents()).next_multiple_of(variable.alignment().max(1).into())
+}
+
+fn constant_bytes(module: Module) -> u64 {
+    constants(module).map(|variable| padded_bytes(module, variable)).sum()
+}
+
+pub fn check_constants(module: Module) -> Result<()> {
+    let total = constant_bytes(module);
+    let Some(largest) =
+        constants(module).max_by_key(|&one| padded_bytes(module, one)).filter(|_| total > CONSTANT_BYTES)
+    else {
+        return Ok(());
+    };
+    let (name, bytes) = (largest.name(), padded_bytes(module, largest));
+    let what =
+        format!("constant memory holds {CONSTANT_BYTES} bytes, and this module has {total}: `{name}` is {bytes}");
+    Err(blame::at_use(status::UNSUPPORTED, &what, largest))
+}

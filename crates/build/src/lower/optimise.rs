@@ -1,0 +1,91 @@
+//! Tells LLVM what is true of GPU code, and runs its optimiser.
+
+use std::collections::HashSet;
+
+use crate::job::Job;
+use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
+use crate::unroll;
+
+/// The flag that lets a product and a sum fuse.
+const CONTRACT: u32 = 1 << 5;
+
+/// What LLVM uses for NVPTX, where a call costs far more than on a CPU.
+const INLINE_THRESHOLD: u32 = 2750;
+
+pub fn llvm_options(job: &Job) -> Vec<String> {
+    let mut options = vec![
+        // Addresses in shared, constant and local memory take one register, as with nvcc.
+        "-nvptx-short-ptr".to_owned(),
+        // ptxas simplifies addresses in loops by itself. LLVM's way gives each array a 64-bit counter of its own.
+        //LSR
+        // Two copies merged into one, from a choice of two addresses, keep both values on the stack.
+        "-simplifycfg-sink-common=false".to_owned(),
+        // Unless it is told otherwise, libdevice approximates.
+        format!("-nvvm-reflect-add=__CUDA_PREC_SQRT={}", u8::from(!job.fast_sqrt)),
+        format!("-nvvm-reflect-add=__CUDA_PREC_DIV={}", u8::from(!job.fast_div)),
+        format!("-nvvm-reflect-add=__CUDA_FTZ={}", u8::from(job.flush_to_zero)),
+    ];
+    let chosen = [
+        (job.contract, "-nvptx-fma-level=2"),
+        (job.fast_div, "-nvptx-prec-divf32=1"),
+        (job.fast_sqrt, "-nvptx-prec-sqrtf32=false"),
+    ];
+    options.extend(chosen.into_iter().filter(|option| option.0).map(|option| option.1.to_owned()));
+    options.extend(std::env::var("LF_OPTS").unwrap_or_default().split_whitespace().map(str::to_owned)); // TEMP
+    options
+}
+
+pub fn run(machine: Machine, module: Module, job: &Job) {
+    // Whatever might hold a barrier, a shuffle or a vote must not be copied, or moved across a branch. That starts as
+    // every function and every call of something unknown, and LLVM clears the functions that turn out to hold none.
+    for function in module.definitions() {
+        function.add("convergent");
+        if job.flush_to_zero {
+            function.set("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+        }
+    }
+    for instruction in module.instructions() {
+        match instruction.opcode() {
+            Opcode::CALL if instruction.callee().is_some_and(|callee| callee.as_function().is_none()) => {
+                instruction.add("convergent");
+            }
+            Opcode::FADD | Opcode::FSUB | Opcode::FMUL if job.contract => {
+                instruction.set_float_flags(instruction.float_flags() | CONTRACT);
+            }
+            _ => {}
+        }
+    }
+    if !job.optimise {
+        machine.run(module, "default<O0>,function(unreachableblockelim)");
+        drop_uncallable(module);
+        return machine.run(module, "globaldce");
+    }
+    // LLVM does not thread jumps for a GPU, and without that Rust's iterators and `Option`s do not melt away: their loops
+    // stay rolled and their arrays on the stack. So they are first simplified as for a CPU. That also leaves convergent
+    // code alone.
+    machine.run(module, "nvvm-reflect");
+    module.run_for_any_machine("thinlto-pre-link<O2>", INLINE_THRESHOLD);
+    unroll::over_arrays(machine, module);
+    machine.run(module, "default<O3>");
+}
+
+/// Unoptimised code takes the addresses of formatters for panics that never print. If no kernel can reach an indirect
+/// call, nothing can call those, and one empty function stands for them all. That saves ptxas minutes.
+fn drop_uncallable(module: Module) {
+    let mut pending: Vec<Value> = module.definitions().filter(|it| it.linkage() == Linkage::EXTERNAL).collect();
+    let mut called: HashSet<Value> = pending.iter().copied().collect();
+    while let Some(function) = pending.pop() {
+        for callee in function.instructions().into_iter().filter_map(Value::callee) {
+            if callee.as_function().is_some() {
+                pending.extend(called.insert(callee).then_some(callee));
+            } else if callee.as_assembly().is_none() {
+                return;
+            }
+        }
+    }
+    let uncalled: Vec<Value> = module.definitions().filter(|function| !called.contains(function)).collect();
+    let empty = module.add_function("launchfit_never_called", Type::integer(1).taking(&[]));
+    empty.set_linkage(Linkage::INTERNAL);
+    Builder::at_end(empty.add_block()).finish(Type::integer(1).zero());
+    uncalled.into_iter().for_each(|function| function.replace_uses(empty));
+}

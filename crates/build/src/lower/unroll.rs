@@ -1,0 +1,79 @@
+//! Unrolls the loops that would otherwise keep an array on the stack.
+//!
+//! An array lives in registers only if every index into it is a constant. LLVM unrolls by the size of a loop alone, and a
+//! limit that is high enough for these loops makes others hold hundreds of registers.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::llvm::{Block, Machine, Module, Opcode, Value};
+
+/// A thread has 255 registers.
+const LARGEST_ARRAY_BYTES: u64 = 1024;
+/// Each round can give the loops one level further in a known length.
+const ROUNDS: usize = 3;
+
+pub fn over_arrays(machine: Machine, module: Module) {
+    for function in module.definitions() {
+        for _ in 0..ROUNDS {
+            let back_edges = back_edges(function);
+            let is_small = |array: &Value| module.size_bytes(array.allocated()) <= LARGEST_ARRAY_BYTES;
+            let arrays =
+                function.instructions().into_iter().filter(|it| it.opcode() == Opcode::ALLOCA).filter(is_small);
+            let counters = arrays.filter_map(counters).flatten();
+            let latches: Vec<Block> =
+                counters.filter_map(|it| back_edges.get(&it.block())).flatten().copied().collect();
+            if latches.is_empty() {
+                break;
+            }
+            latches.iter().for_each(|latch| latch.terminator().ask_to_unroll(true));
+            machine.run_on(function, "loop(indvars,loop-unroll-full),sroa,instcombine<no-verify-fixpoint>,simplifycfg");
+            // A loop whose length is unknown is left as it was.
+            function.blocks().into_iter().for_each(|block| block.terminator().ask_to_unroll(false));
+        }
+    }
+}
+
+/// The phis that addresses in `array` depend on, or `None` if one depends on data, which no unrolling would help.
+fn counters(array: Value) -> Option<Vec<Value>> {
+    let (mut pending, mut addresses) = (vec![array], HashSet::from([array]));
+    while let Some(address) = pending.pop() {
+        let derives = |user: &Value| [Opcode::OFFSET, Opcode::PHI, Opcode::SELECT].contains(&user.opcode());
+        pending.extend(address.users().into_iter().filter(derives).filter(|&user| addresses.insert(user)));
+    }
+
+    let (mut pending, mut seen): (Vec<Value>, _) = (addresses.iter().copied().collect(), addresses.clone());
+    let mut phis = Vec::new();
+    while let Some(value) = pending.pop() {
+        match value.opcode() {
+            Opcode::PHI => phis.push(value),
+            // An iterator over an array keeps its position beside the elements.
+            Opcode::LOAD if addresses.contains(&value.operand(0)) && value.type_of().name() == "i64" => continue,
+            Opcode::LOAD | Opcode::READ_MODIFY_WRITE => return None,
+            Opcode::CALL if value.arguments().is_empty() => return None,
+            _ if value.as_argument().is_some() => return None,
+            _ if value.as_instruction().is_none() => continue,
+            _ => {}
+        }
+        pending.extend(value.arguments().into_iter().filter(|&operand| seen.insert(operand)));
+    }
+    Some(phis)
+}
+
+/// For the first block of each loop, the blocks that jump back to it.
+fn back_edges(function: Value) -> HashMap<Block, Vec<Block>> {
+    let mut edges: HashMap<Block, Vec<Block>> = HashMap::new();
+    let entry = function.blocks()[0];
+    let (mut path, mut seen) = (vec![(entry, entry.successors())], HashSet::from([entry]));
+    while let Some((block, successors)) = path.last_mut() {
+        let (block, Some(next)) = (*block, successors.pop()) else {
+            path.pop();
+            continue;
+        };
+        if seen.insert(next) {
+            path.push((next, next.successors()));
+        } else if path.iter().any(|step| step.0 == next) {
+            edges.entry(next).or_default().push(block);
+        }
+    }
+    edges
+}

@@ -1,0 +1,32 @@
+//! The attributes of rust-cuda's interface. `launchfit-build` acts on the sections that they name.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use syn::{Error, ItemFn, ItemStatic, Result};
+
+pub(crate) fn address_space(space: &Ident, item: &ItemStatic) -> Result<TokenStream> {
+    if !["global", "shared", "constant", "local"].iter().any(|known| space == known) {
+        return Err(Error::new(space.span(), "the address spaces are `global`, `shared`, `constant` and `local`"));
+    }
+    let section = format!("launchfit.{space}");
+    Ok(quote!(#[cfg_attr(target_arch = "nvptx64", unsafe(link_section = #section))] #item))
+}
+
+pub(crate) fn gpu_only(function: &ItemFn) -> TokenStream {
+    let ItemFn { attrs, vis, sig, .. } = function;
+    let message = format!("`{}` runs only on the GPU", sig.ident);
+    quote! {
+        #[cfg(target_arch = "nvptx64")]
+        #function
+
+        #[cfg(not(target_arch = "nvptx64"))]
+        #[allow(unused_variables, unused_mut)]
+        #(#attrs)* #vis #sig {
+            ::core::unimplemented!(#message)
+        }
+    }
+}
+
+pub(crate) fn externally_visible(function: &ItemFn) -> TokenStream {
+    quote!(#[cfg_attr(target_arch = "nvptx64", unsafe(link_section = "launchfit.exported"))] #function)
+}
