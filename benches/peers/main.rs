@@ -39,12 +39,15 @@ fn main() -> Result<()> {
         }
     };
     let mut trials = trials::all();
-    trials
-        .retain(|trial| arguments.filters.is_empty() || arguments.filters.iter().any(|part| trial.name.contains(part)));
-    let bar = progress::bar(trials.len());
+    let is_wanted =
+        |name: &str| arguments.filters.is_empty() || arguments.filters.iter().any(|part| name.contains(part));
+    trials.retain(|trial| is_wanted(trial.name));
+    let kernels: Vec<&str> =
+        everyday::KERNELS.into_iter().filter(|name| is_wanted(&format!("everyday {name}"))).collect();
+    let bar = progress::bar(trials.len() + kernels.len());
     bar.set_message("nvcc");
     let dir = tempfile::tempdir()?;
-    let library = nvcc::build(dir.path(), card.arch)?;
+    let library = if trials.is_empty() { PathBuf::new() } else { nvcc::build(dir.path(), card.arch)? };
 
     let mut results = Results {
         schema: 1,
@@ -54,17 +57,30 @@ fn main() -> Result<()> {
         copy_bytes_per_second: Worker::start()?.copy_rate()?,
         races: Vec::new(),
         sizes: Vec::new(),
+        everyday: Vec::new(),
+    };
+    // A run that is cut short keeps what it has measured.
+    let keep = |results: &Results| {
+        bar.inc(1);
+        arguments
+            .save
+            .iter()
+            .try_for_each(|path| save(results, path).with_context(|| format!("cannot write {}", path.display())))
     };
     for trial in &trials {
         bar.set_message(trial.name);
         let (race, sizes) = race::run(trial, &library, results.card.free_bytes).context(trial.name)?;
         results.races.push(race);
         results.sizes.extend(sizes);
-        // A run that is cut short keeps what it has measured.
-        if let Some(path) = &arguments.save {
-            save(&results, path).with_context(|| format!("cannot write {}", path.display()))?;
+        keep(&results)?;
+    }
+    if !kernels.is_empty() {
+        let track = everyday::Track::new()?;
+        for name in kernels {
+            bar.set_message(name);
+            results.everyday.push(race::everyday(&track, name)?);
+            keep(&results)?;
         }
-        bar.inc(1);
     }
     drop(bar);
     anstream::print!("{}", render::results(&results).ansi());

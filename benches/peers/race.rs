@@ -10,7 +10,7 @@ use launchfit_suite::measure::{LAUNCHES, median};
 use launchfit_suite::protocol::{Contender, Job, Peer};
 use launchfit_suite::report::StepReport;
 
-use crate::results::{Entry, Race, Size};
+use crate::results::{Entry, Everyday, Race, Size};
 use crate::trials::{Rival, Trial};
 
 /// The final times are medians of this many launches.
@@ -89,6 +89,19 @@ pub fn run(trial: &Trial, library: &Path, free_bytes: u64) -> Result<(Race, Vec<
         sizes.push(Size { name: trial.name.into(), len, moved_bytes: report.moved_bytes.unwrap_or(0), ms, peer_ms });
     }
     Ok((race, sizes))
+}
+
+pub fn everyday(track: &everyday::Track, name: &str) -> Result<Everyday> {
+    let sides = track.race(name, false, FINAL_LAUNCHES)?;
+    let stack_bytes = sides.each_ref().map(|side| side.stack_bytes);
+    let entry = |side: everyday::Side| Entry {
+        name: name.into(),
+        block: Some(side.block),
+        registers: Some(side.registers),
+        ms: median(side.times_ms),
+    };
+    let [rust, cpp] = sides.map(entry);
+    Ok(Everyday { name: name.into(), fingerprint: Everyday::current_fingerprint(), rust, cpp, stack_bytes })
 }
 
 fn checked(worker: &mut Worker, job: &Job) -> Result<StepReport> {

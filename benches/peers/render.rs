@@ -16,6 +16,8 @@ pub const GOALS: [(&str, f64, f64); 6] = [
 /// The most time that a step may take beyond the same algorithm in C++, and the tuner's block beyond a sweep's.
 const LANGUAGE_MARGIN: f64 = 0.03;
 const TUNER_MARGIN: f64 = 0.02;
+/// The least speed of an everyday kernel against nvcc's, and of their geometric mean.
+const EVERYDAY_GOALS: [f64; 2] = [0.97, 1.0];
 
 pub fn results(results: &Results) -> Document {
     let Results { card, nvcc, .. } = results;
@@ -29,6 +31,9 @@ pub fn results(results: &Results) -> Document {
     document.heading("Against the copy rate and the best peer").table(against_peers(results));
     document.paragraph("CUB keeps the order of the indices, and the queue does not.");
     document.heading("Against the same algorithm in CUDA C++").table(against_cpp(results));
+    if !results.everyday.is_empty() {
+        document.heading("Everyday kernels in safe Rust, against nvcc").table(everyday(results));
+    }
     document.heading("Choosing the block").table(blocks(results));
     document.heading("Other sizes").table(sizes(results));
     document
@@ -99,6 +104,21 @@ fn against_cpp(results: &Results) -> Table {
             registers(same),
         ]);
     }
+    table
+}
+
+fn everyday(results: &Results) -> Table {
+    let mut table = table("kernel", &["Rust ms", "C++ ms", "speed", "goal", "registers", "stack"]);
+    let speed = |speed: f64, goal: f64| [format!("{speed:.3}x"), judged(format!("{goal:.2}x"), speed >= goal)];
+    for kernel in &results.everyday {
+        let [rust, cpp] = [&kernel.rust, &kernel.cpp].map(|side| launchfit::render::or_unknown(side.registers));
+        let [rust_stack, cpp_stack] = kernel.stack_bytes;
+        let times = [kernel.name.clone(), ms(kernel.rust.ms), ms(kernel.cpp.ms)];
+        let needs = [format!("{rust} / {cpp}"), format!("{rust_stack} / {cpp_stack}")];
+        table.row([&times[..], &speed(kernel.speed(), EVERYDAY_GOALS[0]), &needs].concat());
+    }
+    let mean = speed(results.everyday_speed(), EVERYDAY_GOALS[1]);
+    table.row([&["geometric mean", "", ""].map(String::from)[..], &mean, &["", ""].map(String::from)].concat());
     table
 }
 

@@ -13,6 +13,30 @@ pub struct Results {
     pub copy_bytes_per_second: f64,
     pub races: Vec<Race>,
     pub sizes: Vec<Size>,
+    #[serde(default)]
+    pub everyday: Vec<Everyday>,
+}
+
+/// An ordinary kernel in safe Rust, and the same in CUDA C++.
+#[derive(Serialize, Deserialize)]
+pub struct Everyday {
+    pub name: String,
+    /// Of the Rust's PTX and the C++'s source.
+    pub fingerprint: String,
+    pub rust: Entry,
+    pub cpp: Entry,
+    /// Of the Rust, and of the C++.
+    pub stack_bytes: [u64; 2],
+}
+
+impl Everyday {
+    pub fn current_fingerprint() -> String {
+        launchfit_suite::saved::code_fingerprint(&[everyday::PTX, everyday::CUDA])
+    }
+
+    pub fn speed(&self) -> f64 {
+        self.cpp.ms / self.rust.ms
+    }
 }
 
 /// A fixed step and its peers, on one input.
@@ -59,6 +83,11 @@ pub struct Size {
 pub const SAME: &str = "the same in C++";
 
 impl Results {
+    /// The geometric mean of the everyday kernels' speeds against nvcc's.
+    pub fn everyday_speed(&self) -> f64 {
+        (self.everyday.iter().map(|kernel| kernel.speed().ln()).sum::<f64>() / self.everyday.len() as f64).exp()
+    }
+
     /// The rate of moving these bytes in this time, as a share of the copy rate.
     pub fn copy_share(&self, moved_bytes: u64, ms: f64) -> f64 {
         moved_bytes as f64 / (ms / 1e3) / self.copy_bytes_per_second

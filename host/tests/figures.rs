@@ -23,7 +23,7 @@ use launchfit_suite::{predict, render, saved};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use crate::needs::Missing;
-use crate::results::Results;
+use crate::results::{Everyday, Results};
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
@@ -86,6 +86,12 @@ fn are_current() -> Result<()> {
     for race in &peers()?.races {
         let case = ladder::case(race.step.split('/').next().unwrap_or_default())?;
         ensure!(saved::is_current(&race.fingerprint, case), "{} was raced with other code", race.name);
+    }
+    let is_raced = |name: &&str| -> Result<bool> {
+        Ok(peers()?.everyday.iter().any(|run| run.name == *name && run.fingerprint == Everyday::current_fingerprint()))
+    };
+    for name in &everyday::KERNELS {
+        ensure!(is_raced(name)?, "{name} was not raced with today's code");
     }
     Ok(())
 }

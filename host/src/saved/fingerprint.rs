@@ -17,6 +17,12 @@ pub fn fingerprint(ladder: &Ladder) -> String {
     format!("{}-{:016x}", written(ladder), hash(json!(modules).to_string().as_bytes()))
 }
 
+/// A hash of modules or of C++ sources, without their comments.
+pub fn code_fingerprint(texts: &[&'static str]) -> String {
+    let modules: Vec<_> = texts.iter().map(|&text| module(&Code::Ptx(text.into()))).collect();
+    format!("{:016x}", hash(json!(modules).to_string().as_bytes()))
+}
+
 /// Whether a run that was stored with this fingerprint is a run of `ladder`.
 pub fn is_current(stored: &str, ladder: &Ladder) -> bool {
     stored == fingerprint(ladder)

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::ladder::{self, Code, Ladder, Packed, Step};
 use crate::report::{CaseReport, Report, StepReport};
 use crate::{file, own};
-pub use fingerprint::{fingerprint, is_current};
+pub use fingerprint::{code_fingerprint, fingerprint, is_current};
 
 /// The newest `schema` that this version reads, and the one that it writes.
 const SCHEMA: u64 = 1;

@@ -1,0 +1,114 @@
+// kernels/src/lib.rs as it would be written in CUDA C++: restricted pointers, 32-bit indices, and no bounds checks.
+
+constexpr int row_len = 1024, tile = 32, bodies_per_block = 256;
+constexpr unsigned all_lanes = 0xffffffff;
+
+__device__ float warp_sum(float value) {
+    for (int mask = 16; mask > 0; mask /= 2) value += __shfl_xor_sync(all_lanes, value, mask);
+    return value;
+}
+
+__device__ float block_sum(float value) {
+    __shared__ float partials[32], total;
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    value = warp_sum(value);
+    if (lane == 0) partials[warp] = value;
+    __syncthreads();
+    if (warp == 0) {
+        value = warp_sum(lane < blockDim.x / 32 ? partials[lane] : 0);
+        if (lane == 0) total = value;
+    }
+    __syncthreads();
+    return total;
+}
+
+extern "C" __global__ void softmax(const float* __restrict__ x, float* __restrict__ out, int rows) {
+    const int row = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
+    if (row >= rows) return;
+    const size_t first = size_t(row) * row_len + threadIdx.x % 32;
+    float values[row_len / 32], top = -INFINITY, sum = 0;
+#pragma unroll
+    for (int k = 0; k < row_len / 32; k++) top = fmaxf(top, values[k] = x[first + k * 32]);
+    for (int mask = 16; mask > 0; mask /= 2) top = fmaxf(top, __shfl_xor_sync(all_lanes, top, mask));
+#pragma unroll
+    for (float& value : values) sum += value = expf(value - top);
+    const float scale = 1 / warp_sum(sum);
+#pragma unroll
+    for (int k = 0; k < row_len / 32; k++) out[first + k * 32] = values[k] * scale;
+}
+
+extern "C" __global__ void layer_norm(const float* __restrict__ x, const float* __restrict__ gain,
+                                      const float* __restrict__ bias, float* __restrict__ out, int width) {
+    x += size_t(blockIdx.x) * width;
+    out += size_t(blockIdx.x) * width;
+    float sum = 0, squares = 0;
+    for (int i = threadIdx.x; i < width; i += blockDim.x) sum += x[i];
+    const float mean = block_sum(sum) / width;
+    for (int i = threadIdx.x; i < width; i += blockDim.x) squares += (x[i] - mean) * (x[i] - mean);
+    const float scale = rsqrtf(block_sum(squares) / width + 1e-5f);
+    for (int i = threadIdx.x; i < width; i += blockDim.x) out[i] = (x[i] - mean) * scale * gain[i] + bias[i];
+}
+
+extern "C" __global__ void reduction(const float* __restrict__ x, float* __restrict__ sums, int len) {
+    const int first = blockIdx.x * blockDim.x + threadIdx.x, threads = gridDim.x * blockDim.x;
+    float sum = 0;
+    for (int i = first; i < len / 4; i += threads) {
+        const float4 v = reinterpret_cast<const float4*>(x)[i];
+        sum += (v.x + v.y) + (v.z + v.w);
+    }
+    for (int i = len / 4 * 4 + first; i < len; i += threads) sum += x[i];
+    sum = block_sum(sum);
+    if (threadIdx.x == 0) sums[blockIdx.x] = sum;
+}
+
+extern "C" __global__ void __launch_bounds__(tile* tile)
+    matmul(const float* __restrict__ a, const float* __restrict__ b, float* __restrict__ c, int width, int height, int depth) {
+    __shared__ float A[tile][tile], B[tile][tile];
+    const int x = threadIdx.x, y = threadIdx.y, column = blockIdx.x * tile + x, row = blockIdx.y * tile + y;
+    float sum = 0;
+    for (int start = 0; start < depth; start += tile) {
+        A[y][x] = row < height && start + x < depth ? a[row * depth + start + x] : 0;
+        B[y][x] = column < width && start + y < depth ? b[(start + y) * width + column] : 0;
+        __syncthreads();
+#pragma unroll
+        for (int k = 0; k < tile; k++) sum += A[y][k] * B[k][x];
+        __syncthreads();
+    }
+    if (row < height && column < width) c[row * width + column] = sum;
+}
+
+extern "C" __global__ void __launch_bounds__(bodies_per_block)
+    n_body(const float4* __restrict__ bodies, float4* __restrict__ accelerations, int len) {
+    __shared__ float4 near[bodies_per_block];
+    const int me = threadIdx.x, i = blockIdx.x * bodies_per_block + me;
+    const float4 mine = i < len ? bodies[i] : float4{};
+    float4 pull{};
+    for (int start = 0; start < len; start += bodies_per_block) {
+        near[me] = start + me < len ? bodies[start + me] : float4{};
+        __syncthreads();
+        for (int j = 0; j < bodies_per_block; j++) {
+            const float4 other = near[j];
+            const float x = other.x - mine.x, y = other.y - mine.y, z = other.z - mine.z;
+            const float closeness = rsqrtf(x * x + (y * y + (z * z + 0.01f)));
+            const float weight = other.w * closeness * closeness * closeness;
+            pull.x += x * weight;
+            pull.y += y * weight;
+            pull.z += z * weight;
+        }
+        __syncthreads();
+    }
+    if (i < len) accelerations[i] = pull;
+}
+
+extern "C" __global__ void options(const float* __restrict__ spots, const float* __restrict__ strikes,
+                                   const float* __restrict__ all_years, float2* __restrict__ prices, int len) {
+    constexpr float rate = 0.02f, volatility = 0.3f;
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < len; i += gridDim.x * blockDim.x) {
+        const float spot = spots[i], strike = strikes[i], years = all_years[i];
+        const float spread = volatility * sqrtf(years);
+        const float d = (logf(spot / strike) + (rate + 0.5f * volatility * volatility) * years) / spread;
+        const float discounted = strike * expf(-rate * years);
+        const float call = spot * normcdff(d) - discounted * normcdff(d - spread);
+        prices[i] = {call, call - spot + discounted};
+    }
+}

@@ -1,0 +1,134 @@
+//! Six ordinary kernels in safe Rust, with no tuning for the compiler. `../kernels.cu` has each in CUDA C++.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+use core::array;
+
+use launchfit_device::prelude::*;
+use launchfit_device::vector::{self, Vector};
+
+/// The values in a row of [`softmax`].
+pub const ROW: usize = 1024;
+/// The side of a block of [`matmul`].
+pub const TILE: usize = 32;
+/// The threads in a block of [`n_body`].
+pub const BODIES: usize = 256;
+
+/// A warp takes a row, and keeps it in registers.
+#[kernel]
+pub fn softmax(x: &[[f32; ROW]], out: Rows<f32, PerWarp>) {
+    assert_eq!(out.width(), ROW);
+    let lane = warp::lane_id() as usize;
+    for (row, mine) in out {
+        let values: [f32; ROW / 32] = array::from_fn(|k| x[row][k * 32 + lane]);
+        let top = warp::reduce(values.into_iter().fold(f32::NEG_INFINITY, f32::max), f32::max);
+        let values = values.map(|value| (value - top).exp());
+        let scale = 1.0 / warp::sum(values.iter().sum::<f32>());
+        for (value, (_, out)) in values.into_iter().zip(mine) {
+            *out = value * scale;
+        }
+    }
+}
+
+/// A block takes a row of any width.
+#[kernel]
+pub fn layer_norm(x: &[f32], gain: &[f32], bias: &[f32], out: Rows<f32, PerBlock>) {
+    let width = out.width();
+    let (gain, bias) = (&gain[..width], &bias[..width]);
+    for (row, mine) in out {
+        let x = &x[row * width..][..width];
+        let mean = block::sum(mine.indices().map(|i| x[i]).sum::<f32>()) / width as f32;
+        let variance = block::sum(mine.indices().map(|i| (x[i] - mean).powi(2)).sum::<f32>()) / width as f32;
+        let scale = (variance + 1e-5).rsqrt();
+        for (i, out) in mine {
+            *out = (x[i] - mean) * scale * gain[i] + bias[i];
+        }
+    }
+}
+
+/// Each block writes the sum of its share of `x`.
+#[kernel]
+pub fn reduction(x: &[f32], sums: Rows<f32, PerBlock>) {
+    let (vectors, rest) = vector::split(x);
+    let mut sum = 0.0;
+    for i in thread::grid_stride(vectors.len()) {
+        let [a, b, c, d] = *vectors[i];
+        sum += (a + b) + (c + d);
+    }
+    for i in thread::grid_stride(rest.len()) {
+        sum += rest[i];
+    }
+    let sum = block::sum(sum);
+    for (_, mine) in sums {
+        mine.for_each(|(_, out)| *out = sum);
+    }
+}
+
+/// `c = a b`, for any sizes, where `a` has `depth` columns.
+#[kernel(max_threads = TILE * TILE)]
+pub fn matmul(a: &[f32], b: &[f32], c: Plane<f32>, depth: usize) {
+    shared! {
+        static A: [[Cell<f32>; TILE]; TILE];
+        static B: [[Cell<f32>; TILE]; TILE];
+    }
+    let (x, y) = (thread::thread_idx_x() as usize, thread::thread_idx_y() as usize);
+    let (column, row) = thread::index_2d();
+    let (width, height) = (c.width(), c.height());
+    let mut sum = 0.0;
+    for start in (0..depth).step_by(TILE) {
+        A[y][x].set(if row < height && start + x < depth { a[row * depth + start + x] } else { 0.0 });
+        B[y][x].set(if column < width && start + y < depth { b[(start + y) * width + column] } else { 0.0 });
+        thread::sync_threads();
+        for k in 0..TILE {
+            sum += A[y][k].get() * B[k][x].get();
+        }
+        thread::sync_threads();
+    }
+    if let Some(out) = c.own() {
+        *out = sum;
+    }
+}
+
+/// The acceleration of each body by all the others. A body is its position and its mass.
+#[kernel(max_threads = BODIES)]
+pub fn n_body(bodies: &[Vector<f32>], accelerations: Output<Vector<f32>>) {
+    shared! {
+        static NEAR: [Cell<Vector<f32>>; BODIES];
+    }
+    let body = |i: usize| bodies.get(i).copied().unwrap_or(Vector([0.0; 4]));
+    let (me, mine) = (thread::thread_idx_x() as usize, body(thread::index()));
+    let mut pull = Vector::<f32>([0.0; 4]);
+    for start in (0..bodies.len()).step_by(BODIES) {
+        NEAR[me].set(body(start + me));
+        thread::sync_threads();
+        for other in NEAR.iter().map(Cell::get) {
+            let [x, y, z] = array::from_fn(|axis| other[axis] - mine[axis]);
+            let closeness = (x * x + (y * y + (z * z + 0.01))).rsqrt();
+            let weight = other[3] * closeness * closeness * closeness;
+            pull[0] += x * weight;
+            pull[1] += y * weight;
+            pull[2] += z * weight;
+        }
+        thread::sync_threads();
+    }
+    if let Some((_, out)) = accelerations.own() {
+        *out = pull;
+    }
+}
+
+/// Black and Scholes's prices of a European call and put, at a rate of 2% and a volatility of 30%.
+#[kernel]
+pub fn options(spots: &[f32], strikes: &[f32], years: &[f32], prices: Output<[f32; 2]>) {
+    const RATE: f32 = 0.02;
+    const VOLATILITY: f32 = 0.3;
+    let [spots, strikes, years] = [spots, strikes, years].map(|column| &column[..prices.len()]);
+    for (i, price) in prices {
+        let (spot, strike, years) = (spots[i], strikes[i], years[i]);
+        let spread = VOLATILITY * years.sqrt();
+        let d = ((spot / strike).ln() + (RATE + 0.5 * VOLATILITY * VOLATILITY) * years) / spread;
+        let discounted = strike * (-RATE * years).exp();
+        let call = spot * d.normal_cdf() - discounted * (d - spread).normal_cdf();
+        *price = [call, call - spot + discounted];
+    }
+}

@@ -1,0 +1,119 @@
+//! Six ordinary kernels in safe Rust, beside the same ones in CUDA C++. The peers benchmark races them.
+
+mod work;
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context as _, Result, ensure};
+use cust::prelude::*;
+use launchfit::Arch;
+use launchfit_launch::{Launch, Launcher};
+
+use crate::work::{Language, Work};
+
+/// The Rust kernels.
+pub const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
+/// The C++ kernels.
+pub const CUDA: &str = include_str!("../kernels.cu");
+/// The names that both have.
+pub const KERNELS: [&str; 6] = ["softmax", "layer_norm", "reduction", "matmul", "n_body", "options"];
+
+/// One kernel in one language, with the launch that suits it best.
+pub struct Side {
+    /// Threads per block.
+    pub block: u32,
+    /// Per thread.
+    pub registers: u32,
+    /// Per thread.
+    pub stack_bytes: u64,
+    /// The time of each launch.
+    pub times_ms: Vec<f64>,
+}
+
+/// The cubins of the Rust and of the C++, both from the nvcc on `PATH`.
+pub fn compile(arch: Arch) -> Result<[Vec<u8>; 2]> {
+    let dir = tempfile::tempdir()?;
+    let cubin = |name: &str, source: &str| {
+        fs::write(dir.path().join(name), source)?;
+        let mut nvcc = Command::new("nvcc");
+        nvcc.current_dir(&dir).args(["-O3", "-cubin", &format!("-arch={arch}"), "-o", "out.cubin", name]);
+        let output = nvcc.output().context("the everyday kernels need nvcc on PATH")?;
+        ensure!(output.status.success(), "nvcc failed\n{}", String::from_utf8_lossy(&output.stderr));
+        Ok(fs::read(dir.path().join("out.cubin"))?)
+    };
+    Ok([cubin("kernels.ptx", PTX)?, cubin("kernels.cu", CUDA)?])
+}
+
+/// Both languages' kernels, on the GPU.
+pub struct Track {
+    modules: [Module; 2],
+    stream: Stream,
+    _context: Context,
+}
+
+impl Track {
+    /// Compiles and loads them.
+    pub fn new() -> Result<Self> {
+        let context = cust::quick_init()?;
+        let [rust, cpp] = compile(launchfit_launch::current_gpu()?.arch())?;
+        let modules = [Module::from_cubin(rust, &[])?, Module::from_cubin(cpp, &[])?];
+        Ok(Self { modules, stream: Stream::new(StreamFlags::DEFAULT, None)?, _context: context })
+    }
+
+    /// Finds each language's fastest launch of a kernel, checks its result, and times the two in turn: Rust, then C++.
+    /// `small` takes little data, of awkward sizes, and checks every launch.
+    pub fn race(&self, kernel: &str, small: bool, launches: usize) -> Result<[Side; 2]> {
+        let work = Work::new(kernel, small)?;
+        let mut contenders = Vec::new();
+        for (language, module) in [Language::Rust, Language::Cpp].into_iter().zip(&self.modules) {
+            let (launcher, mut best) = (Launcher::new(module, kernel)?, None);
+            for launch in &work.launches {
+                if small {
+                    self.check(&launcher, launch, &work, language)?;
+                }
+                let times =
+                    (0..5).map(|_| self.time(&launcher, launch, &work, language)).collect::<Result<Vec<_>>>()?;
+                let fastest = times.into_iter().fold(f64::INFINITY, f64::min);
+                best = best.filter(|&(so_far, _)| so_far <= fastest).or(Some((fastest, launch)));
+            }
+            let launch = best.context("there is no launch")?.1;
+            self.check(&launcher, launch, &work, language)?;
+            let needs = launcher.kernel();
+            let side = Side {
+                block: launch.threads().unwrap_or(0) as u32,
+                registers: needs.registers.context("the driver gave no registers")?,
+                stack_bytes: needs.stack_bytes.context("the driver gave no stack")?,
+                times_ms: Vec::new(),
+            };
+            contenders.push((launcher, launch, language, side));
+        }
+        for _ in 0..launches {
+            for (launcher, launch, language, side) in &mut contenders {
+                side.times_ms.push(self.time(launcher, launch, &work, *language)?);
+            }
+        }
+        let mut sides = contenders.into_iter().map(|contender| contender.3);
+        Ok(std::array::from_fn(|_| sides.next().expect("there are two")))
+    }
+
+    fn check(&self, launcher: &Launcher<'_>, launch: &Launch, work: &Work, language: Language) -> Result<()> {
+        work.poison()?;
+        self.time(launcher, launch, work, language)?;
+        work.check(launch).with_context(|| format!("{} in {language:?}, {launch:?}", launcher.kernel().name))
+    }
+
+    /// A first launch is not timed: it keeps the GPU busy while the second is queued, and leaves L2 as that one will.
+    fn time(&self, launcher: &Launcher<'_>, launch: &Launch, work: &Work, language: Language) -> Result<f64> {
+        let (start, end) = (Event::new(EventFlags::DEFAULT)?, Event::new(EventFlags::DEFAULT)?);
+        let arguments = work.arguments(language, launch);
+        let arguments: Vec<_> = arguments.iter().map(|argument| &**argument).collect();
+        for event in [&start, &end] {
+            // SAFETY: the work has the arguments of its kernel in this language, and its launches cover them.
+            unsafe { launcher.launch(&self.stream, launch, &arguments) }?;
+            event.record(&self.stream)?;
+        }
+        end.synchronize()?;
+        Ok(end.elapsed_time_f32(&start)?.into())
+    }
+}

@@ -1,0 +1,40 @@
+//! The everyday kernels are right, and need no more stack than nvcc's.
+
+#[path = "../../tests/support/needs.rs"]
+mod needs;
+
+use std::process::ExitCode;
+
+use everyday::{KERNELS, Track};
+use launchfit::Arch;
+use libtest_mimic::{Arguments, Failed};
+
+use crate::needs::Missing;
+
+fn main() -> ExitCode {
+    let gpu = || match cust::quick_init() {
+        Ok(_) => needs::program("nvcc"),
+        Err(error) => Err(Missing::Gpu(format!("CUDA cannot start: {error:?}"))),
+    };
+    let trials = vec![
+        needs::test("no_stack_where_nvcc_has_none", || needs::program("nvcc"), |_| no_stack()),
+        needs::test("gpu::both_languages_are_right", gpu, |_| {
+            let track = Track::new()?;
+            KERNELS
+                .iter()
+                .try_for_each(|kernel| track.race(kernel, true, 0).map(drop).map_err(|why| format!("{why:#}").into()))
+        }),
+    ];
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn no_stack() -> Result<(), Failed> {
+    let [rust, cpp] = everyday::compile(Arch::new(9, 0))?.map(|cubin| launchfit::read::bytes(&cubin, None));
+    let (rust, cpp) = (rust?, cpp?);
+    for name in KERNELS {
+        let [rust, cpp] =
+            [&rust, &cpp].map(|read| read.kernels.iter().find(|kernel| kernel.name == name).unwrap().stack_bytes);
+        assert_eq!((name, rust), (name, cpp));
+    }
+    Ok(())
+}
