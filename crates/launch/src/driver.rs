@@ -75,6 +75,7 @@ type Addresses = *const *const c_void;
 unsafe extern "system" {
     safe fn cuGetErrorName(result: DriverResult, name: &mut *const c_char) -> DriverResult;
     safe fn cuDeviceGetAttribute(value: &mut c_int, attribute: c_int, device: c_int) -> DriverResult;
+    safe fn cuCtxGetCurrent(context: &mut Handle) -> DriverResult;
     fn cuGetProcAddress(name: *const c_char, address: &mut Handle, version: c_int, flags: u64) -> DriverResult;
     fn cuFuncGetAttribute(value: &mut c_int, attribute: c_int, function: Handle) -> DriverResult;
     fn cuFuncSetAttribute(function: Handle, attribute: c_int, value: c_int) -> DriverResult;
@@ -107,12 +108,16 @@ unsafe extern "system" {
 
 type LaunchEx = unsafe extern "system" fn(&Config, Handle, Addresses, Addresses) -> DriverResult;
 type ParamInfo = unsafe extern "system" fn(Handle, usize, &mut usize, &mut usize) -> DriverResult;
+type ContextResource = unsafe extern "system" fn(Handle, &mut [u64; 32], u32) -> DriverResult;
 
 // These are looked up when first used, so that a program still starts with a driver that lacks them.
 // SAFETY: the type is the function's signature in cuda.h.
 static LAUNCH_EX: LazyLock<Option<LaunchEx>> = LazyLock::new(|| unsafe { look_up(c"cuLaunchKernelEx", 11080) });
 // SAFETY: the type is the function's signature in cuda.h.
 static PARAM_INFO: LazyLock<Option<ParamInfo>> = LazyLock::new(|| unsafe { look_up(c"cuFuncGetParamInfo", 12040) });
+// SAFETY: the type is the function's signature in cuda.h, with a buffer that is larger than a `CUdevResource`.
+static CONTEXT_RESOURCE: LazyLock<Option<ContextResource>> =
+    LazyLock::new(|| unsafe { look_up(c"cuCtxGetDevResource", 12040) });
 
 /// # Safety
 /// `F` must be the type of a pointer to that function, as it was in that version of CUDA.
@@ -172,7 +177,19 @@ pub(crate) fn with_context(mut launch: Launch) -> Launch {
     launch.stack_limit_bytes = launch.stack_limit_bytes.or_else(|| limit(ResourceLimit::StackSize));
     launch.heap_limit_bytes = launch.heap_limit_bytes.or_else(|| limit(ResourceLimit::MallocHeapSize));
     launch.free_memory_bytes = launch.free_memory_bytes.or_else(free);
+    launch.context_sms = launch.context_sms.or_else(|| launch.cooperative.then(context_sms)?);
     launch
+}
+
+/// The SMs of the current context, which a green context has only some of. `None` before CUDA 12.4.
+pub(crate) fn context_sms() -> Option<u32> {
+    const SMS: u32 = 1;
+    let (ask, mut resource) = ((*CONTEXT_RESOURCE)?, [0; 32]);
+    let mut context = ptr::null_mut();
+    cuCtxGetCurrent(&mut context).of("cuCtxGetCurrent").ok()?;
+    // SAFETY: the context is current. The count of SMs is 96 bytes into what the call writes.
+    let result = unsafe { ask(context, &mut resource, SMS) };
+    Some(resource[12] as u32).filter(|&sms| result == DriverResult::SUCCESS && sms > 0)
 }
 
 pub(crate) fn attribute(function: &Function, number: c_int) -> Option<c_int> {

@@ -83,7 +83,7 @@ impl Largest {
             opt_in: loaded.shared_opt_in,
         };
         let launch = Launch::new(largest.threads).with_grid(largest.grid).with_dynamic_shared(largest.shared_bytes);
-        let any_shape = kernel.required_block.is_none() && kernel.required_cluster.is_none();
+        let any_shape = kernel.required_block.is_none() && kernel.required_cluster.is_none() && !kernel.needs_cluster;
         (any_shape && violations(kernel, gpu, &loaded.with_opt_ins(launch)).is_empty()).then_some(largest)
     }
 

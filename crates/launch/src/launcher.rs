@@ -64,6 +64,9 @@ impl<'module> Launcher<'module> {
         kernel.barriers = compiled.barriers;
         kernel.required_block = compiled.required_block;
         kernel.uses_heap = compiled.uses_heap;
+        kernel.max_cluster_blocks = compiled.max_cluster_blocks;
+        kernel.needs_cluster |= compiled.needs_cluster;
+        kernel.grid_counts_clusters = compiled.grid_counts_clusters;
         kernel.launch_bound = kernel.launch_bound.or(compiled.launch_bound);
         kernel.parameter_bytes = kernel.parameter_bytes.or(compiled.parameter_bytes);
         self.envelope.replace(Envelope::new(self.loaded.get_mut(), &self.gpu));
@@ -161,8 +164,18 @@ impl<'module> Launcher<'module> {
 
     /// Refuses a launch that breaks a limit. For one that does not, it neither allocates nor calls the driver.
     pub(crate) fn check(&self, launch: &Launch) -> Result<(), Error> {
-        let fits =
-            |loaded: &LoadedKernel| violations(&loaded.kernel, &self.gpu, &loaded.with_opt_ins(*launch)).is_empty();
+        let fits = |loaded: &LoadedKernel| {
+            // No attribute tells whether a kernel's grid counts its clusters, so an uneven grid is left to the driver.
+            let mut launch = loaded.with_opt_ins(*launch);
+            if let (Some(cluster), Some(grid), None) =
+                (loaded.kernel.required_cluster, &mut launch.grid, launch.cluster)
+            {
+                for (extent, step) in grid.0.iter_mut().zip(cluster).filter(|(extent, _)| **extent > 0) {
+                    *extent = (*extent - *extent % step).max(step);
+                }
+            }
+            violations(&loaded.kernel, &self.gpu, &launch).is_empty()
+        };
         if fits(&self.loaded.borrow()) || fits(&self.refreshed()) {
             return Ok(());
         }
@@ -202,6 +215,7 @@ impl<'module> Launcher<'module> {
         if now.kernel.registers.is_some() {
             loaded.shared_opt_in = now.shared_opt_in;
             loaded.cluster_opt_in = now.cluster_opt_in;
+            loaded.carveout_percent = now.carveout_percent;
             loaded.kernel.required_cluster = now.kernel.required_cluster;
             self.envelope.replace(Envelope::new(&loaded, &self.gpu));
         }

@@ -2,7 +2,7 @@
 
 use launchfit::{Launch, SharedOptIn, max_block};
 
-use crate::driver::named;
+use crate::driver::{context_sms, named};
 use crate::{Error, Launcher};
 
 const WARP: u32 = 32;
@@ -37,7 +37,7 @@ impl Launcher<'_> {
     /// than a kernel has by default, the opt-in is made. A kernel that does not loop over its data needs a grid that
     /// covers the data instead: set it with [`Launch::with_grid`].
     pub fn suggest(&self, mut dynamic_shared_bytes: impl FnMut(u32) -> u64) -> Result<Launch, Error> {
-        let sms = self.gpu().sms().unwrap_or(1);
+        let sms = context_sms().or(self.gpu().sms()).unwrap_or(1);
         let mut best = (0, Launch::default());
         let mut refusal = None;
         for threads in self.block_sizes() {

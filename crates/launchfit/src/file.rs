@@ -20,6 +20,14 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
 }
 
+/// Keeps other callers waiting until the result is dropped, so that a file can be read, changed and written as one step.
+///
+/// The lock is on the file's folder, since the file is replaced. Where folders cannot be locked there is none.
+pub fn lock(path: &Path) -> Option<fs::File> {
+    let folder = fs::File::open(target(path).ok()?.parent()?).ok()?;
+    folder.lock().ok().map(|()| folder)
+}
+
 /// Where `path` leads, whether or not there is a file yet.
 pub fn target(path: &Path) -> io::Result<PathBuf> {
     fs::canonicalize(path).or_else(|_| path::absolute(path))

@@ -16,6 +16,9 @@
 //! Items that these pages leave out serve the project's own commands, and can change in any release.
 
 #[cfg(feature = "analysis")]
+#[doc(hidden)]
+pub mod diagnose;
+#[cfg(feature = "analysis")]
 pub mod file;
 #[cfg(feature = "analysis")]
 pub mod gate;
@@ -38,10 +41,10 @@ pub mod tools;
 pub mod watch;
 
 pub use model::{
-    Arch, Budget, BudgetError, Change, Dim3, DriverError, Fix, Gpu, HeapUse, Kernel, Launch, Limiter, Limits,
-    LoadedKernel, Occupancy, OccupancyStep, ParseArchError, ParseUnitError, Resource, SelectError, SharedOptIn,
-    UnknownGpu, Verdict, Violation, budget, built_for, explain, max_block, occupancy, parse_size, select,
-    stack_reservation, suggested_block, violations,
+    Arch, Budget, BudgetError, Change, Code, Dim3, DriverError, Failure, Fix, Framework, Gpu, HeapUse, Kernel, Launch,
+    Limiter, Limits, LoadedKernel, Loads, Occupancy, OccupancyStep, Outcome, ParseArchError, ParseUnitError, Resource,
+    SelectError, SharedOptIn, UnknownGpu, Verdict, Violation, budget, built_for, explain, loads, max_block, occupancy,
+    parse_size, select, stack_reservation, suggested_block, violations,
 };
 #[cfg(feature = "analysis")]
 pub use tools::local::local_gpu;

@@ -8,9 +8,9 @@ use crate::wire::{Wire, structs};
 pub type Attributes = BTreeMap<i32, i32>;
 
 /// The `CUdevice_attribute`s that are read: those that limit a launch. Some others take a millisecond to read.
-pub const DEVICE_ATTRIBUTES: [i32; 19] = [1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 39, 75, 76, 81, 82, 95, 97, 106, 111];
+pub const DEVICE_ATTRIBUTES: [i32; 20] = [1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 39, 75, 76, 81, 82, 95, 97, 106, 111, 150];
 /// The `CUfunction_attribute`s that are read.
-pub const FUNCTION_ATTRIBUTES: [i32; 9] = [0, 1, 3, 4, 8, 11, 12, 13, 14];
+pub const FUNCTION_ATTRIBUTES: [i32; 12] = [0, 1, 3, 4, 8, 9, 10, 11, 12, 13, 14, 17];
 
 /// One thing that happened in a watched process.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,8 +38,10 @@ structs! {
         pub function: Attributes,
         /// The size of its parameter list. Drivers before CUDA 12.4 do not say.
         pub parameter_bytes: Option<u64>,
-        /// The device of the current context.
+        /// The device of the context that it was launched in.
         pub device: Option<Device>,
+        /// The SMs of that context, for a cooperative launch. Drivers before CUDA 12.4 do not say.
+        pub context_sms: Option<u32>,
         /// The context's limits, read only after a failure.
         pub memory: Option<Memory>,
     }
@@ -60,6 +62,8 @@ structs! {
         pub argument_bytes: Option<u64>,
         /// Whether it is one node of a graph that failed as a whole, so that the fault may be another's.
         pub in_graph: bool,
+        /// The attributes of the function that the call overrides.
+        pub overrides: Attributes,
     }
 
     /// A GPU as the driver describes it.

@@ -56,14 +56,20 @@ const ON_GPU: &[Case] = cases![
     sweep::stacks,
     sweep::heaps,
     sweep::suggestions,
+    sweep::a_block_of_one_is_the_required_block,
+    sweep::carveouts,
 ];
+/// These need sm_90 and a driver for CUDA 13.
+const ON_RECENT_GPU: &[Case] =
+    cases![sweep::cluster_directives, sweep::a_grid_of_clusters, sweep::large_static_arrays, sweep::green_contexts];
+const WITH_TOOLKIT: &[Case] = cases![sweep::stored_caps];
 const ON_MOCK: &[Case] = cases![tuner::finds_the_mocks_fastest_block];
 const ON_OLD_MOCK: &[Case] = cases![launcher::works_with_an_old_driver];
 const WATCHED: &[Case] = cases![watched::program];
 
 fn main() -> ExitCode {
     if let Ok(name) = env::var(CASE_VARIABLE) {
-        let cases = [ON_BOTH, ON_GPU, ON_MOCK, ON_OLD_MOCK, WATCHED].concat();
+        let cases = [ON_BOTH, ON_GPU, ON_RECENT_GPU, WITH_TOOLKIT, ON_MOCK, ON_OLD_MOCK, WATCHED].concat();
         let (_, case) = cases.iter().find(|case| case.0 == name).unwrap();
         let _context = cust::quick_init().unwrap();
         let stream = Stream::new(StreamFlags::DEFAULT, None).unwrap();
@@ -84,6 +90,13 @@ fn main() -> ExitCode {
     }
     for &(name, _) in ON_BOTH.iter().chain(ON_GPU) {
         trials.push(needs::test(format!("gpu::{name}"), gpu, |()| passes(child(name))));
+    }
+    for &(name, _) in ON_RECENT_GPU {
+        trials.push(needs::test(format!("gpu::{name}"), recent_gpu, |()| passes(child(name))));
+    }
+    for &(name, _) in WITH_TOOLKIT {
+        let probe = || gpu().and_then(|()| needs::program("fatbinary")).and_then(|_| needs::program("ptxas"));
+        trials.push(needs::test(format!("gpu::{name}"), probe, |_| passes(child(name))));
     }
     let probe = || gpu().and_then(|()| watched::launchfit());
     trials.push(needs::test("gpu::watched::cust", probe, |launchfit| {
@@ -110,6 +123,13 @@ fn passes(mut child: Command) -> Result<(), Failed> {
 fn gpu() -> Result<(), Missing> {
     let device = cust::init(CudaFlags::empty()).and_then(|()| Device::get_device(0));
     device.map(drop).map_err(|error| Missing::Gpu(format!("CUDA finds no device ({error:?})")))
+}
+
+fn recent_gpu() -> Result<(), Missing> {
+    gpu()?;
+    let has_clusters = launchfit::local_gpu().is_some_and(|gpu| gpu.limits().cluster_blocks > 0);
+    let is_recent = has_clusters && cust::CudaApiVersion::get().is_ok_and(|version| version.major() >= 13);
+    is_recent.then_some(()).ok_or(Missing::Optional("it needs sm_90 and a driver for CUDA 13".into()))
 }
 
 /// Compiles a kernel with these needs. Its module lasts as long as the process.

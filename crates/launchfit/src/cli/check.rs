@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use launchfit::gate::{self, Build, Check, Tolerance};
-use launchfit::render::{self, Document, Length, Tone};
-use launchfit::{Dim3, Gpu, ParseUnitError};
+use launchfit::gate::{self, Build, Tolerance};
+use launchfit::{Dim3, Outcome, ParseUnitError, file, render};
 
 use super::input;
 use super::options::{GpuOption, label};
@@ -17,7 +16,7 @@ Examples:
   launchfit check libblur.so --baseline launchfit.json
   launchfit check ptx/ --baseline launchfit.json --gpu sm_90 --tolerance registers=4,stack=10%
 
-Exit status: 0 it passes, 1 a resource grew, a block is refused or no kernel matches, 2 bad usage or input.";
+Exit status: 0 it passes, 1 something grew, is refused or has gone missing, 2 bad usage or input, or it cannot be checked.";
 
 /// Fail if a kernel needs more than a baseline says, or a declared block no longer launches
 #[derive(clap::Args)]
@@ -54,15 +53,14 @@ fn declaration(text: &str) -> Result<(Option<String>, Dim3), ParseUnitError> {
 pub fn run(args: Args) -> Result<Output> {
     ensure!(args.baseline != Path::new("-"), "the baseline must be a file, not standard input");
     let name = label(&args.baseline);
+    let _lock = args.update.then(|| file::lock(&args.baseline));
     let is_new = args.baseline.metadata().map_or(true, |file| file.is_file() && file.len() == 0);
     ensure!(args.update || !is_new, "there is no baseline in {name}; --update writes one");
     // Reading it first keeps --update from overwriting a newer format, or some other file.
     let baseline = if is_new { Build::default() } else { Build::read_baseline(&args.baseline)? };
-    let mut build = input::build(&args.files, args.gpu.gpu.as_ref().map(Gpu::arch).or(baseline.target))?;
+    let mut build = input::build(&args.files, args.gpu.arch().or(baseline.target))?;
     ensure!(!build.entries.is_empty(), "the input has no kernels");
-    for (name, block) in &args.block {
-        build.declare(name.as_deref(), *block)?;
-    }
+    build.declare_all(&args.block.iter().map(|(name, block)| (name.as_deref(), *block)).collect::<Vec<_>>())?;
     let check = gate::check(&baseline, &build, &args.tolerance.unwrap_or_default())?;
 
     let updated = args.update.then_some(check.refusals.is_empty());
@@ -73,25 +71,9 @@ pub fn run(args: Args) -> Result<Output> {
     let length = args.format.length();
     let document = || match updated {
         None => render::check(&check, length),
-        Some(true) => written(&name, &baseline, &build, length),
-        Some(false) => withheld(&name, &check, length),
+        Some(_) => render::update(&name, &baseline, &build, &check, length),
     };
     let output = args.format.report(document, || render::check_json(&check, updated));
-    Ok(output.with_notes(&build.notes).failing_if(!updated.unwrap_or(check.passed())))
-}
-
-fn written(name: &str, baseline: &Build, build: &Build, length: Length) -> Document {
-    let mut document = Document::new();
-    document.message(Tone::Ok, format!("wrote {} to {name}", render::count(build.entries.len() as u64, "kernel")));
-    if !baseline.entries.is_empty() {
-        document.append(render::diff(&gate::diff(baseline, build, None), length));
-    }
-    document
-}
-
-fn withheld(name: &str, check: &Check, length: Length) -> Document {
-    let mut document = render::refusals(check, length);
-    document
-        .message(Tone::Error, format!("{name} was not written; fix the kernel, or declare another block with --block"));
-    document
+    let outcome = if updated.unwrap_or(check.passed()) { Outcome::Fits } else { Outcome::Refused };
+    Ok(output.with_notes(&[baseline.notes, build.notes].concat()).with_outcome(outcome))
 }

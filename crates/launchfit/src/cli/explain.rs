@@ -1,9 +1,8 @@
 //! `launchfit explain`.
 
-use std::ops::RangeInclusive;
-
 use anyhow::{Result, ensure};
-use launchfit::{Dim3, Gpu, Kernel, Launch, Verdict, parse_size, render};
+use launchfit::diagnose::diagnose;
+use launchfit::{Dim3, Launch, Verdict, parse_size, render};
 
 use super::output::{Format, FormatOption, Output};
 use super::subject::SubjectOptions;
@@ -15,7 +14,7 @@ Examples:
   nvcc -Xptxas -v -c blur.cu 2>&1 | launchfit explain - --block 1024
   launchfit explain --gpu v100 --regs 113 --block 32 --stack 7440 --heap 8GiB --free-memory 5.3GiB
 
-Flags override what the file says. Exit status: 0 it launches, 1 it is refused, 2 bad usage or input.";
+Flags override what the file says. Exit status: 0 it launches, 1 it is refused, 2 bad usage or input, or unknown.";
 
 /// Say whether a launch succeeds, why not, and what fixes it
 #[derive(clap::Args)]
@@ -52,69 +51,32 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Output> {
-    let mut subject = args.subject.load()?;
-    let mut launch = subject.launch;
-    launch.cooperative |= args.cooperative;
+    let subject = &args.subject;
+    let mut question = subject.question();
+    question.kernel.launch_bound = args.launch_bound;
+    question.kernel.parameter_bytes = args.parameters;
+    let launch = &mut question.launch;
+    launch.cooperative = args.cooperative;
     launch.cluster = args.cluster;
     launch.cluster_opt_in = args.cluster_opt_in;
     launch.argument_bytes = args.arguments;
     launch.stack_limit_bytes = args.stack_limit;
     launch.heap_limit_bytes = args.heap;
-
-    let mut verdicts = Vec::new();
-    let mut inferred = false;
-    for (mut kernel, gpu) in subject.kernels {
-        kernel.launch_bound = args.launch_bound.or(kernel.launch_bound);
-        kernel.parameter_bytes = args.parameters.or(kernel.parameter_bytes);
-        ensure!(
-            args.subject.file.is_some() || launch != Launch::default() || has_resources(&kernel),
-            "there is nothing to explain: give a FILE, or numbers such as --regs 96 --block 1024"
-        );
-        if let (None, Some(threads)) = (kernel.registers, subject.quoted_max_block) {
-            subject.notes.push(infer_from_limit(&mut kernel, &gpu, threads));
-            inferred = true;
-        }
-        verdicts.push(launchfit::explain(&kernel, &gpu, &launch));
-    }
+    ensure!(
+        subject.file.is_some() || question.launch != Launch::default() || question.has_figures(),
+        "there is nothing to explain: give a FILE, or numbers such as --regs 96 --block 1024"
+    );
+    let mut diagnosis = diagnose(subject.build()?.as_ref(), &question).map_err(|error| subject.blame(error))?;
+    diagnosis.notes.extend(subject.note());
 
     // The other formats carry this warning in the verdict itself.
     if args.format.format == Format::Json {
         let warning = |Verdict { kernel, gpu, .. }: &Verdict| render::cannot_run([kernel], gpu.name(), gpu.arch());
-        subject.notes.extend(verdicts.iter().find_map(warning));
+        let mut judged = diagnosis.verdicts.iter().filter(|verdict| verdict.launches() || verdict.error.is_some());
+        diagnosis.notes.extend(judged.find_map(warning));
     }
-
-    let file = args.subject.file_name();
-    let json = || {
-        let mut verdicts = verdicts.clone();
-        // A count that was inferred is not reported as the kernel's own.
-        for verdict in verdicts.iter_mut().filter(|_| inferred) {
-            verdict.kernel.registers = None;
-        }
-        render::kernels_json(&verdicts)
-    };
-    let output = args.format.noted_report(|| render::verdicts(&verdicts, file.as_deref()), json, &subject.notes);
-    Ok(output.failing_if(!verdicts.iter().all(Verdict::launches)))
-}
-
-fn has_resources(kernel: &Kernel) -> bool {
-    let sizes = [kernel.static_shared_bytes, kernel.stack_bytes, kernel.parameter_bytes];
-    kernel.registers.or(kernel.launch_bound).is_some() || sizes.iter().any(Option::is_some)
-}
-
-/// Gives the kernel what would make the driver limit it to `threads`, and says what that is.
-fn infer_from_limit(kernel: &mut Kernel, gpu: &Gpu, threads: u32) -> String {
-    let Some(range) = registers_with_limit(gpu, threads) else {
-        kernel.launch_bound = Some(threads);
-        return format!("no register count gives a limit of {threads} threads, so the kernel declares it");
-    };
-    let (least, most) = range.into_inner();
-    kernel.registers = Some(least);
-    format!("a limit of {threads} threads means {least} to {most} registers, or a launch bound; this assumes {least}")
-}
-
-fn registers_with_limit(gpu: &Gpu, threads: u32) -> Option<RangeInclusive<u32>> {
-    let limits = gpu.limits();
-    let mut counts = (1..=limits.registers_per_thread).filter(|&count| limits.max_block(count) == threads);
-    let least = counts.next()?;
-    Some(least..=counts.next_back().unwrap_or(least))
+    let file = subject.file_name();
+    let document = || render::diagnosis(&diagnosis, file.as_deref(), subject.gpu.name(), subject.file.is_some());
+    let output = args.format.noted_report(document, || render::diagnosis_json(&diagnosis), &diagnosis.notes);
+    Ok(output.with_outcome(diagnosis.outcome()))
 }

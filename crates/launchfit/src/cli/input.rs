@@ -3,20 +3,24 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use launchfit::Arch;
-use launchfit::gate::Build;
-use launchfit::read::{self, Reading};
-
-use super::options::label;
+use launchfit::load::Build;
 
 const TICK: Duration = Duration::from_millis(250);
 
-pub fn file(path: &Path, target: Option<Arch>) -> Result<Reading> {
-    with_spinner(&[path], || read::file(path, target))?.with_context(|| label(path))
+/// Every architecture, for `list`.
+pub fn whole(path: &Path, target: Option<Arch>) -> Result<Build> {
+    Ok(with_spinner(&[path], || Build::load(&[path.to_owned()], target))??)
 }
 
+/// What may be only a message, for `explain` and `budget`.
+pub fn message(path: &Path, target: Option<Arch>) -> Result<Build> {
+    Ok(with_spinner(&[path], || Build::load_message(path, target))??)
+}
+
+/// The code for `target`, for `diff` and `check`.
 pub fn build(paths: &[PathBuf], target: Option<Arch>) -> Result<Build> {
     Ok(with_spinner(paths, || Build::read(paths, target))??)
 }

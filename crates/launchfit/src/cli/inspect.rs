@@ -52,7 +52,7 @@ pub fn run(args: Args) -> Result<Output> {
     let threads = args.block.map_or(1, Dim3::count);
     ensure!((1..=MAX_THREADS).contains(&threads), "--block must have from 1 to {MAX_THREADS} threads");
     let mut options = Options::default();
-    options.gpu = args.gpu.gpu;
+    options.gpu = args.gpu.gpu().cloned();
     options.kernel = args.kernel.kernel;
     options.caps = args.caps;
     options.block = args.block;

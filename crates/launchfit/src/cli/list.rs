@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use launchfit::{Gpu, render};
+use launchfit::render;
 
 use super::input;
 use super::options::{GpuOption, KernelOption};
@@ -31,14 +31,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Output> {
-    let gpu = args.gpu.gpu.as_ref();
-    let reading = input::file(&args.file, gpu.map(Gpu::arch))?;
-    let mut notes: Vec<_> = reading.notes.iter().map(ToString::to_string).collect();
-    let mut kernels = args.kernel.select(reading.kernels)?;
+    let gpu = args.gpu.gpu();
+    let build = input::whole(&args.file, args.gpu.arch())?;
+    let mut notes = build.notes;
+    let mut kernels = args.kernel.select(build.entries.into_iter().map(|entry| entry.kernel).collect())?;
     if let Some(gpu) = gpu {
         kernels = launchfit::built_for(kernels, gpu.arch());
         notes.extend(render::cannot_run(&kernels, gpu.name(), gpu.arch()));
     }
-    let listing = render::Listing::new(&kernels, gpu, reading.compiler.as_deref());
+    let listing = render::Listing::new(&kernels, gpu, build.compiler.as_deref()).lacking(&build.unknown);
     Ok((args.format).noted_report(|| listing.document(), || render::json(&listing), &notes))
 }

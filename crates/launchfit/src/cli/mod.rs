@@ -27,7 +27,7 @@ Examples:
   launchfit inspect blur.ptx
   launchfit run -- python train.py
 
-Exit status: 0 fine, 1 a launch is refused or a check fails, 2 bad usage or input.";
+Exit status: 0 fine, 1 a launch is refused or a check fails, 2 bad usage or input, or it could not be checked.";
 
 /// Says why a CUDA kernel cannot launch: which resource, how much, and what fixes it.
 #[derive(Parser)]

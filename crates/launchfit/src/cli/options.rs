@@ -2,26 +2,33 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use launchfit::{Arch, Gpu, Kernel};
+use anyhow::Result;
+use launchfit::{Arch, Gpu, Kernel, UnknownGpu};
 
 /// `--gpu`.
 #[derive(Clone, clap::Args)]
 pub struct GpuOption {
     /// An architecture or a product: sm_86, 8.6, rtx3090, V100-SXM2-16GB [default: the file's, else the local GPU]
-    #[arg(long, value_name = "GPU")]
-    pub gpu: Option<Gpu>,
+    #[arg(long, value_name = "GPU", value_parser = named)]
+    gpu: Option<(Gpu, String)>,
+}
+
+fn named(name: &str) -> Result<(Gpu, String), UnknownGpu> {
+    Ok((name.parse()?, name.to_owned()))
 }
 
 impl GpuOption {
-    /// The GPU that was named, else one of the file's architecture, else the local one.
-    pub fn resolve(&self, file_arch: Option<Arch>) -> Result<Gpu> {
-        match (&self.gpu, file_arch) {
-            (Some(gpu), _) => Ok(gpu.clone()),
-            (None, Some(arch)) => Ok(Gpu::from_arch(arch)?),
-            (None, None) => launchfit::local_gpu()
-                .context("no local GPU was found: name one with --gpu, such as --gpu sm_86 or --gpu rtx3090"),
-        }
+    pub fn gpu(&self) -> Option<&Gpu> {
+        self.gpu.as_ref().map(|(gpu, _)| gpu)
+    }
+
+    pub fn arch(&self) -> Option<Arch> {
+        self.gpu().map(Gpu::arch)
+    }
+
+    /// As the user typed it.
+    pub fn name(&self) -> Option<&str> {
+        self.gpu.as_ref().map(|(_, name)| name.as_str())
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a subcommand hands to `main`, in the format that was asked for.
 
+use launchfit::Outcome;
 use launchfit::render::{Document, Length, Tone};
 
 /// Text for each stream, which may hold ANSI colours, and the exit status.
@@ -16,9 +17,14 @@ impl Output {
         Self { stderr: noted(Document::new(), notes).ansi(), ..self }
     }
 
-    /// The same output with exit status 1 if a finding fails.
-    pub fn failing_if(self, fails: bool) -> Self {
-        Self { status: fails.into(), ..self }
+    /// The same output with the exit status for `outcome`.
+    pub fn with_outcome(self, outcome: Outcome) -> Self {
+        let status = match outcome {
+            Outcome::Fits => 0,
+            Outcome::Refused => 1,
+            _ => 2,
+        };
+        Self { status, ..self }
     }
 }
 
@@ -34,7 +40,7 @@ pub enum Format {
 #[derive(Clone, Copy, clap::Args)]
 pub struct FormatOption {
     /// How to write the report
-    #[arg(long, value_enum, default_value = "text")]
+    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
     pub format: Format,
 }
 

@@ -46,6 +46,11 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
     let cannot_write = |path: &PathBuf| format!("cannot write the report to {}", path.display());
     if let Some(path) = &args.report {
         file::check_writable(path).with_context(|| cannot_write(path))?;
+        anyhow::ensure!(
+            watch::may_replace(path),
+            "{} is not a report of `launchfit run`, and is left alone; name another file",
+            path.display()
+        );
     }
     let mut command = std::process::Command::new(&args.command[0]);
     command.args(&args.command[1..]);

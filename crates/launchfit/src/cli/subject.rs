@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use launchfit::read::LaunchFacts;
-use launchfit::render::number;
-use launchfit::{Dim3, Gpu, Kernel, Launch, SharedOptIn, parse_size};
+use anyhow::{Result, anyhow};
+use launchfit::diagnose::{self, Question};
+use launchfit::load::Build;
+use launchfit::{Dim3, SharedOptIn, parse_size};
 
 use super::input;
 use super::options::{GpuOption, KernelOption, label};
@@ -17,13 +17,13 @@ pub struct SubjectOptions {
     #[command(flatten)]
     kernel: KernelOption,
     #[command(flatten)]
-    gpu: GpuOption,
+    pub gpu: GpuOption,
     /// Threads per block: 256, 32x32 or 8,8,4
     #[arg(long, value_name = "X[,Y[,Z]]")]
     block: Option<Dim3>,
     /// Blocks per grid
-    #[arg(long, value_name = "X[,Y[,Z]]")]
-    grid: Option<Dim3>,
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = grid)]
+    grid: Option<(Dim3, bool)>,
     /// Registers per thread
     #[arg(long, visible_alias = "registers", value_name = "N")]
     regs: Option<u32>,
@@ -44,96 +44,56 @@ pub struct SubjectOptions {
     free_memory: Option<u64>,
 }
 
-/// Kernels, each with the GPU to judge it on, and one launch for them all.
-pub struct Subject {
-    pub kernels: Vec<(Kernel, Gpu)>,
-    pub launch: Launch,
-    /// The kernel's limit on threads, if an error message quotes it.
-    pub quoted_max_block: Option<u32>,
-    pub notes: Vec<String>,
+/// A grid, and whether it could also be one number with commas in it. `1,500` is more likely that, so it is refused.
+fn grid(text: &str) -> Result<(Dim3, bool)> {
+    let (grid, text) = (text.parse::<Dim3>()?, text.trim());
+    let mut groups =
+        text.split(',').map(|group| group.bytes().all(|byte| byte.is_ascii_digit()).then_some(group.len()));
+    let is_grouped =
+        text.contains(',') && matches!(groups.next(), Some(Some(1..=3))) && groups.all(|digits| digits == Some(3));
+    match is_grouped && grid.0[0] == 1 {
+        true => Err(anyhow!(
+            "this looks like a thousands separator: write {} for one number, {grid} for a shape",
+            text.replace(',', "")
+        )),
+        false => Ok((grid, is_grouped)),
+    }
 }
 
 impl SubjectOptions {
-    pub fn load(&self) -> Result<Subject> {
-        let target = self.gpu.gpu.as_ref().map(Gpu::arch);
-        let (mut kernels, facts, mut notes) = match &self.file {
-            Some(path) => {
-                let reading = input::file(path, target)?;
-                let notes = reading.notes.iter().map(ToString::to_string).collect();
-                (self.kernel.select(reading.kernels)?, reading.launch, notes)
-            }
-            None => (vec![self.unread_kernel()], LaunchFacts::default(), Vec::new()),
-        };
-        if let Some(arch) = target {
-            kernels = launchfit::built_for(kernels, arch);
+    pub fn build(&self) -> Result<Option<Build>> {
+        self.file.as_deref().map(|path| input::message(path, self.gpu.arch())).transpose()
+    }
+
+    pub fn question(&self) -> Question {
+        let mut question = Question::default();
+        (question.name, question.gpu) = (self.kernel.kernel.clone(), self.gpu.gpu().cloned());
+        question.kernel.registers = self.regs;
+        question.kernel.static_shared_bytes = self.static_shared;
+        question.kernel.stack_bytes = self.stack;
+        question.dynamic_shared_bytes = self.dynamic_shared;
+        (question.launch.block, question.launch.grid) = (self.block, self.grid.map(|(grid, _)| grid));
+        question.launch.shared_opt_in = if self.shared_opt_in { SharedOptIn::AsNeeded } else { SharedOptIn::No };
+        question.launch.free_memory_bytes = self.free_memory;
+        question
+    }
+
+    /// How a flag that could be misread was read.
+    pub fn note(&self) -> Option<String> {
+        let (grid, _) = self.grid.filter(|&(_, is_grouped)| is_grouped)?;
+        Some(format!("--grid was read as {grid}; write one number without commas"))
+    }
+
+    /// Names the file, if the error is about it.
+    pub fn blame(&self, error: diagnose::Error) -> anyhow::Error {
+        match (&error, &self.file) {
+            (diagnose::Error::Read(_), Some(path)) => anyhow::Error::new(error).context(label(path)),
+            _ => error.into(),
         }
-        let mut fallback = None;
-        if kernels.iter().any(|kernel| kernel.arch.is_none()) {
-            let quoted = self.gpu_of_quoted_limit(&facts, &mut notes);
-            fallback = Some(quoted.map_or_else(|| self.gpu.resolve(None), Ok)?);
-        }
-        let complete = |mut kernel: Kernel| {
-            let gpu = match (kernel.arch, &fallback) {
-                (None, Some(gpu)) => gpu.clone(),
-                _ => self.gpu.resolve(kernel.arch)?,
-            };
-            if self.file.is_none() {
-                kernel.arch = Some(gpu.arch());
-            }
-            kernel.registers = self.regs.or(kernel.registers);
-            kernel.static_shared_bytes = self.static_shared.or(kernel.static_shared_bytes);
-            kernel.stack_bytes = self.stack.or(kernel.stack_bytes);
-            kernel.stack_is_lower_bound &= self.stack.is_none();
-            Ok((kernel, gpu))
-        };
-        Ok(Subject {
-            kernels: kernels.into_iter().map(complete).collect::<Result<_>>()?,
-            launch: self.launch(&facts),
-            quoted_max_block: facts.max_block,
-            notes,
-        })
     }
 
     /// The file's name, if another command could open it too.
     pub fn file_name(&self) -> Option<String> {
-        self.file.as_deref().filter(|&path| path != Path::new("-")).map(label)
-    }
-
-    fn unread_kernel(&self) -> Kernel {
-        let mut kernel = Kernel::new(self.kernel.kernel.clone().unwrap_or_default());
-        if kernel.symbol.is_empty() {
-            kernel.name = "kernel".to_owned();
-        }
-        kernel
-    }
-
-    fn launch(&self, facts: &LaunchFacts) -> Launch {
-        let mut launch = Launch::default();
-        launch.block = self.block.or(facts.block.map(Dim3));
-        launch.grid = self.grid.or(facts.grid.map(Dim3));
-        launch.dynamic_shared_bytes = self.dynamic_shared.or(facts.dynamic_shared_bytes).unwrap_or(0);
-        if self.shared_opt_in || facts.shared_opt_in {
-            launch.shared_opt_in = SharedOptIn::AsNeeded;
-        }
-        launch.cooperative = facts.cooperative;
-        launch.free_memory_bytes = self.free_memory;
-        launch
-    }
-
-    /// An architecture with the limit on shared memory that a message quotes. The message may be from another machine,
-    /// so this comes before the local GPU.
-    fn gpu_of_quoted_limit(&self, facts: &LaunchFacts, notes: &mut Vec<String>) -> Option<Gpu> {
-        let limit = facts.shared_limit_bytes.filter(|_| facts.shared_opt_in)?;
-        let has_limit = |gpu: &Gpu| u64::from(gpu.limits().shared_bytes_opt_in) == limit;
-        let quote = format!("the message's limit of {} bytes", number(limit));
-        if let Some(gpu) = &self.gpu.gpu {
-            notes.extend((!has_limit(gpu)).then(|| format!("{quote} is not that of {gpu}")));
-            return None;
-        }
-        let matching: Vec<_> = Gpu::architectures().filter(has_limit).collect();
-        let names: Vec<_> = matching.iter().map(Gpu::name).collect();
-        let first = matching.first()?;
-        notes.push(format!("{quote} is that of {}; name your GPU with --gpu", names.join(", ")));
-        Some(first.clone())
+        self.file.as_deref().filter(|&path| path != Path::new("-") && !path.is_dir()).map(label)
     }
 }

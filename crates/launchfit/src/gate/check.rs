@@ -1,10 +1,12 @@
 //! Holds a build to a baseline.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::{Build, Entry, Error, Id, Measure, Tolerance};
-use crate::load::pair::{ids, pair};
-use crate::{Gpu, Verdict, explain};
+use crate::load::pair::{ids, kin, lasting_name, pair};
+use crate::{Dim3, Gpu, Kernel, Launch, Loads, Verdict, explain, loads};
 
 /// How a build compares with a baseline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -24,18 +26,34 @@ pub struct Check {
     pub improvements: Vec<Movement>,
     /// Resources that the baseline gives and the build does not.
     pub unchecked: Vec<Measure>,
-    /// Declared blocks that do not launch.
+    /// Declared and recorded launches that are refused, and kernels that do not compile or load.
     pub refusals: Vec<Verdict>,
     /// The kernels that only the build has.
     pub added: Vec<Id>,
     /// The kernels that only the baseline has.
     pub removed: Vec<Id>,
+    /// Those of `removed` whose architecture is no longer built.
+    pub dropped_architectures: Vec<Id>,
+    /// Those of `removed` that have declared launches, which no kernel of the build has taken over.
+    pub dropped_declarations: Vec<Declared>,
+}
+
+/// What a baseline declares for a kernel.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Declared {
+    /// The kernel.
+    #[serde(flatten)]
+    pub id: Id,
+    /// Its blocks.
+    pub blocks: Vec<Dim3>,
 }
 
 impl Check {
-    /// Whether something was compared, nothing grew too much and every declared block launches.
+    /// Whether something was compared, nothing grew too much or was dropped, and every declared block launches.
     pub fn passed(&self) -> bool {
-        self.compared > 0 && self.regressions.is_empty() && self.refusals.is_empty()
+        let is_whole = self.dropped_architectures.is_empty() && self.dropped_declarations.is_empty();
+        self.compared > 0 && self.regressions.is_empty() && self.refusals.is_empty() && is_whole
     }
 }
 
@@ -58,11 +76,15 @@ pub struct Movement {
 
 /// Compares `build` with `baseline`. The blocks that `build` declares for a kernel replace those of the baseline.
 ///
-/// It is an error if a kernel's registers are unknown, since such a check could not fail.
+/// It is an error if some of the build, a kernel's registers or a resource that `tolerance` names is unknown, since
+/// such a check could not fail.
 pub fn check(baseline: &Build, build: &Build, tolerance: &Tolerance) -> Result<Check, Error> {
+    if !build.unknown.is_empty() {
+        return Err(Error::Incomplete(build.unknown.clone()));
+    }
+    let pairing = pair(baseline, build);
     let mut build = build.clone();
-    build.inherit(baseline);
-    let pairing = pair(&baseline.entries, &build.entries);
+    build.take_over(baseline, &pairing);
     let mut check = Check {
         baseline_compiler: baseline.compiler.clone(),
         compiler: build.compiler.clone(),
@@ -72,8 +94,22 @@ pub fn check(baseline: &Build, build: &Build, tolerance: &Tolerance) -> Result<C
         removed: ids(&baseline.entries, &pairing.removed),
         ..Check::default()
     };
-    for (old, new) in pairing.matched {
+    check.find_dropped(pairing.removed.iter().map(|&old| &baseline.entries[old]), baseline, &build);
+    for &(old, new) in &pairing.matched {
         check.compare(&baseline.entries[old], &build.entries[new], tolerance);
+    }
+    let compared = pairing.matched.iter().map(|&(old, _)| &baseline.entries[old]).chain(&build.entries);
+    let unread = |measure: &Measure| compared.clone().find(|entry| measure.of(&entry.kernel).is_none());
+    let mut named = Measure::ALL.iter().filter(|&&measure| tolerance.names(measure) && build.failures.is_empty());
+    if let Some((measure, entry)) = named.find_map(|measure| Some((measure, unread(measure)?))) {
+        let (what, hint) = match measure {
+            Measure::StackBytes => ("stack", "give the compiled file, or the whole log"),
+            Measure::StaticSharedBytes => ("shared memory", "give the linked file, or the whole log"),
+            _ => {
+                ("size of the spills", "only ptxas reports spills: give its log or the PTX, here and for the baseline")
+            }
+        };
+        return Err(Error::Unknown { kernel: entry.kernel.name.clone(), what, notes: vec![hint.to_owned()] });
     }
     for movements in [&mut check.regressions, &mut check.tolerated, &mut check.improvements] {
         movements.sort();
@@ -84,6 +120,30 @@ pub fn check(baseline: &Build, build: &Build, tolerance: &Tolerance) -> Result<C
 }
 
 impl Check {
+    fn find_dropped<'a>(&mut self, removed: impl ExactSizeIterator<Item = &'a Entry>, baseline: &Build, build: &Build) {
+        if removed.len() == 0 {
+            return;
+        }
+        let kins: HashSet<_> = build.entries.iter().map(kin).collect();
+        let built: HashSet<_> = build.entries.iter().map(|entry| (lasting_name(entry), entry.kernel.arch)).collect();
+        let names: HashSet<_> = built.iter().map(|(name, _)| name).collect();
+        let archs: HashSet<_> = built.iter().map(|&(_, arch)| arch).collect();
+        for entry in removed {
+            let key = (lasting_name(entry), entry.kernel.arch);
+            // With a target, the other architectures were left out on purpose.
+            if build.target.is_none() && !built.contains(&key) && (names.contains(&key.0) || !archs.contains(&key.1)) {
+                self.dropped_architectures.push(entry.id());
+            }
+            let is_own =
+                entry.dynamic_shared_bytes > 0 || entry.blocks.iter().any(|block| !baseline.blocks.contains(block));
+            if is_own && !kins.contains(&kin(entry)) {
+                self.dropped_declarations.push(Declared { id: entry.id(), blocks: entry.blocks.clone() });
+            }
+        }
+        self.dropped_architectures.sort();
+        self.dropped_declarations.sort();
+    }
+
     fn compare(&mut self, before: &Entry, after: &Entry, tolerance: &Tolerance) {
         for resource in Measure::ALL {
             match (resource.of(&before.kernel), resource.of(&after.kernel)) {
@@ -104,15 +164,31 @@ impl Check {
 }
 
 fn refusals(build: &Build) -> Result<Vec<Verdict>, Error> {
+    if !build.failures.is_empty() {
+        let verdict = |failure: &crate::Failure| {
+            failure.verdict(&Kernel::new(&failure.symbol), &Gpu::described(None), &Launch::default())
+        };
+        return Ok(build.failures.iter().map(verdict).collect());
+    }
     let mut refusals = Vec::new();
     for entry in &build.entries {
-        let unknown = |what| Error::Unknown { kernel: entry.kernel.name.clone(), what, notes: build.notes.clone() };
-        entry.kernel.registers.ok_or_else(|| unknown("register count"))?;
-        for &block in &entry.blocks {
-            let gpu = entry.kernel.arch.and_then(|arch| Gpu::from_arch(arch).ok());
+        let kernel = &entry.kernel;
+        let unknown = |what| Error::Unknown { kernel: kernel.name.clone(), what, notes: build.notes.clone() };
+        let loaded = build.target.map_or(Loads::This, |gpu| loads(kernel, gpu));
+        let shared_bytes = entry.dynamic_shared_bytes.max(entry.recorded_shared_bytes().unwrap_or(0));
+        let declared = entry.blocks.iter().map(|&block| Entry::launch_of(Some(block), shared_bytes));
+        let mut launches: Vec<_> = declared.chain(entry.launches.iter().copied()).collect();
+        if loaded == Loads::Nothing {
+            launches = vec![Launch::default()];
+        } else if kernel.registers.is_none() || loaded != Loads::This && !launches.is_empty() {
+            return Err(unknown("register count"));
+        }
+        for mut launch in launches {
+            let gpu = build.target.or(kernel.arch).and_then(|arch| Gpu::from_arch(arch).ok());
             let gpu = gpu.ok_or_else(|| unknown("architecture's limits"))?;
-            let launch = Entry::launch_of(Some(block), entry.dynamic_shared_bytes);
-            let mut verdict = explain(&entry.kernel, &gpu, &launch);
+            // Whoever launches such a kernel names a cluster, and a declaration does not say which.
+            launch.cluster = (kernel.needs_cluster && kernel.required_cluster.is_none()).then(|| 1.into());
+            let mut verdict = explain(kernel, &gpu, &launch);
             if let Some(module) = &entry.module {
                 verdict.kernel.name += &format!(" in {module}");
             }

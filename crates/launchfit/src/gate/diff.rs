@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::{Build, Entry, Id};
 use crate::load::pair::{ids, pair, resources};
-use crate::{Dim3, Gpu, max_block, occupancy, suggested_block, violations};
+use crate::model::Rule;
+use crate::{Arch, Dim3, Gpu, max_block, occupancy, suggested_block, violations};
 
 /// What differs between two builds. `Serialize` gives the body of `diff`'s JSON.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -26,6 +27,8 @@ pub struct Diff {
     pub removed: Vec<Id>,
     /// How many kernels are the same in both.
     pub unchanged: usize,
+    /// What could not be read of either build, and so was not compared.
+    pub unknown: Vec<String>,
 }
 
 /// One kernel before and after.
@@ -81,15 +84,15 @@ pub struct Figures {
 }
 
 impl Figures {
-    fn new(entry: &Entry, block: Option<Dim3>) -> Self {
+    fn new(entry: &Entry, target: Option<Arch>, block: Option<Dim3>, shared_bytes: u64) -> Self {
         let kernel = &entry.kernel;
-        let gpu = kernel.arch.and_then(|arch| Gpu::from_arch(arch).ok());
+        let gpu = target.or(kernel.arch).and_then(|arch| Gpu::from_arch(arch).ok());
         let gpu = gpu.as_ref().filter(|_| kernel.registers.is_some());
-        let launch = Entry::launch_of(block, 0);
+        let launch = Entry::launch_of(block, shared_bytes);
         let fraction = |gpu| {
             let best = || suggested_block(kernel, gpu, &launch).map(Dim3::from);
             let block = block.or(kernel.required_block.map(Dim3)).or_else(best);
-            Some(occupancy(kernel, gpu, &Entry::launch_of(block, 0))?.fraction())
+            Some(occupancy(kernel, gpu, &Entry::launch_of(block, shared_bytes))?.fraction())
         };
         Self {
             registers: kernel.registers,
@@ -99,7 +102,8 @@ impl Figures {
             static_shared_bytes: kernel.static_shared_bytes,
             max_block: gpu.and_then(|gpu| max_block(kernel, gpu)),
             occupancy: gpu.and_then(fraction),
-            launches: gpu.map(|gpu| violations(kernel, gpu, &launch).is_empty()),
+            launches: gpu
+                .map(|gpu| violations(kernel, gpu, &launch).iter().all(|broken| broken.rule == Rule::NeedsCluster)),
         }
     }
 }
@@ -108,8 +112,14 @@ impl Figures {
 ///
 /// Occupancy is for `block`, or else for the block at which each kernel does best.
 pub fn diff(old: &Build, new: &Build, block: Option<Dim3>) -> Diff {
-    let pairing = pair(&old.entries, &new.entries);
-    let deltas = pairing.matched.iter().map(|&(before, after)| delta(&old.entries[before], &new.entries[after], block));
+    let mut pairing = pair(old, new);
+    let is_known = |entry: &Entry| entry.kernel.registers.is_some();
+    pairing.matched.retain(|&(before, after)| is_known(&old.entries[before]) && is_known(&new.entries[after]));
+    let deltas = (pairing.matched.iter())
+        .map(|&(before, after)| delta(&old.entries[before], &new.entries[after], new.target, block));
+    let gaps = |side: &'static str, build: &Build| {
+        build.gaps().into_iter().map(move |gap| format!("in the {side} build, {gap}"))
+    };
     let mut changed: Vec<_> = deltas.flatten().collect();
     changed.sort_by_cached_key(|delta| {
         let (old, new) = (delta.old, delta.new);
@@ -122,6 +132,7 @@ pub fn diff(old: &Build, new: &Build, block: Option<Dim3>) -> Diff {
         block,
         unchanged: pairing.matched.len() - changed.len(),
         changed,
+        unknown: gaps("old", old).chain(gaps("new", new)).collect(),
         added: ids(&new.entries, &pairing.added),
         removed: ids(&old.entries, &pairing.removed),
     }
@@ -132,13 +143,14 @@ fn fell<T: PartialOrd>(old: Option<T>, new: Option<T>) -> Option<bool> {
     old.zip(new).filter(|(old, new)| old != new).map(|(old, new)| new < old)
 }
 
-fn delta(before: &Entry, after: &Entry, block: Option<Dim3>) -> Option<Delta> {
-    let (old, new) = (Figures::new(before, block), Figures::new(after, block));
+fn delta(before: &Entry, after: &Entry, target: Option<Arch>, block: Option<Dim3>) -> Option<Delta> {
+    let shared = before.recorded_shared_bytes().zip(after.recorded_shared_bytes()).unwrap_or_default();
+    let (old, new) = (Figures::new(before, target, block, shared.0), Figures::new(after, target, block, shared.1));
     let growths = resources(before).into_iter().zip(resources(after)).filter_map(|(old, new)| fell(new, old));
     let impacts = [
         (Impact::Launch, fell(old.launches, new.launches).or(fell(old.max_block, new.max_block))),
         (Impact::Occupancy, fell(old.occupancy, new.occupancy)),
-        (Impact::Resources, growths.max()),
+        (Impact::Resources, growths.chain(fell(Some(shared.1), Some(shared.0))).max()),
     ];
     let (impact, worse) = impacts.into_iter().find_map(|(impact, worse)| Some((impact, worse?)))?;
     Some(Delta { id: after.id(), impact, worse, old, new })

@@ -13,7 +13,7 @@ mod check;
 mod diff;
 mod tolerance;
 
-pub use check::{Check, Movement, check};
+pub use check::{Check, Declared, Movement, check};
 pub use diff::{Delta, Diff, Figures, Impact, diff};
 pub use tolerance::{ParseToleranceError, Tolerance};
 

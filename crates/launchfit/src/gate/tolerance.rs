@@ -8,21 +8,30 @@ use crate::parse_size;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Growth {
     By(u64),
-    Percent(u32),
+    /// In millionths.
+    Share(u64),
 }
 
 /// How far each resource may grow. By default, not at all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Tolerance([Option<Growth>; 5]);
+pub struct Tolerance {
+    growths: [Option<Growth>; 5],
+    is_named: [bool; 5],
+}
 
 impl Tolerance {
     /// The most that a resource may be now, if it was `old`.
     pub(super) fn allowed(&self, measure: Measure, old: u64) -> u64 {
-        old.saturating_add(match self.0[measure as usize] {
+        old.saturating_add(match self.growths[measure as usize] {
             None => 0,
             Some(Growth::By(amount)) => amount,
-            Some(Growth::Percent(percent)) => old.saturating_mul(percent.into()) / 100,
+            Some(Growth::Share(millionths)) => old.saturating_mul(millionths) / 1_000_000,
         })
+    }
+
+    /// Whether it has an amount for this resource in particular, which must then be checked.
+    pub(super) fn names(&self, measure: Measure) -> bool {
+        self.is_named[measure as usize]
     }
 }
 
@@ -42,7 +51,7 @@ impl FromStr for Tolerance {
         let mut tolerance = Self::default();
         for (index, part) in text.split(',').enumerate() {
             let (name, amount) = part.split_once('=').unwrap_or(("", part));
-            let measures: &[Measure] = match name.trim() {
+            let measures: &[Measure] = match name.trim().to_ascii_lowercase().as_str() {
                 // After the first, a bare number is more likely the end of `stack=1,024`.
                 "" if index == 0 => &Measure::ALL,
                 "registers" | "regs" => &[Measure::Registers],
@@ -52,11 +61,15 @@ impl FromStr for Tolerance {
                 _ => return Err(ParseToleranceError),
             };
             let growth = match amount.trim().strip_suffix('%') {
-                Some(percent) => percent.parse().ok().map(Growth::Percent),
+                Some(percent) => {
+                    let percent = percent.trim().parse::<f64>().ok().filter(|percent| (0.0..1e9).contains(percent));
+                    percent.map(|percent| Growth::Share((percent * 1e4).round() as u64))
+                }
                 None => parse_size(amount).ok().map(Growth::By),
             };
             for &measure in measures {
-                tolerance.0[measure as usize] = Some(growth.ok_or(ParseToleranceError)?);
+                tolerance.is_named[measure as usize] |= !name.trim().is_empty();
+                tolerance.growths[measure as usize] = Some(growth.ok_or(ParseToleranceError)?);
             }
         }
         Ok(tolerance)

@@ -2,7 +2,7 @@
 
 use super::runner::Runner;
 use crate::ptx::Module;
-use crate::tools::ToolError;
+use crate::tools::{Cap, ToolError};
 use crate::{Arch, Gpu, Kernel, read};
 
 pub(super) struct Assembler<'a> {
@@ -11,6 +11,8 @@ pub(super) struct Assembler<'a> {
     pub arch: Arch,
     /// `None` if the limits of `arch` are unknown.
     pub gpu: Option<Gpu>,
+    /// The cap that the module was built with.
+    pub stored_cap: Option<u32>,
 }
 
 impl Assembler<'_> {
@@ -23,7 +25,8 @@ impl Assembler<'_> {
     ) -> Result<(Vec<u8>, Vec<Kernel>), ToolError> {
         let is_all = symbols.len() == self.module.entries().count();
         let entries = if is_all { &[] } else { symbols };
-        let assembly = self.runner.assemble(text, self.arch, max_registers, entries)?;
+        let cap = max_registers.map(Cap::Forced).or(self.stored_cap.map(Cap::Stored));
+        let assembly = self.runner.assemble(text, self.arch, cap, entries)?;
         let logged = read::log(&assembly.log).map(|reading| reading.kernels);
         Ok((assembly.cubin, self.kernels(symbols, logged.unwrap_or_default())))
     }

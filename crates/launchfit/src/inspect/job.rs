@@ -54,6 +54,17 @@ impl<'a> Job<'a> {
         Ok(inspections)
     }
 
+    fn assembler<'b>(
+        &self,
+        runner: &'b Runner<'b>,
+        module: &'b Module<'b>,
+        arch: Arch,
+        options: &Options,
+    ) -> Assembler<'b> {
+        let stored_cap = self.twin.unwrap_or(self.image).max_registers;
+        Assembler { runner, module, arch, gpu: gpu_for(arch, options), stored_cap }
+    }
+
     fn ptx(&self, runner: &Runner<'_>, options: &Options, is_alone: bool) -> Result<Vec<Inspection>, Error> {
         let text = self.image.text()?;
         let module = Module::scan(&text)?;
@@ -61,9 +72,9 @@ impl<'a> Job<'a> {
         let named = options.gpu.as_ref().map(Gpu::arch);
         let (arch, result) = assemble_nearest(named, module.target(), |arch| {
             runner.plan(1);
-            assembler(runner, &module, arch, options).assemble(&text, &symbols, None)
+            self.assembler(runner, &module, arch, options).assemble(&text, &symbols, None)
         });
-        let assembler = assembler(runner, &module, arch, options);
+        let assembler = self.assembler(runner, &module, arch, options);
         match result {
             Ok((cubin, kernels)) => Ok(assembled(&assembler, &cubin, kernels, options)),
             Err(error) if !is_alone || leaves_the_text_sound(&error) => {
@@ -114,7 +125,7 @@ impl<'a> Job<'a> {
         if shared.is_empty() {
             return Ok(Vec::new());
         }
-        let assembler = assembler(runner, &module, arch, options);
+        let assembler = self.assembler(runner, &module, arch, options);
         runner.plan(1);
         let (cubin, kernels) = assembler.assemble(&text, &symbols(&shared), None)?;
         let figures = |kernel: &Kernel| (kernel.registers, kernel.stack_bytes);
@@ -132,11 +143,6 @@ fn gpu_for(arch: Arch, options: &Options) -> Option<Gpu> {
     let named = options.gpu.clone();
     let named = named.filter(|gpu| ImageKind::Cubin.runs_on(arch, gpu.arch()));
     named.or_else(|| Gpu::from_arch(arch).ok())
-}
-
-fn assembler<'a>(runner: &'a Runner<'a>, module: &'a Module<'a>, arch: Arch, options: &Options) -> Assembler<'a> {
-    let gpu = gpu_for(arch, options);
-    Assembler { runner, module, arch, gpu }
 }
 
 /// Whether `error` is about the tool or the link, so that the findings in the text still hold.

@@ -22,7 +22,6 @@ mod code;
 mod combine;
 mod from_ptx;
 mod job;
-mod language;
 mod origin;
 mod removal;
 mod report;
@@ -36,12 +35,12 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
+pub use crate::ptx::Language;
 use crate::read::{self, Image, ImageKind};
 pub use crate::render::inspect::Report;
 use crate::tools::Toolkit;
 use crate::{Dim3, Gpu, SelectError};
 use job::Job;
-pub use language::Language;
 pub use report::{
     Cap, Cause, Finding, Footprint, Inspection, JointSaving, LiveRegisters, LocalMemory, Location, Note, Profile, Site,
 };

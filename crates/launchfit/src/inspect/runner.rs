@@ -4,7 +4,7 @@ use std::string::FromUtf8Error;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::Arch;
-use crate::tools::{Arg, Assembly, Tool, ToolError, Toolkit};
+use crate::tools::{Arg, Assembly, Cap, Tool, ToolError, Toolkit};
 
 /// How far an inspection has got, in runs of a tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,14 +39,8 @@ impl<'a> Runner<'a> {
         (self.report)(Progress { done, planned });
     }
 
-    pub fn assemble(
-        &self,
-        ptx: &str,
-        arch: Arch,
-        max_registers: Option<u32>,
-        entries: &[&str],
-    ) -> Result<Assembly, ToolError> {
-        let result = self.toolkit.assemble_entries(ptx, arch, max_registers, entries);
+    pub fn assemble(&self, ptx: &str, arch: Arch, cap: Option<Cap>, entries: &[&str]) -> Result<Assembly, ToolError> {
+        let result = self.toolkit.assemble_entries(ptx, arch, cap, entries);
         self.count(&self.done, 1);
         result
     }

@@ -1,20 +1,22 @@
 //! The kernels of compiled code. PTX has registers, stack and static shared memory only once ptxas has assembled it.
 
+use crate::Arch;
 use crate::ptx::Module;
 use crate::read::{Error, Image, ImageKind, Note, Reading, compiled, limits, loaded, log, only};
-use crate::tools::{Tool, ToolError, Toolkit, assemble_nearest};
-use crate::{Arch, Kernel};
+use crate::tools::{Cap, Tool, ToolError, Toolkit, assemble_nearest};
 
 /// Those of every cubin, and of the PTX that the driver would compile for `target`.
 pub(super) fn read(images: &[Image<'_>], target: Option<Arch>) -> Result<Reading, Error> {
     let (mut reading, mut compilers) = compiled::read(images)?;
     let mut failures = Vec::new();
-    for result in assemble_all(images, target, reading.kernels.is_empty()) {
+    for result in assemble_all(images, target) {
         match result {
             Ok(assembled) => {
                 compilers.extend(assembled.compiler);
                 reading.kernels.extend(assembled.kernels);
                 reading.notes.extend(assembled.notes);
+                reading.failures.extend(assembled.failures);
+                reading.launch.framework = reading.launch.framework.or(assembled.launch.framework);
             }
             Err(error) => failures.push(error),
         }
@@ -24,6 +26,11 @@ pub(super) fn read(images: &[Image<'_>], target: Option<Arch>) -> Result<Reading
     }
     limits::check("kernels", reading.kernels.len(), limits::KERNELS)?;
     (reading.notes).extend(failures.iter().map(|error| Note::Skipped(error.to_string())));
+    let is_unread =
+        |module: &[Image<'_>]| module.iter().all(|image| image.kind == ImageKind::Other && image.arch.is_none());
+    if images.chunk_by(|one, next| one.module == next.module).any(is_unread) {
+        reading.notes.push(Note::Skipped("it is in a form that this launchfit does not know".to_owned()));
+    }
     reading.compiler = only(compilers);
     Ok(reading.tidied())
 }
@@ -36,23 +43,25 @@ fn why_empty(images: &[Image<'_>]) -> Error {
     }
 }
 
-/// Assembles the PTX of each module that has no cubin for `target`.
-fn assemble_all(images: &[Image<'_>], target: Option<Arch>, is_all: bool) -> Vec<Result<Reading, Error>> {
-    let mut chosen = loaded(images, target);
-    if chosen.is_empty() && is_all {
-        // Nothing runs on the target. ptxas will say why.
-        chosen = loaded(images, None);
-    }
+/// Assembles the PTX of each module that has no cubin for `target`. A module that has only PTX, and none for `target`,
+/// is assembled for its own architecture, so that its kernels are seen not to load.
+fn assemble_all(images: &[Image<'_>], target: Option<Arch>) -> Vec<Result<Reading, Error>> {
+    let modules = images.chunk_by(|one, next| one.module == next.module);
+    let mut chosen: Vec<_> =
+        modules.filter_map(|module| loaded(module, target).pop().or(loaded(module, None).pop())).collect();
     chosen.retain(|image| image.kind == ImageKind::Ptx);
     if chosen.is_empty() {
         return Vec::new();
     }
     let toolkit = Toolkit::from_env();
-    compiled::each(&chosen, |image| assemble(&image.text()?, target, &toolkit)).collect()
+    // For PTX by itself, ptxas says why it is not for the target.
+    let target_of = |image: &Image<'_>| target.filter(|&gpu| images.len() == 1 || image.runs_on(gpu));
+    compiled::each(&chosen, |image| assemble(image, target_of(image), &toolkit)).collect()
 }
 
-/// Assembles `ptx` for `target`, or else for its own architecture. Without ptxas, gives what the text says.
-fn assemble(ptx: &str, target: Option<Arch>, toolkit: &Toolkit) -> Result<Reading, Error> {
+/// Assembles PTX for `target`, or else for its own architecture. Without ptxas, gives what the text says.
+fn assemble(image: &Image<'_>, target: Option<Arch>, toolkit: &Toolkit) -> Result<Reading, Error> {
+    let ptx = &image.text()?;
     let module = Module::scan(ptx)?;
     for entry in module.entries() {
         limits::check("bytes in a name", entry.symbol.len(), limits::NAME_BYTES)?;
@@ -61,7 +70,10 @@ fn assemble(ptx: &str, target: Option<Arch>, toolkit: &Toolkit) -> Result<Readin
     if module.entries().next().is_none() {
         return Ok(reading);
     }
-    let (arch, assembly) = assemble_nearest(target, module.target(), |arch| toolkit.assemble(ptx, arch, None));
+    reading.launch.framework = module.language().framework();
+    let cap = image.max_registers.map(Cap::Stored);
+    let (arch, assembly) =
+        assemble_nearest(target, module.target(), |arch| toolkit.assemble_entries(ptx, arch, cap, &[]));
     if let Some(from) = target.or(module.target()).filter(|&from| from != arch) {
         reading.notes.push(Note::Retargeted { from, to: arch });
     }
@@ -73,9 +85,10 @@ fn assemble(ptx: &str, target: Option<Arch>, toolkit: &Toolkit) -> Result<Readin
             report.kernels
         }
         Err(error) => {
-            let kernels = refused(&error, arch).ok_or_else(|| error.clone())?;
+            let report = refused(&error, arch).ok_or_else(|| error.clone())?;
             reading.notes.push(Note::NotAssembled(error.to_string()));
-            kernels
+            reading.failures = report.failures;
+            report.kernels
         }
     };
     reading.kernels = module.join(module.entries().map(|entry| entry.symbol), assembled, Some(arch));
@@ -83,10 +96,10 @@ fn assemble(ptx: &str, target: Option<Arch>, toolkit: &Toolkit) -> Result<Readin
 }
 
 /// What is known in spite of `error`, if that is worth an answer: ptxas is missing, or it refused a kernel for its size.
-fn refused(error: &ToolError, arch: Arch) -> Option<Vec<Kernel>> {
+fn refused(error: &ToolError, arch: Arch) -> Option<Reading> {
     match error {
-        ToolError::Missing { .. } => Some(Vec::new()),
-        ToolError::Failed { message, .. } => Some(log::read(message, Some(arch)).ok()?.kernels),
+        ToolError::Missing { .. } => Some(Reading::default()),
+        ToolError::Failed { message, .. } => log::read(message, Some(arch)).and_then(Reading::with_kernels).ok(),
         _ => None,
     }
 }

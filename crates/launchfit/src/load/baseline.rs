@@ -26,6 +26,8 @@ struct Baseline {
     _kind: String,
     compiler: Option<String>,
     target: Option<Arch>,
+    /// Those that are declared for all kernels.
+    blocks: Option<Vec<Block>>,
     kernels: Vec<Row>,
 }
 
@@ -34,6 +36,8 @@ struct Baseline {
 struct Saved {
     compiler: Option<String>,
     kernels: Vec<Kernel>,
+    #[serde(default)]
+    unknown: Vec<String>,
 }
 
 /// A baseline leaves out the symbol, whose hash would change the file with every build.
@@ -68,13 +72,48 @@ enum Block {
     Shape([u32; 3]),
 }
 
+impl Block {
+    /// Numbers that could be taken for the extents of one block are written as shapes.
+    fn all(blocks: &[Dim3]) -> Vec<Self> {
+        let is_clear = !matches!(blocks, [_, _, Dim3([1, 1, 1])]);
+        let block = |block: &Dim3| match block.0 {
+            [threads, 1, 1] if is_clear => Self::Threads(threads),
+            shape => Self::Shape(shape),
+        };
+        blocks.iter().map(block).collect()
+    }
+
+    fn shapes(blocks: Vec<Self>, notes: &mut Vec<String>) -> Result<Vec<Dim3>, FileError> {
+        let threads = |block: &Self| if let Self::Threads(threads) = *block { Some(threads) } else { None };
+        let numbers = blocks.iter().map(threads).collect::<Option<Vec<_>>>().unwrap_or_default();
+        if let [x, y] | [x, y, _] = numbers[..] {
+            let z = numbers.get(2).copied();
+            let advice = format!("for one block of that shape, write [[{x}, {y}, {}]]", z.unwrap_or(1));
+            if x == y || z.is_some_and(|z| [1, x, y].contains(&z)) {
+                return Err(FileError::Blocks(format!("{numbers:?} is a list of blocks; {advice}")));
+            } else if Dim3([x, y, z.unwrap_or(1)]).count() <= 1024 {
+                notes.push(format!("the baseline's {numbers:?} is {} blocks; {advice}", numbers.len()));
+            }
+        }
+        let shape = |block| match block {
+            Self::Threads(threads) => Dim3::from(threads),
+            Self::Shape(shape) => Dim3(shape),
+        };
+        Ok(blocks.into_iter().map(shape).collect())
+    }
+}
+
+/// The blocks that all of several kernels have. A baseline that does not say declares these for new kernels too.
+fn common_blocks(entries: &[Entry]) -> Vec<Dim3> {
+    let is_varied = |first: &&Entry| entries.iter().any(|entry| entry.kernel.name != first.kernel.name);
+    let mut blocks = entries.first().filter(is_varied).map(|first| first.blocks.clone()).unwrap_or_default();
+    blocks.retain(|block| entries.iter().all(|entry| entry.blocks.contains(block)));
+    blocks
+}
+
 impl Row {
     fn new(entry: &Entry) -> Option<Self> {
         let kernel = &entry.kernel;
-        let block = |block: &Dim3| match block.0 {
-            [threads, 1, 1] => Block::Threads(threads),
-            shape => Block::Shape(shape),
-        };
         Some(Self {
             module: entry.module.clone(),
             name: kernel.name.clone(),
@@ -88,19 +127,15 @@ impl Row {
             barriers: kernel.barriers.filter(|&count| count > 1),
             launch_bound: kernel.launch_bound,
             required_block: kernel.required_block,
-            blocks: entry.blocks.iter().map(block).collect(),
+            blocks: Block::all(&entry.blocks),
             dynamic_shared_bytes: Some(entry.dynamic_shared_bytes).filter(|&bytes| bytes > 0),
         })
     }
 
-    fn entry(self) -> Entry {
-        let block = |block| match block {
-            Block::Threads(threads) => Dim3::from(threads),
-            Block::Shape(shape) => Dim3(shape),
-        };
+    fn entry(self, notes: &mut Vec<String>) -> Result<Entry, FileError> {
         // Copying from a web page can turn a space into a no-break space, which no compiler writes.
         let name = self.name.replace('\u{a0}', " ");
-        Entry {
+        Ok(Entry {
             module: self.module,
             kernel: Kernel {
                 symbol: name.clone(),
@@ -116,9 +151,10 @@ impl Row {
                 required_block: self.required_block,
                 ..Kernel::default()
             },
-            blocks: self.blocks.into_iter().map(block).collect(),
+            blocks: Block::shapes(self.blocks, notes)?,
+            launches: Vec::new(),
             dynamic_shared_bytes: self.dynamic_shared_bytes.unwrap_or(0),
-        }
+        })
     }
 }
 
@@ -133,12 +169,15 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Build, FileError> {
         return Err(FileError::Schema(header.schema));
     }
     if header.kind.is_some() {
-        let Baseline { compiler, target, kernels, .. } = serde_json::from_str(text)?;
-        let entries = kernels.into_iter().map(Row::entry).collect();
-        return Ok(Build { entries, compiler, target, notes: Vec::new() });
+        let Baseline { compiler, target, blocks, kernels, .. } = serde_json::from_str(text)?;
+        let mut notes = Vec::new();
+        let entries = kernels.into_iter().map(|row| row.entry(&mut notes)).collect::<Result<Vec<_>, _>>()?;
+        let blocks = blocks.map_or_else(|| Ok(common_blocks(&entries)), |all| Block::shapes(all, &mut notes))?;
+        notes.dedup();
+        return Ok(Build { entries, compiler, target, notes, blocks, ..Build::default() });
     }
-    let Saved { compiler, kernels } = serde_json::from_str(text)?;
-    let mut build = Build { compiler, ..kernels.into_iter().collect() };
+    let Saved { compiler, kernels, unknown } = serde_json::from_str(text)?;
+    let mut build = Build { compiler, unknown, ..kernels.into_iter().collect() };
     // A report of a run lists a kernel again for each way that it was launched.
     let mut seen = HashSet::new();
     build.entries.retain(|entry| seen.insert((entry.kernel.symbol.clone(), entry.kernel.arch, resources(entry))));
@@ -152,12 +191,16 @@ pub(super) fn write(build: &Build) -> serde_json::Result<String> {
     let rows = entries.into_iter().filter_map(Row::new).map(|row| Ok(format!("    {}", serde_json::to_string(&row)?)));
     let rows = rows.collect::<serde_json::Result<Vec<_>>>()?.join(",\n");
     let (compiler, target) = (serde_json::to_string(&build.compiler)?, serde_json::to_string(&build.target)?);
+    let blocks = match build.blocks.is_empty() && common_blocks(&build.entries).is_empty() {
+        true => String::new(),
+        false => format!("\n  \"blocks\": {},", serde_json::to_string(&Block::all(&build.blocks))?),
+    };
     Ok(format!(
         r#"{{
   "schema": {SCHEMA},
   "kind": "baseline",
   "compiler": {compiler},
-  "target": {target},
+  "target": {target},{blocks}
   "kernels": [
 {rows}
   ]

@@ -1,12 +1,14 @@
 //! The kernels of one build, from however many files.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use aho_corasick::AhoCorasick;
 use serde::Serialize;
 
-use super::Error;
-use crate::model::code::cannot_run;
-use crate::{Arch, Dim3, Kernel, Launch, SharedOptIn, built_for, select};
+use super::{Error, pair};
+use crate::model::code::{cannot_run, retain_built_for};
+use crate::read::{LaunchFacts, Note, Reading};
+use crate::{Arch, Dim3, Failure, Kernel, Launch, Loads, SharedOptIn, loads, select};
 
 /// The kernels of one build, or of a baseline.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,6 +22,14 @@ pub struct Build {
     pub target: Option<Arch>,
     /// What the readers said about the files.
     pub notes: Vec<String>,
+    /// What could not be read, so that kernels or their launches may be missing. Nothing passes a check with any.
+    pub unknown: Vec<String>,
+    /// What a compiler or a framework has refused.
+    pub failures: Vec<Failure>,
+    /// What an error message among the files says about a launch.
+    pub launch: LaunchFacts,
+    /// The blocks that are declared for every kernel, also for those of later builds.
+    pub blocks: Vec<Dim3>,
 }
 
 /// A kernel, where it comes from, and the launches that it must allow.
@@ -34,6 +44,8 @@ pub struct Entry {
     pub blocks: Vec<Dim3>,
     /// The dynamic shared memory of those launches, opted in to where need be.
     pub dynamic_shared_bytes: u64,
+    /// The launches that the input records for it, as a profile and Triton's metadata do.
+    pub launches: Vec<Launch>,
 }
 
 /// What a report calls an entry.
@@ -50,13 +62,22 @@ pub struct Id {
 
 impl From<Kernel> for Entry {
     fn from(kernel: Kernel) -> Self {
-        Self { module: None, kernel, blocks: Vec::new(), dynamic_shared_bytes: 0 }
+        Self { module: None, kernel, blocks: Vec::new(), dynamic_shared_bytes: 0, launches: Vec::new() }
     }
 }
 
 impl Entry {
     pub(crate) fn id(&self) -> Id {
         Id { module: self.module.clone(), name: self.kernel.name.clone(), arch: self.kernel.arch }
+    }
+
+    /// The most dynamic shared memory in a launch that the input records.
+    pub(crate) fn recorded_shared_bytes(&self) -> Option<u64> {
+        self.launches.iter().map(|launch| launch.dynamic_shared_bytes).max()
+    }
+
+    pub(crate) fn has_declarations(&self) -> bool {
+        !self.blocks.is_empty() || self.dynamic_shared_bytes > 0
     }
 
     /// A launch that has opted in to whatever shared memory it needs.
@@ -72,45 +93,114 @@ impl FromIterator<Kernel> for Build {
     }
 }
 
+impl From<Reading> for Build {
+    fn from(reading: Reading) -> Self {
+        let Reading { kernels, compiler, launch, notes, failures, launches } = reading;
+        let (unknown, notes): (Vec<_>, Vec<_>) = notes.iter().partition(|note| matches!(note, Note::Skipped(_)));
+        let [unknown, notes] = [unknown, notes].map(|notes| notes.into_iter().map(Note::to_string).collect());
+        let mut build = Self { compiler, launch, notes, unknown, failures, ..kernels.into_iter().collect() };
+        let mut by_symbol: HashMap<_, Vec<_>> = HashMap::new();
+        launches.into_iter().for_each(|(symbol, launch)| by_symbol.entry(symbol).or_default().push(launch));
+        for entry in &mut build.entries {
+            entry.launches = by_symbol.get(&entry.kernel.symbol).cloned().unwrap_or_default();
+        }
+        build
+    }
+}
+
 impl Build {
-    /// Keeps the code that is nearest to `target`, with a note if that GPU cannot run it.
+    /// Keeps of each file the code that `target` would load, or else what is nearest, with a note.
     pub(super) fn narrow_to(&mut self, target: Arch) {
-        let kernels = self.entries.iter().map(|entry| entry.kernel.clone());
-        let nearest = built_for(kernels.collect(), target);
-        self.notes.extend(cannot_run(&nearest, &target.to_string(), target));
-        let nearest: HashSet<_> = nearest.iter().map(|kernel| (&kernel.symbol, kernel.arch)).collect();
-        self.entries.retain(|Entry { kernel, .. }| nearest.contains(&(&kernel.symbol, kernel.arch)));
-        for Entry { kernel, .. } in &mut self.entries {
+        let mut kept = Vec::new();
+        let mut entries = std::mem::take(&mut self.entries).into_iter().peekable();
+        while let Some(first) = entries.next() {
+            let mut module = vec![first];
+            while let Some(next) = entries.next_if(|next| next.module == module[0].module) {
+                module.push(next);
+            }
+            retain_built_for(&mut module, |entry| &entry.kernel, target);
+            kept.extend(module);
+        }
+        // A folder may have a file for each architecture.
+        let runs = |entry: &Entry| loads(&entry.kernel, target) == Loads::This;
+        let running: HashSet<_> =
+            kept.iter().filter(|entry| runs(entry)).map(|entry| entry.kernel.symbol.clone()).collect();
+        kept.retain(|entry| runs(entry) || !running.contains(&entry.kernel.symbol));
+        self.notes.extend(cannot_run(kept.iter().map(|entry| &entry.kernel), &target.to_string(), target));
+        for Entry { kernel, .. } in &mut kept {
             kernel.arch.get_or_insert(target);
         }
-        self.target = Some(target);
+        (self.entries, self.target) = (kept, Some(target));
     }
 
     /// Declares that the kernels of the module `name`, or else the kernel `name`, or with no name all, launch `block`.
     pub fn declare(&mut self, name: Option<&str>, block: Dim3) -> Result<(), Error> {
-        let is_module = self.entries.iter().any(|entry| entry.module.as_deref() == name);
-        let mut symbols = HashSet::new();
-        if let Some(name) = name.filter(|_| !is_module) {
-            let kernels = self.entries.iter().map(|entry| entry.kernel.clone());
-            symbols.extend(select(kernels.collect(), name)?.into_iter().map(|kernel| kernel.symbol));
-        }
-        for entry in &mut self.entries {
-            let named = name.is_none() || entry.module.as_deref() == name || symbols.contains(&entry.kernel.symbol);
-            if named && !entry.blocks.contains(&block) {
-                entry.blocks.push(block);
+        self.declare_all(&[(name, block)])
+    }
+
+    /// Makes many declarations, in one pass over the kernels.
+    pub fn declare_all(&mut self, declarations: &[(Option<&str>, Dim3)]) -> Result<(), Error> {
+        // However a name selects a kernel, it is a part of the kernel's name, its symbol or its module.
+        let names = declarations.iter().map(|(name, _)| name.unwrap_or("\0"));
+        let names = AhoCorasick::new(names).expect("a command line is far below the automaton's limits");
+        let mut candidates = vec![Vec::new(); declarations.len()];
+        for (index, Entry { module, kernel, .. }) in self.entries.iter().enumerate() {
+            for text in [&kernel.name, &kernel.symbol].into_iter().chain(module) {
+                names.find_overlapping_iter(text).for_each(|found| candidates[found.pattern()].push(index));
             }
+        }
+        let add = |blocks: &mut Vec<Dim3>, block| blocks.extend((!blocks.contains(&block)).then_some(block));
+        for (&(name, block), mut indices) in declarations.iter().zip(candidates) {
+            let entries = &mut self.entries;
+            indices.dedup();
+            if name.is_none() || indices.is_empty() {
+                indices = (0..entries.len()).collect();
+            }
+            match name {
+                None => add(&mut self.blocks, block),
+                Some(_) if indices.iter().any(|&index| entries[index].module.as_deref() == name) => {
+                    indices.retain(|&index| entries[index].module.as_deref() == name);
+                }
+                Some(name) => {
+                    let selected = select(indices.iter().map(|&index| entries[index].kernel.clone()).collect(), name)?;
+                    indices.retain(|&index| entries[index].kernel.symbol == selected[0].symbol);
+                }
+            }
+            indices.into_iter().for_each(|index| add(&mut entries[index].blocks, block));
         }
         Ok(())
     }
 
     /// Takes over what `baseline` declares, but for the blocks of kernels that have some of their own.
+    ///
+    /// A kernel's new architecture gets what its others had, and a new kernel what is declared for all.
     pub fn inherit(&mut self, baseline: &Self) {
-        for (old, new) in super::pair::pair(&baseline.entries, &self.entries).matched {
-            let (old, new) = (&baseline.entries[old], &mut self.entries[new]);
-            new.dynamic_shared_bytes = old.dynamic_shared_bytes;
+        self.take_over(baseline, &pair::pair(baseline, self));
+    }
+
+    pub(crate) fn take_over(&mut self, baseline: &Self, pairing: &pair::Pairing) {
+        let declared = baseline.entries.iter().filter(|entry| entry.has_declarations());
+        let declared: HashMap<_, _> = declared.map(|entry| (pair::kin(entry), entry)).collect();
+        let relatives = pairing.added.iter().map(|&new| (declared.get(&pair::kin(&self.entries[new])).copied(), new));
+        let matched = pairing.matched.iter().map(|&(old, new)| (Some(&baseline.entries[old]), new));
+        for (old, new) in matched.chain(relatives).collect::<Vec<_>>() {
+            let new = &mut self.entries[new];
+            new.dynamic_shared_bytes = old.map_or(0, |old| old.dynamic_shared_bytes);
             if new.blocks.is_empty() {
-                new.blocks.clone_from(&old.blocks);
+                new.blocks.clone_from(old.map_or(&baseline.blocks, |old| &old.blocks));
             }
         }
+        if self.blocks.is_empty() {
+            self.blocks.clone_from(&baseline.blocks);
+        }
+    }
+
+    /// Everything that keeps its figures from being complete.
+    pub(crate) fn gaps(&self) -> Vec<String> {
+        let failed = self.failures.first().map(|_| "a compiler refused some of it".to_owned());
+        let unread = self.entries.iter().filter(|entry| entry.kernel.registers.is_none()).count() as u64;
+        let unread = (unread > 0)
+            .then(|| format!("the registers of {} could not be read", crate::text::count(unread, "kernel")));
+        self.unknown.iter().cloned().chain(failed).chain(unread).collect()
     }
 }

@@ -19,6 +19,9 @@ pub enum Error {
     /// A block is declared for a name that is not one kernel's.
     #[error(transparent)]
     Select(#[from] SelectError),
+    /// Part of the input could not be read.
+    #[error("the input cannot be checked, since some of it could not be read{}", hints(.0))]
+    Incomplete(Vec<String>),
     /// A kernel cannot be held to anything.
     #[error("the {what} of {kernel} cannot be read from the input, so it cannot be checked{}", hints(.notes))]
     Unknown {
@@ -51,6 +54,9 @@ pub enum FileError {
     /// It is not the JSON of a baseline or a list of kernels.
     #[error("not a baseline or a saved list of kernels: {0}")]
     Json(#[from] serde_json::Error),
+    /// A baseline has a list of blocks that looks like one shape.
+    #[error("\"blocks\": {0}")]
+    Blocks(String),
     /// It is in a format that this version does not know.
     #[error("its format is schema {0}, and this launchfit reads only schema 1; use a newer launchfit")]
     Schema(u64),

@@ -7,7 +7,8 @@ use std::path::{self, Path, PathBuf};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::{Build, Error, FileError, Input, baseline};
+use super::{Build, Error, FileError, Input, assemble, baseline, triton};
+use crate::read::{Content, log};
 use crate::text::plain;
 use crate::{Arch, file, read};
 
@@ -15,7 +16,8 @@ use crate::{Arch, file, read};
 const EXTENSIONS: [&str; 3] = ["ptx", "cubin", "fatbin"];
 
 fn at<E: Into<FileError>>(path: &Path) -> impl FnOnce(E) -> Error {
-    move |cause| Error::File { path: plain(&path.to_string_lossy()).into_owned(), cause: cause.into() }
+    let name = if path == Path::new("-") { "standard input".into() } else { path.to_string_lossy() };
+    move |cause| Error::File { path: plain(&name).into_owned(), cause: cause.into() }
 }
 
 impl Build {
@@ -24,11 +26,25 @@ impl Build {
     /// With a `target`, PTX is assembled for it and only the code that it would run is kept. Unless `paths` is one file,
     /// each kernel's module is its file's path below the directory that holds all of `paths`.
     pub fn read(paths: &[PathBuf], target: Option<Arch>) -> Result<Self, Error> {
+        let mut build = Self::load(paths, target)?;
+        if let Some(arch) = target {
+            build.narrow_to(arch);
+        }
+        Ok(build)
+    }
+
+    /// As [`Build::load`] for one path, but text without a kernel gives a build without any, and with what it says.
+    pub fn load_message(path: &Path, target: Option<Arch>) -> Result<Self, Error> {
+        if path.is_dir() { Self::load(&[path.to_owned()], target) } else { read_any(path, target).map_err(at(path)) }
+    }
+
+    /// As [`Build::read`], but it keeps the code for every architecture.
+    pub fn load(paths: &[PathBuf], target: Option<Arch>) -> Result<Self, Error> {
         let root = match paths {
             [file] if !file.is_dir() => return read_file(file, target).map_err(at(file)),
             _ => common_directory(paths),
         };
-        let mut whole = Self { target, ..Self::default() };
+        let mut whole = Self::default();
         let mut compilers = BTreeSet::new();
         for path in paths {
             for (file, mut part) in read_all(path, target)? {
@@ -36,6 +52,9 @@ impl Build {
                 part.entries.iter_mut().for_each(|entry| entry.module = Some(module.clone()));
                 whole.entries.extend(part.entries);
                 whole.notes.extend(part.notes.iter().map(|note| format!("{module}: {note}")));
+                whole.unknown.extend(part.unknown.iter().map(|gap| format!("{module}: {gap}")));
+                whole.failures.extend(part.failures);
+                whole.launch.framework = whole.launch.framework.or(part.launch.framework);
                 compilers.extend(part.compiler);
             }
         }
@@ -58,19 +77,30 @@ impl Build {
 
 fn read_file(path: &Path, target: Option<Arch>) -> Result<Build, FileError> {
     let input = Input::open(path)?;
-    let mut build = if is_json(&input) {
-        baseline::parse(&input)?
+    let build = parse(&input, path, target)?;
+    if build.entries.is_empty() && !is_json(&input) {
+        Err(read::no_kernel(&build.launch, &build.failures).into())
     } else {
-        let reading = super::bytes(&input, target)?;
-        Build {
-            compiler: reading.compiler,
-            notes: reading.notes.iter().map(ToString::to_string).collect(),
-            ..reading.kernels.into_iter().collect()
-        }
-    };
-    if let Some(arch) = target {
-        build.narrow_to(arch);
+        Ok(build)
     }
+}
+
+fn read_any(path: &Path, target: Option<Arch>) -> Result<Build, FileError> {
+    parse(&Input::open(path)?, path, target)
+}
+
+fn parse(input: &[u8], path: &Path, target: Option<Arch>) -> Result<Build, FileError> {
+    if is_json(input) {
+        return baseline::parse(input);
+    }
+    let mut build = Build::from(match read::recognise(input)? {
+        // Code that the target cannot load is an answer here, not an error.
+        Content::Images(images) => {
+            assemble::read(&images, target.filter(|&gpu| images.iter().any(|image| image.runs_on(gpu))))?
+        }
+        Content::Log(text) => log::read(&text, target)?,
+    });
+    triton::add_launches(path, &mut build);
     Ok(build)
 }
 
@@ -103,8 +133,11 @@ fn read_all(path: &Path, target: Option<Arch>) -> Result<Vec<(PathBuf, Build)>, 
 fn files_under(directory: &Path) -> Result<Vec<PathBuf>, Error> {
     let files = WalkDir::new(directory).sort_by_file_name().into_iter().map(|entry| Ok(entry?.into_path()));
     let mut files = files.collect::<io::Result<Vec<_>>>().map_err(at(directory))?;
-    files.retain(|path| path.extension().is_some_and(|found| EXTENSIONS.iter().any(|&known| found == known)));
-    files.retain(|path| path.is_file());
+    files.retain(|path| {
+        path.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)))
+    });
+    // A link that leads nowhere stays, to be an error.
+    files.retain(|path| path.is_file() || !path.exists());
     Ok(files)
 }
 

@@ -8,6 +8,7 @@ mod files;
 mod input;
 mod measure;
 pub(crate) mod pair;
+mod triton;
 
 use std::path::Path;
 
@@ -31,6 +32,6 @@ pub fn file(path: impl AsRef<Path>, target: Option<Arch>) -> Result<Reading, rea
 pub fn bytes(bytes: &[u8], target: Option<Arch>) -> Result<Reading, read::Error> {
     match read::recognise(bytes)? {
         Content::Images(images) => assemble::read(&images, target),
-        Content::Log(text) => log::read(&text, target),
+        Content::Log(text) => log::read(&text, target)?.with_kernels(),
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::{Entry, Id};
+use super::{Build, Entry, Id};
+use crate::model::kernel::demangle;
 
 /// Indices into the two builds.
 pub(crate) struct Pairing {
@@ -16,7 +17,10 @@ pub(crate) struct Pairing {
 ///
 /// A Rust symbol's hash changes from build to build and its name does not. Instances of one generic function may share
 /// a name: those with equal resources are paired first, and the rest from the smallest to the largest.
-pub(crate) fn pair(old: &[Entry], new: &[Entry]) -> Pairing {
+pub(crate) fn pair(old: &Build, new: &Build) -> Pairing {
+    // For one GPU, the code that it loads is the same kernel whatever architecture that was compiled for.
+    let is_for_one_gpu = old.target.is_some() && old.target == new.target;
+    let (old, new) = (&old.entries[..], &new.entries[..]);
     let by_size = |entries: &[Entry]| {
         let mut indices: Vec<_> = (0..entries.len()).collect();
         indices.sort_by_key(|&index| resources(&entries[index]));
@@ -32,13 +36,58 @@ pub(crate) fn pair(old: &[Entry], new: &[Entry]) -> Pairing {
     pairing.pass(builds, |entry| Some((&entry.module, name(entry), resources(entry))));
     pairing.pass(builds, |entry| Some((&entry.module, name(entry))));
 
+    if pairing.removed.is_empty() || pairing.added.is_empty() {
+        return pairing;
+    }
+    let arch = |entry: &Entry| entry.kernel.arch.filter(|_| !is_for_one_gpu);
+    pairing.pass(builds, |entry| Some((kin(entry), arch(entry), resources(entry))));
+    pairing.pass(builds, |entry| Some((kin(entry), arch(entry))));
+
     // A kernel that has moved to another file is still itself, if no other has its name.
+    let anywhere = |entry: &Entry| (lasting_name(entry), arch(entry));
     let mut uses: HashMap<_, usize> = HashMap::new();
     for entry in old.iter().chain(new) {
-        *uses.entry(name(entry)).or_default() += 1;
+        *uses.entry(anywhere(entry)).or_default() += 1;
     }
-    pairing.pass(builds, |entry| Some(name(entry)).filter(|name| uses[name] == 2));
+    pairing.pass(builds, |entry| Some(anywhere(entry)).filter(|name| uses[name] == 2));
+
+    // So is one whose parameters have changed.
+    pairing.pass(builds, |entry| {
+        let (module, name) = kin(entry);
+        Some((module, without_parameters(&name).to_owned(), arch(entry)))
+    });
     pairing
+}
+
+/// What a kernel keeps from build to build and from one architecture to another: its file and its name, without hashes.
+pub(crate) fn kin(entry: &Entry) -> (Option<String>, String) {
+    // Triton and Inductor name folders and files by hashes, in hexadecimal, base 32 or base 64.
+    let is_hash = |part: &str| {
+        let stem = part.split('.').next().unwrap_or(part);
+        let is_code = stem.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let is_base_64 = stem.len() == 43 && stem.contains(|c: char| c.is_ascii_uppercase());
+        stem.len() >= 26 && is_code || is_base_64
+    };
+    let lasting = |path: &String| path.split('/').filter(|part| !is_hash(part)).collect::<Vec<_>>().join("/");
+    (entry.module.as_ref().map(lasting), lasting_name(entry))
+}
+
+/// nvcc names what is local to a file after the file's path. Older baselines hold such names still mangled.
+pub(crate) fn lasting_name(entry: &Entry) -> String {
+    let name = demangle(&entry.kernel.name);
+    let mut parts = name.split("_INTERNAL_");
+    let first = parts.next();
+    let rest = parts.map(|part| part.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_'));
+    first.into_iter().chain(rest).collect()
+}
+
+fn without_parameters(name: &str) -> &str {
+    let mut depth = 0;
+    let mut closed = name.char_indices().rev().filter(|&(_, c)| {
+        depth += i32::from(c == ')') - i32::from(c == '(');
+        depth == 0
+    });
+    closed.next().filter(|_| name.ends_with(')')).map_or(name, |(open, _)| &name[..open])
 }
 
 fn name(entry: &Entry) -> (&str, Option<crate::Arch>) {

@@ -37,10 +37,27 @@ impl Arch {
 
     /// Whether machine code for this architecture runs on a GPU of architecture `gpu`.
     pub fn runs_on(self, gpu: Self) -> bool {
-        match self.is_specific() {
-            true => self.base() == gpu.base(),
+        // Thor is sm_101 to CUDA 12, and sm_110 since.
+        let chip = |arch: Self| if arch.base() == Self::new(10, 1) { Self::new(11, 0) } else { arch.base() };
+        match self.is_specific() || self.is_tegra() || gpu.is_tegra() {
+            true => chip(self) == chip(gpu),
             false => self.major == gpu.major && self.minor <= gpu.minor,
         }
+    }
+
+    /// A Jetson shares machine code with no other GPU.
+    const fn is_tegra(self) -> bool {
+        matches!((self.major, self.minor), (3, 2) | (5, 3) | (6, 2) | (7, 2) | (8, 7) | (10, 1) | (11, 0))
+    }
+
+    /// The 86 of `sm_86`.
+    pub(crate) const fn number(self) -> u32 {
+        self.major as u32 * 10 + self.minor as u32
+    }
+
+    /// `sm_90a` for `sm_90`.
+    pub(crate) const fn specific(self) -> Self {
+        Self { suffix: Some('a'), ..self }
     }
 
     /// Whether the driver can compile PTX for this architecture for a GPU of architecture `gpu`.

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::Launch;
 use super::occupancy::Demand;
+use super::{Launch, Outcome};
 use crate::{Gpu, Kernel};
 
 /// The stack per thread that a new context reserves.
@@ -26,7 +26,7 @@ pub(crate) struct Memory {
     pub held_stack_bytes: u64,
     pub stack_growth_bytes: Option<u64>,
     pub heap_bytes: Option<u64>,
-    /// Free memory, or failing that all of it.
+    /// Free memory, or failing that all that a GPU of this name can have.
     pub available_bytes: Option<u64>,
 }
 
@@ -44,7 +44,7 @@ impl Memory {
                 Some(false) => Some(0),
                 _ => launch.heap_limit_bytes,
             },
-            available_bytes: launch.free_memory_bytes.or(gpu.memory_bytes()),
+            available_bytes: launch.free_memory_bytes.or(gpu.memory_range_bytes().map(|(_, most)| most)),
         }
     }
 }
@@ -67,12 +67,15 @@ pub struct Budget {
     pub total_bytes: u64,
     /// Free memory, or failing that all of the GPU's.
     pub available_bytes: Option<u64>,
+    /// Whether it fits. That is unknown if it depends on which of the products of one name the GPU is.
+    #[serde(skip)]
+    pub outcome: Outcome,
 }
 
 impl Budget {
     /// Whether the limits can be set and the memory is there, as far as is known.
     pub fn fits(&self) -> bool {
-        self.stack_is_possible() && self.available_bytes.is_none_or(|bytes| self.total_bytes <= bytes)
+        self.outcome != Outcome::Refused
     }
 
     pub(crate) fn stack_is_possible(&self) -> bool {
@@ -127,14 +130,22 @@ pub fn budget(kernel: &Kernel, gpu: &Gpu, launch: &Launch, heap: HeapUse) -> Res
         let charged = round_up(each_bytes, 16).saturating_add(64).saturating_mul(2);
         round_up(charged.saturating_mul(heap_threads), 1 << 20).max(DEFAULT_HEAP_BYTES)
     });
+    let total_bytes = stack_growth_bytes.saturating_add(heap_limit_bytes.unwrap_or(0));
+    let range = launch.free_memory_bytes.map(|free| (free, free)).or(gpu.memory_range_bytes());
+    let (least, most) = range.unwrap_or((0, u64::MAX));
     Ok(Budget {
+        outcome: match total_bytes {
+            _ if stack_limit_bytes > MAX_STACK_BYTES || total_bytes > most => Outcome::Refused,
+            _ if total_bytes > least => Outcome::Unknown,
+            _ => Outcome::Fits,
+        },
         stack_limit_bytes,
         stack_reservation_bytes: reservation(stack_limit_bytes)?,
         stack_growth_bytes,
         heap_threads,
         heap_limit_bytes,
-        total_bytes: stack_growth_bytes.saturating_add(heap_limit_bytes.unwrap_or(0)),
-        available_bytes: Memory::new(kernel, gpu, launch).available_bytes,
+        total_bytes,
+        available_bytes: (least == most || total_bytes > most).then_some(most),
     })
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::budget::{DEFAULT_HEAP_BYTES, MAX_STACK_BYTES, Memory};
 use super::occupancy::{Shared, block_ceiling};
 use super::{Launch, Rule, SharedOptIn, Violation, stack_reservation, violations};
-use crate::{Dim3, Gpu, Kernel};
+use crate::{Arch, Code, Dim3, Gpu, Kernel};
 
 const MOST_FIXES: usize = 4;
 /// Bounds the search where the kernel's own declarations contradict each other and no fix exists.
@@ -48,6 +48,10 @@ pub enum Change {
     Parameters(u64),
     /// Pass this many bytes of arguments.
     Arguments(u64),
+    /// Compile the kernel for this architecture.
+    CompileFor(Arch),
+    /// Allow the compiler this many registers per thread.
+    RegisterCap(u32),
 }
 
 impl Change {
@@ -57,11 +61,13 @@ impl Change {
             Self::Grid(grid) => launch.grid = Some(grid),
             Self::Cluster(cluster) => {
                 launch.cluster = cluster;
+                kernel.needs_cluster &= cluster.is_some();
                 kernel.required_cluster = kernel.required_cluster.and(cluster).map(|shape| shape.0);
             }
             Self::ClusterOptIn => launch.cluster_opt_in = true,
             Self::NotCooperative => launch.cooperative = false,
-            Self::Registers(count) => kernel.registers = Some(count),
+            Self::CompileFor(arch) => (kernel.arch, kernel.code) = (Some(arch), Some(Code::Cubin)),
+            Self::Registers(count) | Self::RegisterCap(count) => kernel.registers = Some(count),
             Self::LaunchBound(threads) => kernel.launch_bound = Some(threads),
             Self::SharedOptIn(bytes) => launch.shared_opt_in = SharedOptIn::Bytes(bytes),
             Self::DynamicShared(bytes) => launch.dynamic_shared_bytes = bytes,
@@ -163,6 +169,10 @@ fn choices(violation: &Violation, kernel: &Kernel, gpu: &Gpu, launch: &Launch) -
         (possible && launch.free_memory_bytes.is_some()).then_some(Change::FreeMemory(wanted))
     };
     match rule {
+        Rule::Stated(_) => [None, None],
+        Rule::Code => [Some(Change::CompileFor(gpu.arch())), None],
+        Rule::ClusterRank => [Some(cluster_of(limit)), None],
+        Rule::NeedsCluster => [Some(Change::Cluster(Some(1.into()))), None],
         Rule::BlockThreads | Rule::RequiredBlock => [smaller_block(), None],
         Rule::BlockExtent(_) => [flatten(launch.block, limits.block_extents).map(Change::Block), smaller_block()],
         Rule::LaunchBound => [smaller_block(), needed.try_into().ok().map(Change::LaunchBound)],
@@ -196,10 +206,15 @@ fn choices(violation: &Violation, kernel: &Kernel, gpu: &Gpu, launch: &Launch) -
             [padded.or_else(|| grid_of(u64::MAX)), None]
         }
         Rule::CooperativeSupport => [Some(Change::NotCooperative), None],
+        Rule::Residency if kernel.grid_counts_clusters => {
+            let clusters = limit / cluster.map_or(1, Dim3::count).max(1);
+            let grid = launch.grid.and_then(|grid| reshape(grid, limits.grid_extents, clusters));
+            [grid.map(Change::Grid), Some(Change::NotCooperative)]
+        }
         Rule::Residency => [grid_of(limit), Some(Change::NotCooperative)],
         Rule::ThreadRegisters => [Some(Change::Registers(limits.registers_per_thread)), None],
         Rule::BlockRegisters => {
-            let registers = launch.threads().and_then(|threads| limits.max_registers(threads));
+            let registers = launch.threads_of(kernel).and_then(|threads| limits.max_registers(threads));
             [smaller_block(), registers.map(Change::Registers)]
         }
         Rule::StackReservation => {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Arch;
+use crate::{Arch, Code};
 
 /// The resources of one kernel on one architecture. `None` means unknown, never zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +39,21 @@ pub struct Kernel {
     pub required_cluster: Option<[u32; 3]>,
     /// Whether it can call the device's `malloc`.
     pub uses_heap: Option<bool>,
+    /// The form in which the input has it. A compiler's log does not say.
+    pub code: Option<Code>,
+    /// The target of the PTX that the input has for it: of several, the one that most GPUs can use.
+    pub ptx_arch: Option<Arch>,
+    /// Whether it may take dynamic shared memory, whose size only a launch gives.
+    #[serde(default)]
+    pub takes_dynamic_shared: bool,
+    /// The most blocks per cluster that it declares: `.maxclusterrank` in PTX.
+    pub max_cluster_blocks: Option<u32>,
+    /// Whether it launches only in clusters: `.explicitcluster` in PTX.
+    #[serde(default)]
+    pub needs_cluster: bool,
+    /// Whether its grid counts clusters: `__block_size__`, or `.blocksareclusters` in PTX.
+    #[serde(default)]
+    pub grid_counts_clusters: bool,
 }
 
 impl Kernel {
@@ -64,6 +79,7 @@ impl std::fmt::Write for BoundedName {
 
 /// The name that the source gave to `symbol`, without Rust's hash or C++'s ABI tags.
 pub(crate) fn demangle(symbol: &str) -> String {
+    let symbol = without_unit(symbol).unwrap_or(symbol);
     let cpp = || -> Option<String> {
         let mangled = symbol.starts_with("_Z").then_some(symbol)?;
         let mut name = BoundedName(String::new());
@@ -75,6 +91,13 @@ pub(crate) fn demangle(symbol: &str) -> String {
         Ok(rust) => format!("{rust:#}"),
         Err(_) => cpp().unwrap_or_else(|| symbol.to_owned()),
     }
+}
+
+/// With `-rdc=true`, nvcc puts `__nv_static_N_`, N characters that depend on the source's path, and `_` before a
+/// kernel that is local to its file.
+fn without_unit(symbol: &str) -> Option<&str> {
+    let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
+    rest.get(length.parse().ok()?..)?.strip_prefix('_')
 }
 
 /// Numba keeps its options in these tags, and a counter that changes from run to run.
@@ -103,5 +126,6 @@ mod tests {
         assert_eq!(Kernel::new("_ZN4mesh4lerp17h0123456789abcdefE").name, "mesh::lerp");
         assert_eq!(Kernel::new("_ZN8__main__4stepB2v1B4cw51Ef").name, "__main__::step(float)");
         assert_eq!(Kernel::new("f").name, "f");
+        assert_eq!(Kernel::new("__nv_static_23__b6c81d85_4_s_cu__Z2gov__Z2skPf").name, "sk(float*)");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Dim3, Kernel};
+use crate::{Dim3, Gpu, Kernel};
 
 /// How much dynamic shared memory a kernel has been allowed: its `MAX_DYNAMIC_SHARED_SIZE_BYTES` attribute.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -16,6 +16,8 @@ pub enum SharedOptIn {
     AsNeeded,
     /// It is set to this many bytes.
     Bytes(u64),
+    /// Its shared memory mode allows the oversized configuration, which leaves almost no L1 cache.
+    Oversized,
 }
 
 /// What is known about a launch. Whatever is `None` goes unchecked.
@@ -49,6 +51,10 @@ pub struct Launch {
     pub heap_limit_bytes: Option<u64>,
     /// Free device memory just before the launch.
     pub free_memory_bytes: Option<u64>,
+    /// The percentage of an SM's shared memory that the kernel prefers to the L1 cache. `None` is all that it needs.
+    pub carveout_percent: Option<u32>,
+    /// The SMs of the context, where it has only some of the GPU's, as a green context does.
+    pub context_sms: Option<u32>,
 }
 
 impl Launch {
@@ -72,6 +78,23 @@ impl Launch {
     /// Threads per block.
     pub fn threads(&self) -> Option<u64> {
         self.block.map(Dim3::count)
+    }
+
+    /// The threads that a block runs with. The driver takes a block of one thread to mean the kernel's required block.
+    pub(crate) fn threads_of(&self, kernel: &Kernel) -> Option<u64> {
+        let required = kernel.required_block.filter(|_| self.threads() == Some(1));
+        required.map(Dim3).or(self.block).map(Dim3::count)
+    }
+
+    /// The blocks in the grid.
+    pub(crate) fn blocks_of(&self, kernel: &Kernel) -> Option<u64> {
+        let each = self.cluster_of(kernel).filter(|_| kernel.grid_counts_clusters).map_or(1, Dim3::count);
+        Some(self.grid?.count().saturating_mul(each))
+    }
+
+    /// The SMs that it can run on.
+    pub(crate) fn sms_of(&self, gpu: &Gpu) -> Option<u32> {
+        self.context_sms.or(gpu.sms())
     }
 
     /// The cluster in effect. To the driver, a cluster of 0 by 0 by 0 is none at all.

@@ -1,6 +1,8 @@
 //! A kernel as a live driver describes it. The checked launch and `launchfit run` both read it from here.
 
-use crate::{DriverError, Gpu, Kernel, Launch, SharedOptIn, Verdict, explain, stack_reservation, violations};
+use super::Rule;
+use super::occupancy::Shared;
+use crate::{Code, DriverError, Gpu, Kernel, Launch, SharedOptIn, Verdict, explain, stack_reservation, violations};
 
 /// A function that a driver has loaded: its resources, and the opt-ins that have been made for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,6 +14,8 @@ pub struct LoadedKernel {
     pub shared_opt_in: SharedOptIn,
     /// Whether it is allowed clusters of a size that is not portable.
     pub cluster_opt_in: bool,
+    /// The percentage of an SM's shared memory that it prefers.
+    pub carveout_percent: Option<u32>,
 }
 
 impl LoadedKernel {
@@ -23,8 +27,12 @@ impl LoadedKernel {
         let mut get = |number| u32::try_from(attribute(number)?).ok();
         let limits = gpu.limits();
         let mut kernel = Kernel::new(symbol);
-        kernel.arch = Some(gpu.arch());
         kernel.static_shared_bytes = get(1).map(u64::from);
+        // Only code for this one architecture can have more static shared memory than the default.
+        let is_specific = kernel.static_shared_bytes > Some(limits.shared_bytes_per_block.into());
+        kernel.arch = Some(if is_specific { gpu.arch().specific() } else { gpu.arch() });
+        kernel.code = Some(Code::Running);
+        kernel.needs_cluster = get(10) == Some(1);
         kernel.stack_bytes = get(3).map(u64::from);
         kernel.registers = get(4);
         // The driver gives only the lower of the launch bound and what the registers allow.
@@ -34,22 +42,23 @@ impl LoadedKernel {
             Some([11, 12, 13].map(|number| get(number).unwrap_or(0))).filter(|extents| !extents.contains(&0));
 
         let static_bytes = kernel.static_shared_bytes.unwrap_or(0);
-        let shared_opt_in = match get(8).map(u64::from) {
-            Some(bytes) if static_bytes + bytes != u64::from(limits.shared_bytes_per_block) => {
+        // The shared memory mode, where there is one, overrides the size that was opted in to.
+        let shared_opt_in = match (get(17), get(8).map(u64::from)) {
+            (Some(1), _) => SharedOptIn::No,
+            (Some(2), _) => SharedOptIn::AsNeeded,
+            (Some(3 | 4), _) => SharedOptIn::Oversized,
+            (_, Some(bytes)) if static_bytes + bytes != u64::from(limits.shared_bytes_per_block) => {
                 SharedOptIn::Bytes(bytes)
             }
             _ => SharedOptIn::No,
         };
-        Self { kernel, shared_opt_in, cluster_opt_in: get(14) == Some(1) }
+        Self { kernel, shared_opt_in, cluster_opt_in: get(14) == Some(1), carveout_percent: get(9) }
     }
 
     /// The dynamic shared memory that a launch can have without another opt-in.
     pub fn dynamic_shared_limit_bytes(&self, gpu: &Gpu) -> u64 {
-        let static_bytes = self.kernel.static_shared_bytes.unwrap_or(0);
-        match self.shared_opt_in {
-            SharedOptIn::Bytes(bytes) => bytes,
-            _ => u64::from(gpu.limits().shared_bytes_per_block).saturating_sub(static_bytes),
-        }
+        let shared = Shared::new(&self.kernel, gpu, &self.with_opt_ins(Launch::default()));
+        shared.total_limit_bytes.saturating_sub(shared.static_bytes)
     }
 
     /// `launch` with the opt-ins that have been made already, where it asks for none itself.
@@ -58,19 +67,24 @@ impl LoadedKernel {
             launch.shared_opt_in = self.shared_opt_in;
         }
         launch.cluster_opt_in |= self.cluster_opt_in;
+        launch.carveout_percent = launch.carveout_percent.or(self.carveout_percent);
         launch
     }
 
     /// Judges a launch for which the driver has returned the `CUresult` `result`.
     ///
-    /// The result settles two things that no attribute tells: a launch bound equal to what the registers allow, and
-    /// whether the heap had yet to be allocated. The free memory in `launch` is that after the call.
+    /// The result settles what no attribute tells: a launch bound equal to what the registers allow, whether the grid
+    /// counts clusters, and whether the heap had yet to be allocated.
+    /// The free memory in `launch` is that after the call.
     pub fn explain_result(&self, gpu: &Gpu, launch: Launch, result: u32) -> Verdict {
         let (mut kernel, mut launch) = (self.kernel.clone(), self.with_opt_ins(launch));
         let heap_limit_bytes = launch.heap_limit_bytes.replace(0);
         if result == DriverError::OutOfMemory.code() {
             launch.free_memory_bytes = free_before_failed_growth(&kernel, gpu, &launch).or(launch.free_memory_bytes);
         }
+        let is_uneven = |violation: &crate::Violation| matches!(violation.rule, Rule::ClusterDividesGrid(_));
+        kernel.grid_counts_clusters |=
+            result == 0 && kernel.required_cluster.is_some() && violations(&kernel, gpu, &launch).iter().any(is_uneven);
         let predicted = violations(&kernel, gpu, &launch).first().map(|violation| violation.error);
         if result == DriverError::LaunchOutOfResources.code() && predicted.is_none() {
             launch.heap_limit_bytes = heap_limit_bytes;
@@ -106,6 +120,23 @@ mod tests {
 
     fn causes(verdict: Verdict) -> Vec<Resource> {
         verdict.violations.iter().map(|violation| violation.resource).collect()
+    }
+
+    #[test]
+    fn attributes_give_large_static_arrays_and_modes_of_shared_memory() {
+        let fits = |gpu: &str, attributes: &[(i32, i32)], bytes| {
+            let gpu = gpu.parse().unwrap();
+            let loaded = LoadedKernel::query("f", &gpu, |number| Some(attributes.iter().find(|a| a.0 == number)?.1));
+            loaded.explain_result(&gpu, Launch::new(32).with_dynamic_shared(bytes), 0).launches()
+        };
+        for (gpu, attributes, most) in [
+            ("h100", [(1, 80_000), (8, 152_448)], 152_448),
+            ("h100", [(8, 100_000), (17, 1)], 49_152),
+            ("h100", [(8, 49_152), (17, 2)], 232_448),
+            ("sm_107", [(8, 49_152), (17, 3)], 334_848),
+        ] {
+            assert!(fits(gpu, &attributes, most) && !fits(gpu, &attributes, most + 1), "{attributes:?}");
+        }
     }
 
     #[test]

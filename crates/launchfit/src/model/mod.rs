@@ -4,7 +4,9 @@
 mod arch;
 pub(crate) mod budget;
 pub(crate) mod code;
+pub(crate) mod failure;
 mod fix;
+mod framework;
 pub(crate) mod gpu;
 pub(crate) mod kernel;
 mod launch;
@@ -18,8 +20,10 @@ mod violation;
 
 pub use arch::{Arch, ParseArchError};
 pub use budget::{Budget, BudgetError, HeapUse, budget, stack_reservation};
-pub use code::built_for;
+pub use code::{Code, Loads, built_for, loads};
+pub use failure::Failure;
 pub use fix::{Change, Fix};
+pub use framework::Framework;
 pub use gpu::{Gpu, Limits, UnknownGpu};
 pub use kernel::Kernel;
 pub use launch::{Launch, SharedOptIn};
@@ -28,6 +32,6 @@ pub use occupancy::{Limiter, Occupancy, OccupancyStep, max_block, occupancy, sug
 pub use rules::violations;
 pub use select::{SelectError, select};
 pub use units::{Dim3, ParseUnitError, parse_size};
-pub use verdict::{Verdict, explain};
+pub use verdict::{Outcome, Verdict, explain};
 pub(crate) use violation::Rule;
 pub use violation::{DriverError, Resource, Violation};

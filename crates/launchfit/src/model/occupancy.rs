@@ -6,6 +6,9 @@ use super::{Launch, SharedOptIn};
 use crate::model::gpu::WARP;
 use crate::{Arch, Dim3, Gpu, Kernel, Limits};
 
+/// The sizes that an SM's shared memory can be given, up to all that it has.
+const CARVEOUTS_KIB: [u32; 10] = [0, 8, 16, 32, 64, 100, 132, 164, 196, 228];
+
 /// What keeps one more block off an SM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -68,7 +71,7 @@ pub fn max_block(kernel: &Kernel, gpu: &Gpu) -> Option<u32> {
 /// The occupancy of a launch. `None` if its block or the kernel's registers are unknown. This does not allocate.
 pub fn occupancy(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Option<Occupancy> {
     kernel.registers?;
-    Some(Demand::new(kernel, gpu, launch).occupancy(launch.threads()?))
+    Some(Demand::new(kernel, gpu, launch).occupancy(launch.threads_of(kernel)?))
 }
 
 /// The largest of the blocks that keep the most threads resident, as `cuOccupancyMaxPotentialBlockSize` chooses it.
@@ -111,7 +114,10 @@ impl Shared {
             total_bytes: static_bytes.saturating_add(launch.dynamic_shared_bytes),
             static_limit_bytes,
             total_limit_bytes: match launch.shared_opt_in {
-                SharedOptIn::No => static_bytes.min(static_limit_bytes).max(default),
+                // The driver opts in for such a kernel by itself.
+                SharedOptIn::No if specific && static_bytes > default => most,
+                SharedOptIn::No => default,
+                SharedOptIn::Oversized => most.max(gpu.limits().shared_bytes_oversized.into()),
                 SharedOptIn::AsNeeded => most,
                 SharedOptIn::Bytes(dynamic) => static_bytes.saturating_add(dynamic).min(most),
             },
@@ -131,6 +137,8 @@ pub(super) struct Demand<'a> {
     /// `None` if a block may not have as much as it asks for.
     shared_bytes: Option<u64>,
     barriers: u32,
+    /// The shared memory that it prefers an SM to have.
+    carveout_bytes: Option<u32>,
 }
 
 impl<'a> Demand<'a> {
@@ -141,6 +149,10 @@ impl<'a> Demand<'a> {
             registers: kernel.registers.unwrap_or(0),
             shared_bytes: shared.fits().then_some(shared.total_bytes),
             barriers: kernel.barriers.unwrap_or(0),
+            carveout_bytes: launch.carveout_percent.filter(|_| gpu.arch().major() >= 7).map(|percent| {
+                let least = if gpu.arch().base() == Arch::new(7, 5) { 32 << 10 } else { 0 };
+                (gpu.limits().shared_bytes_per_sm * percent.min(100) / 100).max(least)
+            }),
         }
     }
 
@@ -177,7 +189,11 @@ impl<'a> Demand<'a> {
         let limits = self.limits;
         self.shared_bytes.map_or(0, |bytes| {
             let charged = (bytes as u32 + limits.shared_bytes_reserved).next_multiple_of(limits.shared_bytes_unit);
-            limits.shared_bytes_per_sm.checked_div(charged).unwrap_or(u32::MAX)
+            let fitting =
+                |bytes: u32| CARVEOUTS_KIB.iter().map(|kib| kib << 10).find(|&size| size >= bytes.max(charged));
+            let per_sm = self.carveout_bytes.and_then(fitting).unwrap_or(u32::MAX).min(limits.shared_bytes_per_sm);
+            // Only an oversized block is larger than that, and it has the SM to itself.
+            per_sm.max(charged).checked_div(charged).unwrap_or(u32::MAX)
         })
     }
 

@@ -2,7 +2,7 @@
 
 use super::budget::{MAX_STACK_BYTES, Memory};
 use super::occupancy::{Demand, Shared};
-use super::{DriverError, Launch, Resource, Rule, Violation};
+use super::{DriverError, Launch, Loads, Resource, Rule, Violation, loads};
 use crate::{Dim3, Gpu, Kernel};
 
 /// Every limit that a launch breaks. The driver returns the error of the first.
@@ -10,6 +10,7 @@ use crate::{Dim3, Gpu, Kernel};
 /// For a launch that fits this does not allocate, so it can run before every launch.
 pub fn violations(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Vec<Violation> {
     let mut rules = Rules { kernel, gpu, launch, broken: Vec::new() };
+    rules.code();
     rules.empty_cluster();
     rules.shape();
     rules.sizes();
@@ -50,6 +51,13 @@ impl Rules<'_> {
     fn extents(&mut self, rule: fn(usize) -> Rule, shape: Dim3, limits: [u32; 3]) {
         for (axis, (extent, limit)) in shape.0.into_iter().zip(limits).enumerate() {
             self.require((1..=limit).contains(&extent), rule(axis), extent, limit);
+        }
+    }
+
+    fn code(&mut self) {
+        if let Some(arch) = self.kernel.arch {
+            let gpu = self.gpu.arch();
+            self.require(loads(self.kernel, gpu) != Loads::Nothing, Rule::Code, arch.number(), gpu.number());
         }
     }
 
@@ -97,7 +105,7 @@ impl Rules<'_> {
 
     fn cluster(&mut self) {
         let Some(cluster) = self.launch.cluster_of(self.kernel) else {
-            return;
+            return self.require(!self.kernel.needs_cluster, Rule::NeedsCluster, 0u64, 1u64);
         };
         let (blocks, portable) = (cluster.count(), self.gpu.limits().cluster_blocks);
         if !self.launch.cluster_opt_in {
@@ -106,7 +114,11 @@ impl Rules<'_> {
         if let Some(required) = self.kernel.required_cluster.map(Dim3) {
             self.require(cluster == required, Rule::RequiredCluster, blocks, required.count());
         }
-        if let Some(grid) = self.launch.grid.filter(|_| blocks > 0 && portable > 0) {
+        if let Some(most) = self.kernel.max_cluster_blocks {
+            self.at_most(Rule::ClusterRank, blocks, most);
+        }
+        if let Some(grid) = self.launch.grid.filter(|_| blocks > 0 && portable > 0 && !self.kernel.grid_counts_clusters)
+        {
             for (axis, (extent, step)) in grid.0.into_iter().zip(cluster.0).enumerate() {
                 self.require(extent % step == 0, Rule::ClusterDividesGrid(axis), extent, step);
             }
@@ -123,10 +135,10 @@ impl Rules<'_> {
         if !self.launch.cooperative {
             return;
         }
-        let blocks = self.launch.grid.map(Dim3::count);
+        let (blocks, threads) = (self.launch.blocks_of(self.kernel), self.launch.threads_of(self.kernel));
         if !self.gpu.limits().cooperative {
             self.require(false, Rule::CooperativeSupport, blocks.unwrap_or(1), 0u64);
-        } else if let (Some(blocks), Some(threads), Some(sms)) = (blocks, self.launch.threads(), self.gpu.sms()) {
+        } else if let (Some(blocks), Some(threads), Some(sms)) = (blocks, threads, self.launch.sms_of(self.gpu)) {
             let demand = Demand::new(self.kernel, self.gpu, self.launch);
             let resident = u64::from(demand.occupancy(threads).blocks_per_sm) * u64::from(sms);
             // A block that fits nowhere breaks another rule, which says why.
@@ -159,7 +171,7 @@ impl Rules<'_> {
         };
         if registers > limits.registers_per_thread {
             self.at_most(Rule::ThreadRegisters, registers, limits.registers_per_thread);
-        } else if let Some(threads) = self.launch.threads() {
+        } else if let Some(threads) = self.launch.threads_of(self.kernel) {
             let needed = limits.registers_per_warp(registers).saturating_mul(limits.charged_warps(threads));
             self.per_block(Rule::BlockRegisters, needed, limits.registers_per_block.into());
         }
@@ -203,7 +215,7 @@ pub(super) fn unchecked(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Vec<Reso
     let unsure_stack = kernel.stack_is_lower_bound || kernel.stack_bytes.is_none();
     let clustered = launch.cluster_of(kernel).is_some();
     // Clusters leave some SMs unused, by a number that only the driver knows.
-    let unsure_residency = no_block || no_grid || no_registers || clustered || gpu.sms().is_none();
+    let unsure_residency = no_block || no_grid || no_registers || clustered || launch.sms_of(gpu).is_none();
     let unknown = [
         (Resource::Registers, no_registers),
         (Resource::SharedMemory, kernel.static_shared_bytes.is_none()),

@@ -1,5 +1,8 @@
 //! Everything that the model says about one launch.
 
+use serde::Serialize;
+
+use super::code::{Loads, cannot_run, loads};
 use super::occupancy::Demand;
 use super::{DriverError, Fix, Launch, Occupancy, OccupancyStep, Resource, Violation};
 use super::{fix, max_block, rules, suggested_block, violations};
@@ -33,12 +36,38 @@ pub struct Verdict {
     pub unchecked: Vec<Resource>,
     /// Alternatives, each of which removes every violation.
     pub fixes: Vec<Fix>,
+    /// Why keeping every limit does not show that the launch succeeds, as when the figures are for another GPU.
+    pub unknown: Option<String>,
+    /// The compiler's words, if it refused the kernel.
+    pub reported: Option<String>,
+}
+
+/// The answer to a question, from the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// Nothing that was asked about fails.
+    Fits,
+    /// Something that was asked about could not be checked.
+    Unknown,
+    /// Something fails.
+    Refused,
 }
 
 impl Verdict {
     /// Whether the launch keeps every limit that could be checked.
     pub fn launches(&self) -> bool {
         self.violations.is_empty()
+    }
+
+    /// Whether it fits, is refused, or could not be checked.
+    pub fn outcome(&self) -> Outcome {
+        match (self.launches(), &self.unknown) {
+            (false, _) => Outcome::Refused,
+            (true, Some(_)) => Outcome::Unknown,
+            (true, None) => Outcome::Fits,
+        }
     }
 
     /// Resident blocks per SM.
@@ -65,7 +94,8 @@ pub fn explain(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Verdict {
     let mut unchecked = rules::unchecked(kernel, gpu, launch);
     unchecked.retain(|&resource| violations.iter().all(|broken| broken.resource != resource));
     let demand = Demand::new(kernel, gpu, launch);
-    let threads = launch.threads();
+    let threads = launch.threads_of(kernel);
+    let is_for_other_code = matches!(loads(kernel, gpu.arch()), Loads::Ptx | Loads::Unknown);
     Verdict {
         kernel: kernel.clone(),
         gpu: gpu.clone(),
@@ -82,5 +112,7 @@ pub fn explain(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Verdict {
         unchecked,
         fixes: fix::fixes(kernel, gpu, launch),
         violations,
+        unknown: cannot_run([kernel], gpu.name(), gpu.arch()).filter(|_| is_for_other_code),
+        reported: None,
     }
 }

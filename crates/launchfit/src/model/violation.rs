@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use super::failure::Stated;
+
 /// Something that a launch can ask too much of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -33,6 +35,10 @@ pub enum Resource {
     Cooperative,
     /// The shape of a cluster.
     Cluster,
+    /// Code that the GPU can load.
+    Code,
+    /// Columns of tensor memory.
+    TensorMemory,
 }
 
 /// What the driver returns for a launch that it refuses.
@@ -43,6 +49,8 @@ pub enum DriverError {
     InvalidValue = 1,
     /// `CUDA_ERROR_OUT_OF_MEMORY`.
     OutOfMemory = 2,
+    /// `CUDA_ERROR_NO_BINARY_FOR_GPU`: "no kernel image is available for execution on the device".
+    NoBinaryForGpu = 209,
     /// `CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES`: "too many resources requested for launch".
     LaunchOutOfResources = 701,
     /// `CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE`.
@@ -64,6 +72,7 @@ impl DriverError {
         match self {
             Self::InvalidValue => "CUDA_ERROR_INVALID_VALUE",
             Self::OutOfMemory => "CUDA_ERROR_OUT_OF_MEMORY",
+            Self::NoBinaryForGpu => "CUDA_ERROR_NO_BINARY_FOR_GPU",
             Self::LaunchOutOfResources => "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES",
             Self::CooperativeLaunchTooLarge => "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE",
             Self::NotSupported => "CUDA_ERROR_NOT_SUPPORTED",
@@ -87,6 +96,10 @@ impl Serialize for DriverError {
 /// One rule of the driver. A `usize` is an axis: 0 for x.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rule {
+    Stated(Stated),
+    Code,
+    ClusterRank,
+    NeedsCluster,
     BlockThreads,
     BlockExtent(usize),
     GridExtent(usize),
@@ -129,6 +142,9 @@ impl Violation {
     pub(super) fn new(rule: Rule, needed: u64, limit: u64) -> Self {
         use DriverError::*;
         let (resource, error) = match rule {
+            Rule::Stated(stated) => (stated.resource(), InvalidValue),
+            Rule::Code => (Resource::Code, NoBinaryForGpu),
+            Rule::ClusterRank | Rule::NeedsCluster => (Resource::Cluster, InvalidClusterSize),
             Rule::BlockThreads => (Resource::BlockSize, InvalidValue),
             Rule::BlockExtent(_) => (Resource::BlockDimension, InvalidValue),
             Rule::GridExtent(_) => (Resource::GridDimension, InvalidValue),

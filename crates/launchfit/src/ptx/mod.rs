@@ -14,6 +14,7 @@
 //! ```
 
 mod graph;
+mod language;
 mod scan;
 mod statement;
 #[cfg(test)]
@@ -23,8 +24,9 @@ mod variable;
 
 use std::collections::HashMap;
 
-use crate::{Arch, Kernel};
+use crate::{Arch, Code, Kernel};
 pub(crate) use graph::CallGraph;
+pub use language::Language;
 pub(crate) use scan::{Header, OPENING, length};
 pub(crate) use statement::{Instruction, Position, Statement, Statements, is_name};
 pub(crate) use token::number;
@@ -39,6 +41,8 @@ const SYSTEM_CALLS: [&str; 3] = ["vprintf", "free", "__assertfail"];
 const HEAP: u64 = 1;
 const UNKNOWN: u64 = 2;
 const UNBOUNDED: u64 = 4;
+/// It names an `.extern .shared` array.
+const DYNAMIC_SHARED: u64 = 8;
 
 /// The text is not a whole PTX module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -71,6 +75,14 @@ pub struct Function<'a> {
     pub required_block: Option<[u32; 3]>,
     /// `.reqnctapercluster`.
     pub required_cluster: Option<[u32; 3]>,
+    /// `.maxclusterrank`.
+    pub max_cluster_blocks: Option<u32>,
+    /// `.explicitcluster`.
+    pub needs_cluster: bool,
+    /// `.blocksareclusters`.
+    pub grid_counts_clusters: bool,
+    /// Whether its own body names an `.extern .shared` array.
+    pub takes_dynamic_shared: bool,
     /// `.maxnreg`.
     pub max_registers: Option<u32>,
     /// `.minnctapersm`.
@@ -158,6 +170,18 @@ impl<'a> Module<'a> {
         let has = |flag| self.flags[number] & flag != 0;
         kernel.uses_heap = (kernel.uses_heap).or((has(HEAP) || !has(UNKNOWN)).then_some(has(HEAP)));
         kernel.stack_is_lower_bound |= has(UNBOUNDED);
+        kernel.takes_dynamic_shared |= has(DYNAMIC_SHARED);
+        kernel.max_cluster_blocks = kernel.max_cluster_blocks.or(entry.max_cluster_blocks);
+        kernel.needs_cluster |= entry.needs_cluster;
+        kernel.grid_counts_clusters |= entry.grid_counts_clusters;
+        kernel.code = kernel.code.or(Some(Code::Ptx));
+        kernel.ptx_arch = kernel.ptx_arch.or(self.target());
+    }
+
+    pub(crate) fn language(&self) -> Language {
+        let symbols: Vec<_> = self.functions().iter().map(|function| function.symbol).collect();
+        let paths: Vec<_> = self.files().map(|(_, path)| path).collect();
+        Language::detect(&symbols, &paths.iter().map(String::as_str).collect::<Vec<_>>(), self.text)
     }
 
     /// The place in [`Module::functions`] of the function that `symbol` names.
@@ -217,7 +241,11 @@ impl<'a> Module<'a> {
                 None if !SYSTEM_CALLS.contains(name) => UNBOUNDED | UNKNOWN,
                 _ => 0,
             };
-            function.callees.iter().map(flag).fold(0, |all, one| all | one)
+            function
+                .callees
+                .iter()
+                .map(flag)
+                .fold(u64::from(function.takes_dynamic_shared) * DYNAMIC_SHARED, |all, one| all | one)
         };
         let own = self.functions().iter().enumerate().map(flags);
         graph.gather(own.chain([UNBOUNDED]).collect())

@@ -44,6 +44,8 @@ pub(crate) struct Items<'a> {
     pub(crate) declared: HashSet<&'a str>,
     /// The functions whose address some code or variable holds.
     pub(crate) address_taken: HashSet<&'a str>,
+    /// The `.extern .shared` arrays.
+    dynamic_shared: HashSet<&'a str>,
     /// `.alias`: from a name to the function that it stands for.
     pub(crate) aliases: HashMap<&'a str, &'a str>,
     /// `.file`: from a number to a path, still quoted.
@@ -74,6 +76,9 @@ impl<'a> Scanner<'a> {
                 if let Some(number) = self.tokens.number() {
                     self.items.files.insert(number, self.tokens.next()?.text);
                 }
+            }
+            ".extern" if self.tokens.eat(".shared") => {
+                self.items.dynamic_shared.insert(self.tokens.find(|token| is_name(token.text))?.text);
             }
             ".alias" => {
                 let (alias, function) = (self.tokens.next()?, self.tokens.nth(1)?);
@@ -115,6 +120,9 @@ impl<'a> Scanner<'a> {
                 ".maxntid" => function.max_block = self.shape(),
                 ".reqntid" => function.required_block = self.shape(),
                 ".reqnctapercluster" => function.required_cluster = self.shape(),
+                ".maxclusterrank" => function.max_cluster_blocks = self.count(),
+                ".explicitcluster" => function.needs_cluster = true,
+                ".blocksareclusters" => function.grid_counts_clusters = true,
                 ".maxnreg" => function.max_registers = self.count(),
                 ".minnctapersm" => function.min_blocks_per_sm = self.count(),
                 ".pragma" => drop(self.tokens.skip_past(";")?),
@@ -162,6 +170,12 @@ impl<'a> Scanner<'a> {
     fn body(&mut self, mut function: Function<'a>, start: usize) -> Option<()> {
         let mut called = HashSet::new();
         for statement in Statements::new(self.text, start) {
+            if let Statement::Instruction(instruction) = &statement
+                && !(function.takes_dynamic_shared || self.items.dynamic_shared.is_empty())
+            {
+                function.takes_dynamic_shared =
+                    instruction.names().any(|name| self.items.dynamic_shared.contains(name));
+            }
             match statement {
                 Statement::Instruction(instruction) => match instruction.callee() {
                     Some(callee) if !self.items.declared.contains(callee) => {

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 
 use super::binary::cubin::{self, Cubin};
 use super::{Error, Image, ImageKind, Note, Reading, limits};
-use crate::Kernel;
 use crate::model::kernel::demangle;
 use crate::ptx::Module;
+use crate::{Arch, Kernel};
 
 /// How much is decompressed at once, however many threads there are.
 const BATCH_BYTES: u64 = 128 << 20;
@@ -21,7 +21,15 @@ pub(crate) fn read(images: &[Image<'_>]) -> Result<(Reading, BTreeSet<String>), 
     let mut cubins = cubins(images)?;
     mark_hidden_calls(images, &mut cubins);
     drop_linked(&mut cubins);
-    for (_, cubin) in cubins.into_iter().filter(|(_, cubin)| !cubin.kernels.is_empty()) {
+    let mut ptx: HashMap<usize, Arch> = HashMap::new();
+    for (module, arch) in
+        images.iter().filter(|image| image.kind == ImageKind::Ptx).filter_map(|ptx| Some((ptx.module, ptx.arch?)))
+    {
+        let widest = ptx.entry(module).or_insert(arch);
+        *widest = std::cmp::min_by_key(*widest, arch, |&arch| (arch != arch.base(), arch));
+    }
+    for (module, mut cubin) in cubins.into_iter().filter(|(_, cubin)| !cubin.kernels.is_empty()) {
+        cubin.kernels.iter_mut().for_each(|kernel| kernel.ptx_arch = ptx.get(&module).copied());
         reading.notes.extend(cubin.is_unlinked.then_some(Note::Unlinked));
         compilers.extend(cubin.compiler);
         reading.kernels.extend(cubin.kernels);

@@ -10,7 +10,9 @@ help: collect the kernel's resources, the block size and the GPU's name:
   CuPy, PyCUDA   kernel.num_regs, for --regs
   CUDA.jl        CUDA.registers(@cuda launch=false kernel(args...)), for --regs
   any program    launchfit run -- PROGRAM explains the launch as it fails
-help: then run `launchfit explain FILE --block N --gpu GPU`, or give `--regs N` in place of FILE";
+help: if the kernel is inside a library, try its newest release or a smaller batch or tile, and send its maintainers
+  the GPU's name and what `launchfit run` prints
+help: then run `launchfit explain FILE --block N --gpu GPU`, with `--regs N` if FILE is this message";
 
 /// Why an input could not be read. The message leaves out the file's name, for the caller to add.
 #[derive(Debug, thiserror::Error)]

@@ -23,6 +23,7 @@ use std::borrow::Cow;
 #[doc(hidden)]
 pub use binary::{Image, ImageKind, loaded};
 pub use error::Error;
+pub(crate) use reading::no_kernel;
 pub use reading::{LaunchFacts, Note, Reading};
 
 pub use crate::load::{Input, bytes, file};
@@ -41,7 +42,7 @@ pub fn images(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
 
 /// Reads the output of `ptxas -v`, nvlink, the driver's JIT or `cuobjdump -res-usage`, or a framework's error.
 pub fn log(text: &str) -> Result<Reading, Error> {
-    log::read(text, None)
+    log::read(text, None)?.with_kernels()
 }
 
 /// The kernels of a PTX module in its order, with what its text and the `log` of its assembly say of each.

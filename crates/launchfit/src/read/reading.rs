@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
-use crate::{Arch, Kernel};
+use crate::{Arch, Failure, Framework, Kernel, Launch};
 
 /// Everything that an input says.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,6 +18,10 @@ pub struct Reading {
     pub launch: LaunchFacts,
     /// What the user should know about how the input was read.
     pub notes: Vec<Note>,
+    /// What a compiler or a framework has refused.
+    pub failures: Vec<Failure>,
+    /// The launches that a profiler saw, each with its kernel's symbol.
+    pub launches: Vec<(String, Launch)>,
 }
 
 /// The facts about a launch that a message carries.
@@ -40,6 +44,25 @@ pub struct LaunchFacts {
     pub shared_limit_bytes: Option<u64>,
     /// The kernel's limit on threads per block that the message quotes.
     pub max_block: Option<u32>,
+    /// The architecture of the GPU that the message names.
+    pub gpu: Option<Arch>,
+    /// Whether the GPU is not NVIDIA's.
+    pub is_foreign: bool,
+    /// What the kernel was written with.
+    pub framework: Option<Framework>,
+    /// The installed package that the failure is inside.
+    pub library: Option<String>,
+    /// What each choice that an autotuner passed over needed, and the limit.
+    pub dropped: Vec<(u64, u64)>,
+}
+
+/// The error for a text that reports these and no kernel.
+pub(crate) fn no_kernel(facts: &LaunchFacts, failures: &[Failure]) -> super::Error {
+    match (failures.iter().find_map(|failure| failure.words.clone()), facts.error) {
+        (Some(words), _) => super::Error::CompilerFailed(words),
+        (None, Some(error)) => super::Error::BareMessage { error },
+        (None, None) => super::Error::NoKernel,
+    }
 }
 
 /// A remark on the input, to be shown beside the answer.
@@ -72,7 +95,7 @@ pub enum Note {
     Unlinked,
     /// PTX was not assembled, for this reason, so only what its text says is known.
     NotAssembled(String),
-    /// An embedded PTX module was left out, for this reason.
+    /// An embedded module was left out, for this reason.
     Skipped(String),
     /// No GPU was named, and ptxas no longer knows the architecture that the PTX names.
     Retargeted {
@@ -115,7 +138,7 @@ impl fmt::Display for Note {
             Self::NotAssembled(reason) => {
                 write!(f, "the PTX was not assembled, so its registers and stack are unknown: {reason}")
             }
-            Self::Skipped(reason) => write!(f, "an embedded PTX module is left out: {reason}"),
+            Self::Skipped(reason) => write!(f, "an embedded module is left out: {reason}"),
             Self::Retargeted { from, to } => write!(
                 f,
                 "the PTX is for {from} and later, which this ptxas does not go back to; it was assembled for {to}, and --gpu picks another"
@@ -140,10 +163,17 @@ fn some_of(names: &[String]) -> String {
 pub(super) const NOTES: usize = 20;
 
 impl Reading {
+    /// Text without a kernel is an error, which says what to collect.
+    pub(crate) fn with_kernels(self) -> Result<Self, super::Error> {
+        if self.kernels.is_empty() { Err(no_kernel(&self.launch, &self.failures)) } else { Ok(self) }
+    }
+
     /// Says each thing once.
     pub(crate) fn tidied(mut self) -> Self {
         let mut seen = HashSet::new();
-        self.notes.retain(|note| seen.len() < NOTES && seen.insert(note.clone()));
+        // That something is missing matters more than any other note.
+        let most = |note: &Note| if matches!(note, Note::Skipped(_)) { 2 * NOTES } else { NOTES };
+        self.notes.retain(|note| seen.len() < most(note) && seen.insert(note.clone()));
         self.merge_copies();
         self
     }
@@ -179,6 +209,6 @@ fn resources(kernel: &Kernel) -> impl std::hash::Hash + Eq + use<> {
         (kernel.spill_store_bytes, kernel.spill_load_bytes),
         (kernel.static_shared_bytes, kernel.parameter_bytes),
         (kernel.launch_bound, kernel.required_block),
-        kernel.required_cluster,
+        (kernel.required_cluster, kernel.max_cluster_blocks, kernel.needs_cluster),
     )
 }

@@ -3,6 +3,8 @@
 use super::{count, number, size};
 use crate::model::Rule;
 use crate::model::budget::Memory;
+use crate::model::code::cannot_run;
+use crate::model::failure::Stated;
 use crate::model::gpu::WARP;
 use crate::model::occupancy::Shared;
 use crate::{Dim3, SharedOptIn, Verdict, Violation};
@@ -12,6 +14,15 @@ const AXES: [char; 3] = ['x', 'y', 'z'];
 /// A violation in a few words.
 pub(super) fn summary(violation: &Violation) -> &'static str {
     match violation.rule {
+        Rule::Stated(Stated::Parameters) => "its parameters are too large",
+        Rule::Stated(Stated::StaticShared) => "too much static shared memory",
+        Rule::Stated(Stated::Stack) => "its stack is too large",
+        Rule::Stated(Stated::InstructionRegisters | Stated::CalleeRegisters) => "its cap on registers is too low",
+        Rule::Stated(Stated::Compilation) => "the compiler reports an error",
+        Rule::Stated(Stated::TensorMemory) => "out of tensor memory",
+        Rule::Stated(Stated::Blocks) => "too many blocks",
+        Rule::Code => "no code for this GPU",
+        Rule::ClusterRank | Rule::NeedsCluster => "the cluster is invalid",
         Rule::BlockThreads => "too many threads",
         Rule::BlockExtent(_) => "a block dimension is out of range",
         Rule::GridExtent(_) => "a grid dimension is out of range",
@@ -82,6 +93,22 @@ pub(super) fn sum(violation: &Violation, verdict: &Verdict) -> Sum {
     let extent = |axis: usize| format!("along {}, which must be 1 to {}", AXES[axis], number(limit));
     let sum = Sum::default();
     match rule {
+        Rule::Stated(Stated::Parameters) => sum.value("parameter list", needed, of("bytes that this compiler allows")),
+        Rule::Stated(Stated::StaticShared) => sum.value("static shared memory", needed, of("bytes per block")),
+        Rule::Stated(Stated::Stack) => sum.value("stack", needed, of("bytes per thread")),
+        Rule::Stated(Stated::InstructionRegisters) => sum.value("one instruction needs", needed, of("registers")),
+        Rule::Stated(Stated::CalleeRegisters) => sum.value("a function that it calls has", needed, of("registers")),
+        Rule::Stated(Stated::Compilation) => sum,
+        Rule::Stated(Stated::TensorMemory) => sum.value("tensor memory", needed, of("columns")),
+        Rule::Stated(Stated::Blocks) => sum.value("grid", needed, of("blocks along one axis")),
+        Rule::Code => {
+            let reason = cannot_run([kernel], gpu.name(), gpu.arch()).unwrap_or_default();
+            let own =
+                if gpu.name().starts_with("sm_") { String::new() } else { format!(": the GPU is {}", gpu.arch()) };
+            sum.words(reason + &own, "")
+        }
+        Rule::ClusterRank => sum.value(cluster, needed, of("blocks that the kernel allows (.maxclusterrank)")),
+        Rule::NeedsCluster => sum.words("no cluster", "and the kernel needs one (.explicitcluster)"),
         Rule::BlockThreads => sum.value(block, needed, of("threads per block")),
         Rule::BlockExtent(axis) => sum.value(block, needed, extent(axis)),
         Rule::GridExtent(axis) => sum.value(grid, needed, extent(axis)),
@@ -111,7 +138,7 @@ pub(super) fn sum(violation: &Violation, verdict: &Verdict) -> Sum {
         Rule::ThreadRegisters => sum.value("registers", needed, of("per thread")),
         Rule::BlockRegisters => registers(violation, verdict),
         Rule::Residency => {
-            let sms = u64::from(gpu.sms().unwrap_or(1));
+            let sms = u64::from(launch.sms_of(gpu).unwrap_or(1).max(1));
             sum.value(
                 format!("{} per SM x {}", count(limit / sms, "block"), count(sms, "SM")),
                 limit,
@@ -142,7 +169,7 @@ fn available(verdict: &Verdict) -> &'static str {
 fn registers(violation: &Violation, verdict: &Verdict) -> Sum {
     let limits = verdict.gpu.limits();
     let registers = verdict.kernel.registers.unwrap_or(0);
-    let threads = verdict.launch.threads().unwrap_or(0);
+    let threads = verdict.launch.threads_of(&verdict.kernel).unwrap_or(0);
     let (exact, per_warp) = (u64::from(registers * WARP), limits.registers_per_warp(registers));
     let (warps, charged) = (threads.div_ceil(WARP.into()), limits.charged_warps(threads));
     let warp_rounding = match exact == per_warp {
@@ -178,7 +205,9 @@ fn shared(violation: &Violation, verdict: &Verdict) -> Sum {
     };
     let sum = Sum::default().value(what, violation.needed, format!("of {} bytes per block", number(violation.limit)));
     let reserved = gpu.limits().shared_bytes_reserved;
-    if violation.limit < most {
+    if gpu.is_described() {
+        sum
+    } else if violation.limit < most {
         let raise = match launch.shared_opt_in {
             SharedOptIn::No => "Opting in",
             _ => "Opting in to more",

@@ -6,7 +6,7 @@ use super::arithmetic::{Sum, bytes};
 use super::verdict::name;
 use super::{Document, Tone, count, kernels_json, number, size};
 use crate::model::budget::{DEFAULT_STACK_BYTES, MAX_STACK_BYTES};
-use crate::{Budget, Gpu, Kernel};
+use crate::{Budget, Gpu, Kernel, Outcome};
 
 /// The budgets of some kernels as a report.
 pub fn budgets(entries: &[(&Kernel, &Gpu, &Budget)]) -> Document {
@@ -24,10 +24,15 @@ pub fn budgets_json(entries: &[(&Kernel, &Gpu, &Budget)]) -> String {
         #[serde(flatten)]
         kernel: &'a Kernel,
         gpu: &'a Gpu,
-        fits: bool,
+        fits: Option<bool>,
         budget: &'a Budget,
     }
-    let entries = entries.iter().map(|&(kernel, gpu, budget)| Entry { kernel, gpu, fits: budget.fits(), budget });
+    let entries = entries.iter().map(|&(kernel, gpu, budget)| Entry {
+        kernel,
+        gpu,
+        fits: (budget.outcome != Outcome::Unknown).then(|| budget.fits()),
+        budget,
+    });
     kernels_json(&entries.collect::<Vec<_>>())
 }
 
@@ -41,8 +46,15 @@ fn describe(document: &mut Document, kernel: &Kernel, gpu: &Gpu, budget: &Budget
         );
         return;
     }
-    let tone = if budget.fits() { Tone::Ok } else { Tone::Error };
     let of = budget.available_bytes.map(|all| format!(", of {}", size(all))).unwrap_or_default();
+    let (tone, of) = match (budget.outcome, gpu.memory_range_bytes()) {
+        (Outcome::Unknown, Some((least, most))) => {
+            (Tone::Unknown, format!(", of {} to {}; name its size, or give --free-memory", size(least), size(most)))
+        }
+        (Outcome::Unknown, None) => (Tone::Unknown, "; give --free-memory".to_owned()),
+        (Outcome::Refused, _) => (Tone::Error, of),
+        (Outcome::Fits, _) => (Tone::Ok, of),
+    };
     document.message(tone, format!("{name} needs {} on {gpu} for stacks and heap{of}", size(budget.total_bytes)));
 
     let step = |sum: Sum, what: String, value: u64| sum.value(what, value, bytes(value));

@@ -17,6 +17,8 @@ pub enum Tone {
     Warning,
     /// `ok:`
     Ok,
+    /// `unknown:`
+    Unknown,
     /// `note:`
     Note,
     /// `help:`
@@ -29,6 +31,7 @@ impl Tone {
             Self::Error => ("error", AnsiColor::Red),
             Self::Warning => ("warning", AnsiColor::Yellow),
             Self::Ok => ("ok", AnsiColor::Green),
+            Self::Unknown => ("unknown", AnsiColor::Magenta),
             Self::Note => ("note", AnsiColor::Blue),
             Self::Help => ("help", AnsiColor::Cyan),
         };

@@ -1,11 +1,35 @@
 //! Fixes as advice.
 
 use super::{count, number, size};
-use crate::{Change, Dim3, Fix, Verdict};
+use crate::{Change, Dim3, Fix, Framework, Resource, Verdict};
 
-/// One fix as a sentence. `file` is where `launchfit inspect` would find the kernel.
-pub(super) fn advice(fix: &Fix, verdict: &Verdict, file: Option<&str>) -> String {
-    let changes: Vec<_> = fix.changes.iter().map(|&one| change(one, verdict)).collect();
+/// What is known of whoever asks, so that advice is in their words and its commands run as they stand.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Asker<'a> {
+    /// Where `launchfit inspect` would find the kernel.
+    pub file: Option<&'a str>,
+    /// The GPU as they named it.
+    pub gpu: Option<&'a str>,
+    /// What the kernel was written with.
+    pub framework: Option<Framework>,
+    /// Whether the input was a log or a message, which `inspect` does not read.
+    pub gave_text: bool,
+}
+
+impl Asker<'_> {
+    fn inspect(&self) -> String {
+        let quoted = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+        let file = self.file.map_or("FILE".to_owned(), |file| {
+            quoted(&if file.starts_with('-') { format!("./{file}") } else { file.to_owned() })
+        });
+        let gpu = self.gpu.map(|gpu| format!(" --gpu {}", quoted(gpu))).unwrap_or_default();
+        format!("`launchfit inspect {file}{gpu}`{}", if self.gave_text { " on its PTX or binary" } else { "" })
+    }
+}
+
+/// One fix as a sentence.
+pub(super) fn advice(fix: &Fix, verdict: &Verdict, asker: Asker<'_>) -> String {
+    let changes: Vec<_> = fix.changes.iter().map(|&one| change(one, verdict, asker.framework)).collect();
     let held = fix.changes.iter().find_map(|change| match change {
         Change::Registers(_) => Some("holds them"),
         Change::Stack(_) => Some("fills it"),
@@ -14,13 +38,53 @@ pub(super) fn advice(fix: &Fix, verdict: &Verdict, file: Option<&str>) -> String
     let advice = changes.join(", and ");
     match held {
         Some(held) if changes.len() == 1 => {
-            format!("{advice}; `launchfit inspect {}` shows what {held}", file.unwrap_or("FILE"))
+            format!("{advice}; {} shows what {held}", asker.inspect())
         }
         _ => advice,
     }
 }
 
-fn change(change: Change, verdict: &Verdict) -> String {
+/// What moves `resource` in a framework whose users do not set it directly.
+pub(super) fn lever(framework: Framework, resource: Resource) -> Option<&'static str> {
+    use Framework::*;
+    use Resource::{BlockSize, Code, GridDimension, LaunchBound, Parameters, Registers, SharedMemory, TensorMemory};
+    Some(match (framework, resource) {
+        (Rust, Registers) => "in Rust, `#[kernel(max_threads = N)]` makes the compiler fit a block of N",
+        (Triton, SharedMemory) => {
+            "in Triton, lower `num_stages` or the block sizes, such as `BLOCK_M`, `BLOCK_N` and `BLOCK_K`"
+        }
+        (Triton | Inductor, TensorMemory) => {
+            "in Triton, lower the accumulator's block sizes, such as `BLOCK_M` and `BLOCK_N`, or `num_stages`"
+        }
+        (Triton | Inductor, Registers | BlockSize | LaunchBound) => "in Triton, lower `num_warps`, or set `maxnreg`",
+        (Inductor, SharedMemory) => {
+            "for `torch.compile`, lower `num_stages` or the block sizes (`kernel_options` of `flex_attention`), or leave out `max-autotune`"
+        }
+        (PyTorch, Code) => "install a PyTorch that was built for this GPU, or build it with `TORCH_CUDA_ARCH_LIST`",
+        (Jax, SharedMemory) => {
+            "in Pallas, use smaller blocks in each `BlockSpec`, or lower `num_stages` or `max_concurrent_steps`"
+        }
+        (Jax, GridDimension) => "in JAX, make the array smaller: work through it in batches, as `jax.lax.map` does",
+        (Tvm, SharedMemory) => "in TVM or TileLang, use smaller tiles or a lower `num_stages`",
+        (Tvm, GridDimension) => "in the schedule, bind the long loop to `blockIdx.x`, or split it",
+        (Cute, SharedMemory) => "in CuTe, use a smaller tile shape or fewer stages",
+        (Sycl, Registers) => "in SYCL, keep the local range within `kernel_device_specific::work_group_size`",
+        (Kokkos, SharedMemory) => "in Kokkos, ask `set_scratch_size` for less at level 0, or use level 1",
+        (Kokkos, Registers) => {
+            "in Kokkos, use `Kokkos::AUTO` or `team_size_max` for the team's size, or `Kokkos::LaunchBounds`"
+        }
+        (Warp, SharedMemory) => "in Warp, use smaller tiles; `enable_backward=False` drops those of the gradients",
+        (Julia, Registers | LaunchBound) => {
+            "in CUDA.jl, take `threads` from `launch_configuration(kernel.fun)`, or pass `maxregs` to `@cuda`"
+        }
+        (Julia, Parameters) => "in CUDA.jl, pass large structs and tuples in a `CuArray`",
+        (Numba, Registers) => "in Numba, lower the threads per block, or pass `max_registers` to `@cuda.jit`",
+        _ => return None,
+    })
+}
+
+fn change(change: Change, verdict: &Verdict, framework: Option<Framework>) -> String {
+    let is_rust = framework == Some(Framework::Rust);
     let is_row = |block: Dim3| block.0[1..] == [1, 1];
     let any_smaller_will_do =
         |block: Dim3| verdict.kernel.required_block.is_none() && verdict.launch.threads() > Some(block.count());
@@ -36,6 +100,15 @@ fn change(change: Change, verdict: &Verdict) -> String {
         Change::ClusterOptIn => "set `cudaFuncAttributeNonPortableClusterSizeAllowed`".to_owned(),
         Change::NotCooperative => "split the kernel at its grid-wide barriers and use ordinary launches".to_owned(),
         Change::Registers(registers) => format!("get to {} or fewer", count(registers, "register")),
+        Change::CompileFor(arch) => format!("compile it for {arch}"),
+        Change::RegisterCap(registers) => {
+            format!("raise its cap (`-maxrregcount`, `.maxnreg`) to {}", count(registers, "register"))
+        }
+        Change::LaunchBound(threads) if is_rust => format!("declare `#[kernel(max_threads = {threads})]`"),
+        Change::SharedOptIn(_) if is_rust => "opt in with `launch.shared_opt_in = SharedOptIn::AsNeeded`".to_owned(),
+        Change::SharedOptIn(bytes) if framework == Some(Framework::Julia) => {
+            format!("opt in with `attributes(kernel.fun)[CUDA.FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = {bytes}`")
+        }
         Change::LaunchBound(threads) => format!("declare `__launch_bounds__({threads})`"),
         Change::SharedOptIn(bytes) => {
             format!("opt in with `cudaFuncAttributeMaxDynamicSharedMemorySize` = {bytes}")

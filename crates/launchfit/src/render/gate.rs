@@ -3,8 +3,11 @@
 use serde::Serialize;
 
 use super::Align::{self, Code, Left, Right};
-use super::{Document, Table, Tone, count, json, number, percent, verdict};
-use crate::gate::{Check, Delta, Diff, Id, Impact, Measure, Movement};
+use super::fix::Asker;
+use super::verdict::describe;
+use super::{Document, Table, Tone, count, json, number, percent};
+use crate::Dim3;
+use crate::gate::{Build, Check, Delta, Diff, Id, Impact, Measure, Movement};
 
 /// How much of a long report to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +67,12 @@ impl Report {
 
     fn listed(&mut self, heading: &str, ids: &[Id]) {
         self.section(heading, &[], ids.iter().map(|id| (id, Vec::new())).collect());
+    }
+
+    fn declarations(&mut self, heading: &str, check: &Check) {
+        let blocks = |blocks: &[Dim3]| blocks.iter().map(Dim3::to_string).collect::<Vec<_>>().join(", ");
+        let rows = check.dropped_declarations.iter().map(|declared| (&declared.id, vec![blocks(&declared.blocks)]));
+        self.section(heading, &[("blocks", Left)], rows.collect());
     }
 
     fn compilers(&mut self, old: Option<&str>, new: Option<&str>) {
@@ -139,6 +148,9 @@ pub fn diff(diff: &Diff, length: Length) -> Document {
     report
         .document
         .paragraph(format!("{changed} changed, {added} added, {removed} removed, {} unchanged.", diff.unchanged));
+    for gap in &diff.unknown {
+        report.document.message(Tone::Unknown, format!("not all was compared: {gap}"));
+    }
     let occupancy = diff.block.map_or("best occupancy".to_owned(), |block| format!("occupancy at {block}"));
     let columns =
         ["registers", "stack", "spills", "shared", "largest block", &occupancy].map(|heading| (heading, Right));
@@ -160,11 +172,16 @@ pub fn diff(diff: &Diff, length: Length) -> Document {
 pub fn check(check: &Check, length: Length) -> Document {
     let mut report = Report { document: Document::new(), length };
     let (grown, refused) = (check.regressions.len() as u64, check.refusals.len() as u64);
+    let blocks = check.refusals.iter().filter(|refusal| refusal.launch.block.is_some()).count() as u64;
+    let (archs, declared) = (check.dropped_architectures.len(), check.dropped_declarations.len());
     let failures = [
         (check.compared == 0)
             .then(|| "no kernel of the baseline was found; are these the same files and the same --gpu?".to_owned()),
         (grown > 0).then(|| format!("{} grew past the baseline", count(grown, "resource"))),
-        (refused > 0).then(|| format!("{} cannot launch", count(refused, "declared block"))),
+        (blocks > 0).then(|| format!("{} cannot launch", count(blocks, "declared block"))),
+        (refused > blocks).then(|| format!("{} cannot run at all", count(refused - blocks, "kernel"))),
+        (archs > 0).then(|| format!("{} lost an architecture", kernels(archs))),
+        (declared > 0).then(|| format!("{} with declared launches went missing", kernels(declared))),
     ];
     let failures: Vec<_> = failures.into_iter().flatten().collect();
     match check.passed() {
@@ -173,10 +190,13 @@ pub fn check(check: &Check, length: Length) -> Document {
     };
     report.movements("Regressions", &check.regressions);
     report.document.append(refusals(check, length));
+    report.listed("No longer built for this architecture", &check.dropped_architectures);
+    report.declarations("Declared, and not in the build", check);
     report.movements("Within the tolerance", &check.tolerated);
     report.movements("Improvements", &check.improvements);
     report.listed("Not in the baseline, so not checked", &check.added);
-    report.listed("Only in the baseline", &check.removed);
+    let others = check.removed.iter().filter(|id| check.dropped_architectures.binary_search(id).is_err());
+    report.listed("Only in the baseline", &others.cloned().collect::<Vec<_>>());
     if !check.unchecked.is_empty() {
         let names: Vec<_> = check.unchecked.iter().copied().map(measure).collect();
         report
@@ -192,6 +212,26 @@ pub fn check(check: &Check, length: Length) -> Document {
     report.document
 }
 
+/// What `--update` did to the baseline called `name`.
+pub fn update(name: &str, baseline: &Build, build: &Build, check: &Check, length: Length) -> Document {
+    let mut report = Report { document: refusals(check, length), length };
+    if !check.refusals.is_empty() {
+        let text = format!("{name} was not written; fix the kernel, or declare another block with --block");
+        report.document.message(Tone::Error, text);
+        return report.document;
+    }
+    report.document.message(Tone::Ok, format!("wrote {} to {name}", kernels(build.entries.len())));
+    if !check.dropped_declarations.is_empty() {
+        let text = "declared blocks were dropped with their kernels; if one was renamed, declare it again with --block";
+        report.document.message(Tone::Warning, text);
+        report.declarations("Declarations dropped", check);
+    }
+    if !baseline.entries.is_empty() {
+        report.document.append(diff(&crate::gate::diff(baseline, build, None), length));
+    }
+    report.document
+}
+
 /// The verdicts on the declared blocks that do not launch.
 pub fn refusals(check: &Check, length: Length) -> Document {
     let shown = length.rows() / 6;
@@ -200,7 +240,7 @@ pub fn refusals(check: &Check, length: Length) -> Document {
         let mut refusal = refusal.clone();
         refusal.kernel.name = length.name(&refusal.kernel.name);
         refusal.unchecked.clear();
-        document.append(verdict(&refusal, None));
+        document.append(describe(&refusal, Asker { gpu: Some(refusal.gpu.name()), ..Asker::default() }));
     }
     if check.refusals.len() > shown {
         document.paragraph(format!("and {} more", check.refusals.len() - shown));

@@ -33,7 +33,7 @@ pub fn gpus() -> Document {
     }
     let mut products = Table::new(&[("product", Left), ("architecture", Left), ("SMs", Right), ("memory", Right)]);
     for gpu in Gpu::products() {
-        let memory = gpu.memory_bytes().map(size).unwrap_or_default();
+        let memory = gpu.memory_bytes().map(size).unwrap_or_else(|| "-".to_owned());
         products.row([gpu.to_string(), gpu.arch().to_string(), or_unknown(gpu.sms()), memory]);
     }
     let mut document = Document::new();

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use crate::text::acts;
-use crate::{DriverError, Fix, Gpu, Kernel, Launch, Limiter, OccupancyStep, Resource, Verdict, Violation};
+use crate::{DriverError, Fix, Gpu, Kernel, Launch, Limiter, OccupancyStep, Outcome, Resource, Verdict, Violation};
 
 /// A document of `"schema": 1` and the fields of `body`.
 ///
@@ -44,9 +44,11 @@ impl Serialize for Verdict {
         struct Entry<'a> {
             #[serde(flatten)]
             kernel: &'a Kernel,
-            gpu: &'a Gpu,
+            gpu: Option<&'a Gpu>,
             launch: &'a Launch,
             launches: Option<bool>,
+            outcome: Outcome,
+            unknown: Option<&'a str>,
             error: Option<DriverError>,
             error_code: Option<u32>,
             violations: &'a [Violation],
@@ -60,12 +62,14 @@ impl Serialize for Verdict {
             unchecked: &'a [Resource],
             fixes: &'a [Fix],
         }
-        let decided = self.launch.block.is_some() || !self.launches();
+        let decided = self.launch.block.is_some() && self.unknown.is_none() || !self.launches();
         let entry = Entry {
             kernel: &self.kernel,
-            gpu: &self.gpu,
+            gpu: Some(&self.gpu).filter(|gpu| !gpu.is_described()),
             launch: &self.launch,
             launches: decided.then(|| self.launches()),
+            outcome: self.outcome(),
+            unknown: self.unknown.as_deref().filter(|_| self.launches()),
             error: self.error,
             error_code: self.error.map(DriverError::code),
             violations: &self.violations,

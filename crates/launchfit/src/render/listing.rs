@@ -12,6 +12,7 @@ use crate::{Gpu, Kernel, max_block};
 pub struct Listing<'a> {
     compiler: Option<&'a str>,
     kernels: Vec<Row<'a>>,
+    unknown: &'a [String],
 }
 
 #[derive(Debug, Serialize)]
@@ -45,7 +46,13 @@ impl<'a> Listing<'a> {
             let max_block = gpu.or(own.as_ref()).and_then(|gpu| max_block(kernel, gpu));
             Row { kernel, max_block }
         };
-        Self { compiler, kernels: kernels.iter().map(row).collect() }
+        Self { compiler, kernels: kernels.iter().map(row).collect(), unknown: &[] }
+    }
+
+    /// The same list, with what could not be read.
+    #[must_use]
+    pub fn lacking(self, unknown: &'a [String]) -> Self {
+        Self { unknown, ..self }
     }
 
     /// The table.
@@ -63,6 +70,9 @@ impl<'a> Listing<'a> {
         }
         let mut document = Document::new();
         document.table(table);
+        for gap in self.unknown {
+            document.message(Tone::Unknown, gap);
+        }
         if self.kernels.iter().any(|row| row.kernel.stack_is_lower_bound) {
             document.message(Tone::Note, "a stack marked + is a lower bound: the kernel's calls can take more");
         }

@@ -4,6 +4,8 @@
 
 mod arithmetic;
 mod budget;
+#[cfg(feature = "analysis")]
+mod diagnosis;
 mod document;
 mod failure;
 mod fix;
@@ -14,6 +16,7 @@ mod gpus;
 pub(crate) mod inspect;
 mod json;
 mod listing;
+mod remaining;
 mod table;
 mod verdict;
 #[cfg(all(feature = "cli", target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
@@ -27,9 +30,6 @@ pub use table::{Align, Table};
 pub use verdict::verdict;
 
 pub use crate::text::{count, markdown, markdown_code, number, or_unknown, percent, plain, size};
-#[cfg(feature = "analysis")]
-#[doc(hidden)]
-pub use gate::{Length, check, check_json, diff, refusals};
 #[doc(hidden)]
 pub use {
     crate::model::code::cannot_run,
@@ -38,4 +38,10 @@ pub use {
     json::kernels_json,
     listing::Listing,
     verdict::verdicts,
+};
+#[cfg(feature = "analysis")]
+#[doc(hidden)]
+pub use {
+    diagnosis::{diagnosis, diagnosis_json},
+    gate::{Length, check, check_json, diff, refusals, update},
 };

@@ -1,30 +1,53 @@
 //! A verdict in words.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Align::{Code, Left, Right};
 use super::arithmetic::{Sum, sum, summary};
-use super::cannot_run;
+use super::fix::Asker;
+use super::remaining::{if_it_still_fails, remaining_causes};
 use super::{Document, Table, Tone, count, fix, number, or_unknown, percent};
-use crate::{DriverError, Kernel, Limiter, Resource, Verdict};
+use crate::model::Rule;
+use crate::model::failure::Stated;
+use crate::model::occupancy::Shared;
+use crate::{Kernel, Launch, Limiter, Loads, Outcome, Resource, SharedOptIn, Verdict, loads};
 
 /// Of many verdicts, this many refusals are given in full.
 const MOST_IN_FULL: usize = 5;
 
 /// A verdict as a report. `file` is where `launchfit inspect` would find the kernel, if that is known.
 pub fn verdict(verdict: &Verdict, file: Option<&str>) -> Document {
+    describe(verdict, Asker { file, ..Asker::default() })
+}
+
+pub(super) fn describe(verdict: &Verdict, asker: Asker<'_>) -> Document {
     let mut document = Document::new();
-    match verdict.error {
-        Some(error) => refused(&mut document, verdict, error, file),
+    match &verdict.unknown {
+        _ if !verdict.launches() => refused(&mut document, verdict, asker),
+        Some(reason) => {
+            let (name, block, gpu) = (name(&verdict.kernel), block(verdict), &verdict.gpu);
+            document.message(Tone::Unknown, format!("whether {name} can launch{block} on {gpu}: {reason}"));
+        }
         None => accepted(&mut document, verdict),
+    }
+    for caveat in caveats(verdict) {
+        document.message(Tone::Note, caveat);
+    }
+    if verdict.outcome() == Outcome::Fits {
+        if_it_still_fails(&mut document, verdict);
     }
     document
 }
 
 /// The verdicts on one launch of several kernels: a table of them all, then the first refusals in full.
 pub fn verdicts(verdicts: &[Verdict], file: Option<&str>) -> Document {
+    describe_all(verdicts, Asker { file, ..Asker::default() })
+}
+
+pub(super) fn describe_all(verdicts: &[Verdict], asker: Asker<'_>) -> Document {
     if let [only] = verdicts {
-        return verdict(only, file);
+        return describe(only, asker);
     }
     let mut table = Table::new(&[
         ("kernel", Code),
@@ -36,6 +59,7 @@ pub fn verdicts(verdicts: &[Verdict], file: Option<&str>) -> Document {
     ]);
     for verdict in verdicts {
         let fits = if verdict.launch.block.is_some() { "fits" } else { "-" };
+        let fits = if verdict.unknown.is_some() { "unknown" } else { fits };
         table.row([
             verdict.kernel.name.clone(),
             verdict.gpu.to_string(),
@@ -48,14 +72,31 @@ pub fn verdicts(verdicts: &[Verdict], file: Option<&str>) -> Document {
     let mut document = Document::new();
     document.table(table);
     let refusals: Vec<_> = verdicts.iter().filter(|verdict| !verdict.launches()).collect();
-    for refusal in refusals.iter().take(MOST_IN_FULL) {
-        document.append(verdict(refusal, file));
+    let in_full = &refusals[..refusals.len().min(MOST_IN_FULL)];
+    // What would be said of each of the others, once, with the kernels that it holds for.
+    let mut remarks: BTreeMap<(bool, String), Vec<&str>> = BTreeMap::new();
+    let said: Vec<_> = in_full.iter().filter_map(|refusal| unchecked(refusal)).collect();
+    for verdict in verdicts.iter().filter(|verdict| verdict.launches()) {
+        let notes = caveats(verdict).into_iter().filter(|note| !said.contains(note)).map(|note| (true, note));
+        for remark in verdict.unknown.clone().map(|reason| (false, reason)).into_iter().chain(notes) {
+            remarks.entry(remark).or_default().push(name(&verdict.kernel));
+        }
+    }
+    for ((is_note, text), names) in remarks {
+        let kernels = match names[..] {
+            [name] => name.to_owned(),
+            _ => count(names.len() as u64, "kernel"),
+        };
+        document.message(if is_note { Tone::Note } else { Tone::Unknown }, format!("for {kernels}, {text}"));
+    }
+    for refusal in in_full {
+        document.append(describe(refusal, asker));
     }
     if refusals.is_empty() || refusals.len() > MOST_IN_FULL {
         document.message(Tone::Help, "--kernel and --gpu give one of these in full");
     }
     let least_known = verdicts.iter().max_by_key(|verdict| remaining_causes(verdict).len());
-    if let Some(verdict) = least_known.filter(|_| refusals.is_empty()) {
+    if let Some(verdict) = least_known.filter(|_| verdicts.iter().all(|one| one.outcome() == Outcome::Fits)) {
         if_it_still_fails(&mut document, verdict);
     }
     document
@@ -84,23 +125,45 @@ fn block(verdict: &Verdict) -> String {
     }
 }
 
-fn refused(document: &mut Document, verdict: &Verdict, error: DriverError, file: Option<&str>) {
+fn refused(document: &mut Document, verdict: &Verdict, asker: Asker<'_>) {
     let mut reasons: Vec<_> = verdict.violations.iter().map(summary).collect();
     reasons.dedup();
-    let (name, block, gpu) = (name(&verdict.kernel), block(verdict), &verdict.gpu);
-    document.message(Tone::Error, format!("{name} cannot launch{block} on {gpu}: {}", reasons.join("; ")));
-    for violation in &verdict.violations {
-        document.detail(sum(violation, verdict).lines());
+    let (name, block, gpu, reasons) = (name(&verdict.kernel), block(verdict), &verdict.gpu, reasons.join("; "));
+    document.message(
+        Tone::Error,
+        match verdict.violations[0].rule {
+            Rule::Stated(Stated::Compilation) => format!("the build failed: {reasons}"),
+            Rule::Stated(Stated::TensorMemory | Stated::Blocks) => format!("{name} cannot launch: {reasons}"),
+            Rule::Stated(_) => format!("{name} does not compile: {reasons}"),
+            _ => format!("{name} cannot launch{block} on {gpu}: {reasons}"),
+        },
+    );
+    for lines in verdict.violations.iter().map(|violation| sum(violation, verdict).lines()) {
+        if !lines.is_empty() {
+            document.detail(lines);
+        }
     }
     for (index, fix) in verdict.fixes.iter().enumerate() {
         let or = if index > 0 { "or " } else { "" };
-        document.message(Tone::Help, format!("{or}{}", fix::advice(fix, verdict, file)));
+        document.message(Tone::Help, format!("{or}{}", fix::advice(fix, verdict, asker)));
     }
-    if verdict.fixes.is_empty() {
-        document.message(Tone::Help, "no launch satisfies what the kernel declares; change its declarations");
+    let mut levers: Vec<_> =
+        verdict.violations.iter().filter_map(|one| fix::lever(asker.framework?, one.resource)).collect();
+    levers.dedup();
+    for lever in levers {
+        document.message(Tone::Help, lever);
     }
-    document.message(Tone::Note, format!("the driver returns {error} ({})", error.code()));
-    caveats(document, verdict);
+    if let Some(words) = &verdict.reported {
+        document.message(Tone::Note, format!("the compiler says: {words}"));
+    }
+    if let Some(error) = verdict.error {
+        if verdict.fixes.is_empty() {
+            document.message(Tone::Help, "no launch satisfies what the kernel declares; change its declarations");
+        }
+        if !gpu.is_described() {
+            document.message(Tone::Note, format!("the driver returns {error} ({})", error.code()));
+        }
+    }
 }
 
 fn accepted(document: &mut Document, verdict: &Verdict) {
@@ -115,7 +178,8 @@ fn accepted(document: &mut Document, verdict: &Verdict) {
             None => format!("nothing that is known keeps {name} from launching on {gpu}"),
         },
     };
-    document.message(Tone::Ok, headline);
+    let condition = dynamic_shared_room(verdict).map(|_| ", if its dynamic shared memory fits");
+    document.message(Tone::Ok, headline + condition.unwrap_or_default());
     let figures = figures(verdict).lines();
     if !figures.is_empty() {
         document.detail(figures);
@@ -126,18 +190,6 @@ fn accepted(document: &mut Document, verdict: &Verdict) {
         let savings: Vec<_> = registers.into_iter().chain(shared).collect();
         let gain = format!("{} blocks ({})", step.blocks_per_sm, percent(step.occupancy));
         document.message(Tone::Help, format!("at {} an SM would hold {gain}", savings.join(" and ")));
-    }
-    caveats(document, verdict);
-    if_it_still_fails(document, verdict);
-}
-
-fn if_it_still_fails(document: &mut Document, verdict: &Verdict) {
-    if verdict.launch.block.is_some() {
-        document.message(
-            Tone::Note,
-            "if it still fails with \"too many resources requested for launch\" (701), test these:",
-        );
-        document.detail(remaining_causes(verdict));
     }
 }
 
@@ -168,25 +220,40 @@ fn figures(verdict: &Verdict) -> Sum {
     sum
 }
 
-fn caveats(document: &mut Document, verdict: &Verdict) {
+/// The most dynamic shared memory that a kernel can have, if it takes some and nothing said how much.
+fn dynamic_shared_room(verdict: &Verdict) -> Option<u64> {
+    let Verdict { kernel, gpu, launch, unchecked, .. } = verdict;
+    let shared = Shared::new(kernel, gpu, &Launch { shared_opt_in: SharedOptIn::AsNeeded, ..*launch });
+    let is_open = kernel.takes_dynamic_shared && launch.dynamic_shared_bytes == 0;
+    (is_open && unchecked.contains(&Resource::SharedMemory))
+        .then(|| shared.total_limit_bytes.saturating_sub(shared.static_bytes))
+}
+
+fn caveats(verdict: &Verdict) -> Vec<String> {
     let (kernel, gpu) = (&verdict.kernel, &verdict.gpu);
-    if let Some(arch) = kernel.arch.filter(|arch| arch.base() != gpu.arch().base()) {
-        if let Some(warning) = cannot_run([kernel], gpu.name(), gpu.arch()) {
-            document.message(Tone::Warning, warning);
-        }
-        document
-            .message(Tone::Note, format!("these figures are for {arch}; compiled for {} they may differ", gpu.arch()));
+    if verdict.violations.first().is_some_and(|first| matches!(first.rule, Rule::Code | Rule::Stated(_))) {
+        return Vec::new();
     }
-    if kernel.stack_is_lower_bound {
-        document.message(
-            Tone::Note,
-            "indirect calls or recursion hide some of its stack; set `cudaLimitStackSize` to cover them",
-        );
-    }
-    let unchecked: Vec<_> = verdict.unchecked.iter().copied().map(unknown).collect();
-    if !unchecked.is_empty() {
-        document.message(Tone::Note, format!("not checked: {}", unchecked.join(", ")));
-    }
+    let other =
+        kernel.arch.filter(|_| !gpu.is_described() && matches!(loads(kernel, gpu.arch()), Loads::Ptx | Loads::Unknown));
+    let caveats = [
+        other.map(|arch| format!("these figures are for {arch}; compiled for {} they may differ", gpu.arch())),
+        dynamic_shared_room(verdict).map(|bytes| {
+            format!("it may take dynamic shared memory of unknown size: {} bytes fit after opting in; give it with --dynamic-shared", number(bytes))
+        }),
+        kernel.stack_is_lower_bound.then(|| "indirect calls or recursion hide some of its stack; set `cudaLimitStackSize` to cover them".to_owned()),
+        unchecked(verdict),
+    ];
+    caveats.into_iter().flatten().collect()
+}
+
+fn unchecked(verdict: &Verdict) -> Option<String> {
+    let is_dynamic = |resource| resource == Resource::SharedMemory && verdict.kernel.static_shared_bytes.is_some();
+    let name = |&resource| if is_dynamic(resource) { "dynamic shared memory" } else { unknown(resource) };
+    let names: Vec<_> = verdict.unchecked.iter().map(name).collect();
+    let is_moot = !verdict.launches() && verdict.gpu.is_described();
+    let is_worth_saying = !names.is_empty() && !is_moot;
+    is_worth_saying.then(|| format!("not checked: {}", names.join(", ")))
 }
 
 fn unknown(resource: Resource) -> &'static str {
@@ -202,41 +269,7 @@ fn unknown(resource: Resource) -> &'static str {
         Resource::Parameters => "parameters",
         Resource::Cooperative => "cooperative grid",
         Resource::Cluster => "cluster",
+        Resource::Code => "code",
+        Resource::TensorMemory => "tensor memory",
     }
-}
-
-/// The causes of error 701 that a launch which fits has not ruled out, each with a test.
-fn remaining_causes(verdict: &Verdict) -> Vec<&'static str> {
-    let (kernel, launch) = (&verdict.kernel, &verdict.launch);
-    let causes: [(bool, [&str; 2]); 4] = [
-        (
-            verdict.max_registers < Some(verdict.gpu.limits().registers_per_thread),
-            [
-                "registers  The build that runs may use more: a debug build, linked device code, or the JIT.",
-                "           Print numRegs from cudaFuncGetAttributes, or use `launchfit run -- PROGRAM`.",
-            ],
-        ),
-        (
-            verdict.unchecked.contains(&Resource::Heap),
-            [
-                "heap       A kernel that calls malloc or new needs the whole heap limit free when it launches.",
-                "           Compare cudaLimitMallocHeapSize with cudaMemGetInfo, or pass --heap and --free-memory.",
-            ],
-        ),
-        (
-            launch.argument_bytes.is_none() || kernel.parameter_bytes.is_none(),
-            [
-                "arguments  A buffer of arguments may be larger than the parameters, as when PyCUDA passes an int64.",
-                "           Compare the number and the sizes of the arguments with the kernel's signature.",
-            ],
-        ),
-        (
-            true,
-            [
-                "elsewhere  The error may be left over from an earlier launch that nothing checked.",
-                "           Call cudaGetLastError before and after this one, or use `launchfit run -- PROGRAM`.",
-            ],
-        ),
-    ];
-    causes.into_iter().filter(|(open, _)| *open).flat_map(|(_, lines)| lines).collect()
 }

@@ -23,7 +23,7 @@ use launchfit_watch::installed;
 pub use error::ToolError;
 pub(crate) use process::{Arg, Output};
 pub use ptxas::Assembly;
-pub(crate) use ptxas::assemble_nearest;
+pub(crate) use ptxas::{Cap, assemble_nearest};
 
 /// A program of the CUDA toolkit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -51,7 +51,12 @@ pub(super) fn run(
     let failed = |message| ToolError::Failed { tool, message };
     let broken = |error: io::Error| failed(format!("{}: {error}", program.display()));
 
-    let mut files = Files::new(input).map_err(broken)?;
+    let mut files = Files::new(input).map_err(|error| {
+        failed(format!(
+            "it needs a temporary file, and {} takes none (set TMPDIR): {error}",
+            std::env::temp_dir().display()
+        ))
+    })?;
     let mut child = files.spawn(program, args).map_err(broken)?;
     let ended = wait(&mut child, &files, limit);
     if !matches!(ended, Ok(Some(_))) {

@@ -28,6 +28,15 @@ pub(crate) fn assemble_nearest<T>(
     }
 }
 
+/// A limit on registers per thread.
+#[derive(Clone, Copy)]
+pub(crate) enum Cap {
+    /// For every kernel.
+    Forced(u32),
+    /// The `-maxrregcount` that a fatbin stores, which a kernel's own bounds override.
+    Stored(u32),
+}
+
 /// What ptxas made of a module.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -45,7 +54,7 @@ impl Toolkit {
     /// assembled for that when `arch` is `sm_90`. One that claims a newer PTX version than ptxas knows is tried as the
     /// newest that it does.
     pub fn assemble(&self, ptx: &str, arch: Arch, max_registers: Option<u32>) -> Result<Assembly, ToolError> {
-        self.assemble_entries(ptx, arch, max_registers, &[])
+        self.assemble_entries(ptx, arch, max_registers.map(Cap::Forced), &[])
     }
 
     /// As [`Toolkit::assemble`], but it may leave out the kernels that are not among `entries`, if there are any.
@@ -53,7 +62,7 @@ impl Toolkit {
         &self,
         ptx: &str,
         arch: Arch,
-        max_registers: Option<u32>,
+        cap: Option<Cap>,
         entries: &[&str],
     ) -> Result<Assembly, ToolError> {
         // ptxas refuses a byte-order mark, and PTX copied out of a binary ends in NULs.
@@ -63,8 +72,10 @@ impl Toolkit {
         let arch = target.unwrap_or(arch);
 
         let mut args = vec![Arg::text("-v"), Arg::text(format!("-arch={arch}"))];
-        if let Some(cap) = max_registers {
-            args.push(Arg::text(format!("-maxrregcount={cap}")));
+        if let Some(Cap::Forced(registers) | Cap::Stored(registers)) = cap {
+            args.push(Arg::text(format!("-maxrregcount={registers}")));
+        }
+        if let Some(Cap::Forced(_)) = cap {
             args.push(Arg::text("-override-directive-values"));
         }
         if !header.debug && ptx.contains(".file") {

@@ -9,18 +9,11 @@ use libc::{c_int, sigset_t};
 
 use super::witness::Witness;
 
-/// The signals that people and schedulers send to a job. Those of job control act on both processes by themselves.
-const PASSED_ON: [c_int; 9] = [
-    libc::SIGHUP,
-    libc::SIGINT,
-    libc::SIGQUIT,
-    libc::SIGTERM,
-    libc::SIGUSR1,
-    libc::SIGUSR2,
-    libc::SIGALRM,
-    libc::SIGWINCH,
-    libc::SIGURG,
-];
+/// Every signal that can be caught, but for those that the C library keeps for itself.
+fn catchable() -> impl Iterator<Item = c_int> {
+    let standard = (1..32).filter(|signal| ![libc::SIGKILL, libc::SIGSTOP].contains(signal));
+    standard.chain(libc::SIGRTMIN()..=libc::SIGRTMAX())
+}
 
 /// What `SIGPIPE` was set to do when this process started, before Rust's runtime had it ignored.
 static ON_PIPE_BEFORE: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
@@ -51,7 +44,7 @@ pub struct Signals {
 impl Signals {
     /// Call this before any thread starts, since a thread inherits the mask.
     pub fn hold() -> Self {
-        let held = set_of(PASSED_ON.into_iter().chain([libc::SIGCHLD]));
+        let held = set_of(catchable());
         let mut mask_before = set_of([]);
         // SAFETY: both sets are initialised, and the default action is valid for any signal.
         let on_child_before = unsafe {
@@ -88,8 +81,15 @@ impl Signals {
             unsafe {
                 let mut info: libc::siginfo_t = mem::zeroed();
                 let signal = libc::sigwaitinfo(&self.held, &mut info);
-                if PASSED_ON.contains(&signal) && !has_had(&info, pid, &mut witness) {
+                let is_for_the_program = signal > 0 && signal != libc::SIGCHLD && info.si_pid() != libc::getpid();
+                if is_for_the_program && !has_had(&info, pid, &mut witness) {
                     libc::kill(pid, signal);
+                }
+                // A shell takes the job to have stopped when this process has.
+                if [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU].contains(&signal) {
+                    libc::raise(signal);
+                    libc::pthread_sigmask(libc::SIG_UNBLOCK, &set_of([signal]), ptr::null_mut());
+                    libc::pthread_sigmask(libc::SIG_BLOCK, &set_of([signal]), ptr::null_mut());
                 }
             }
         }

@@ -34,6 +34,7 @@ impl Entry {
         launch.cooperative = call.cooperative;
         launch.cluster = call.cluster.map(Dim3);
         launch.argument_bytes = call.argument_bytes;
+        launch.context_sms = seen.context_sms;
         if let Some(memory) = &seen.memory {
             launch.free_memory_bytes = Some(memory.free_bytes);
             launch.stack_limit_bytes = Some(memory.stack_limit_bytes);
@@ -43,10 +44,18 @@ impl Entry {
             Gpu::query(&device.name, device.memory_bytes, |number| device.attributes.get(&number).copied())
         });
         let verdict = gpu.map(|gpu| {
-            let mut loaded = LoadedKernel::query(&seen.symbol, &gpu, |number| seen.function.get(&number).copied());
+            let mut loaded = LoadedKernel::query(&seen.symbol, &gpu, |number| {
+                call.overrides.get(&number).or(seen.function.get(&number)).copied()
+            });
             loaded.kernel.parameter_bytes = seen.parameter_bytes;
-            // A graph's result says nothing about any one of its nodes.
-            loaded.explain_result(&gpu, launch, if call.in_graph { 0 } else { seen.result })
+            match call.in_graph {
+                // A graph's result says nothing about any one of its nodes, whose cluster and heap are not read.
+                true => {
+                    (loaded.kernel.needs_cluster, launch.heap_limit_bytes) = (false, Some(0));
+                    crate::explain(&loaded.kernel, &gpu, &loaded.with_opt_ins(launch))
+                }
+                false => loaded.explain_result(&gpu, launch, seen.result),
+            }
         });
         Self {
             kernel: verdict.as_ref().map_or_else(|| Kernel::new(&seen.symbol), |verdict| verdict.kernel.clone()),

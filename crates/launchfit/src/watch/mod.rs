@@ -7,11 +7,17 @@ mod log;
 mod server;
 mod witness;
 
+use std::path::{self, Path};
 use std::process::{Command, ExitStatus};
 use std::{env, io};
 
 use anyhow::bail;
 use launchfit_watch::INJECTION_VARIABLE;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::load::Input;
+use crate::read::text;
 
 pub use child::{Signals, mirror};
 use folder::Folder;
@@ -37,6 +43,26 @@ pub fn watch(
         }
     };
     Ok((status?, log))
+}
+
+/// Whether `path` can take a report with nothing lost: it is new, empty, no regular file, or an earlier report.
+pub fn may_replace(path: &Path) -> bool {
+    #[derive(Deserialize)]
+    struct Report {
+        #[serde(rename = "schema")]
+        _schema: IgnoredAny,
+        kind: Option<IgnoredAny>,
+        kernels: Vec<Reported>,
+    }
+    #[derive(Deserialize)]
+    struct Reported {
+        launch_count: Option<IgnoredAny>,
+    }
+    let report =
+        || serde_json::from_str::<Report>(&text::decode(&Input::open(path::absolute(path).ok()?).ok()?).ok()?).ok();
+    let is_report =
+        |report: Report| report.kind.is_none() && report.kernels.iter().all(|kernel| kernel.launch_count.is_some());
+    !path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) || report().is_some_and(is_report)
 }
 
 fn prepare(every_launch: bool) -> anyhow::Result<Folder> {

@@ -79,13 +79,13 @@ fn each_resource_fails_past_its_tolerance() {
         resources[index] = 44;
         project.write("k.log", record("a", resources));
         project.says(CHECK, 1, "1 resource grew");
-        for (tolerance, status) in [("=3", 1), ("=4", 0), ("=9%", 1), ("=10%", 0)] {
+        for (tolerance, status) in [("=3", 1), ("=4", 0), ("=9%", 1), ("=9.9%", 1), ("=10%", 0), ("=12.5%", 0)] {
             assert_eq!(project.run(&format!("{CHECK} --tolerance {name}{tolerance}")).0, status);
         }
         resources[index] = 36;
         project.write("k.log", record("a", resources)).says(CHECK, 0, "Improvements");
     }
-    for text in ["", "-1", "heap=1", "stack=1,024", "5.5%"] {
+    for text in ["", "-1", "heap=1", "stack=1,024", "5.5", "nan%"] {
         assert!(text.parse::<Tolerance>().is_err(), "{text}");
     }
 }
@@ -144,8 +144,8 @@ fn a_baseline_is_a_text_file() {
 #[test]
 fn a_build_for_another_gpu_is_pointed_out() {
     let project = Project::new(&log(&[("a", 10)]));
-    for command in [CHECK, "diff base.json k.log"] {
-        project.says(&format!("{command} --gpu t4"), 0, "sm_75 cannot run code for sm_90");
+    for (command, status) in [(CHECK, 1), ("diff base.json k.log", 0)] {
+        project.says(&format!("{command} --gpu t4"), status, "sm_75 cannot run code for sm_90");
     }
 }
 

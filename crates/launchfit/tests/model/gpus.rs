@@ -30,6 +30,19 @@ fn names_as_people_and_drivers_give_them() {
         ("NVIDIA GeForce RTX 3050 Laptop GPU", "sm_86", None, None),
         ("jetson-tx2", "sm_62", Some(2), Some(8)),
         ("Orin", "sm_87", None, None),
+        ("NVIDIA B300 SXM6 AC", "sm_103", None, Some(288)),
+        ("Orin (nvgpu)", "sm_87", None, None),
+        ("GPU 0: NVIDIA L4 (UUID: GPU-1f2e)", "sm_89", Some(58), Some(24)),
+        ("NVIDIA H100 80GB HBM3 MIG 3g.40gb", "sm_90", None, Some(40)),
+        ("NVIDIA L40S-12Q", "sm_89", None, Some(12)),
+        ("GRID A100DX-2-20C", "sm_80", None, Some(20)),
+        ("NVIDIA H100XM-80C", "sm_90", None, Some(80)),
+        ("GRID RTX6000P-8Q", "sm_75", None, Some(8)),
+        ("NVIDIA RTX6000-Ada-48Q", "sm_89", None, Some(48)),
+        ("NVIDIA RTX A3000 12GB Laptop GPU", "sm_86", None, None),
+        ("NVIDIA RTX PRO 4000 Blackwell Generation Laptop GPU", "sm_120", None, None),
+        ("Quadro T2000 with Max-Q Design", "sm_75", None, None),
+        ("sm_107", "sm_107", None, None),
         ("teslat4", "sm_75", Some(40), Some(16)),
     ] {
         let gpu = gpu(text);
@@ -68,7 +81,11 @@ fn an_unknown_name_gets_the_nearest_and_no_guess() {
 
 #[test]
 fn an_architecture_outside_the_table_is_called_too_old_or_too_new() {
-    for (text, words) in [("1.3", "sm_13 is too old"), ("sm_150", "sm_150 is too new")] {
+    for (text, words) in [
+        ("1.3", "sm_13 is too old"),
+        ("sm_150", "sm_150 is too new"),
+        ("AMD Instinct MI300X", "`AMD Instinct MI300X` is not an NVIDIA"),
+    ] {
         let error = text.parse::<Gpu>().unwrap_err().to_string();
         assert!(error.starts_with(words), "{error}");
     }

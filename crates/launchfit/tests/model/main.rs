@@ -5,7 +5,11 @@ mod command;
 #[cfg(feature = "cli")]
 mod gate;
 mod gpus;
+#[cfg(feature = "cli")]
+mod identity;
 mod measured;
+#[cfg(feature = "cli")]
+mod outcomes;
 #[cfg(feature = "cli")]
 mod project;
 mod properties;

@@ -47,20 +47,24 @@ impl Project {
 
     /// The exit status, and both streams. The command finds no CUDA tools.
     pub fn run(&self, line: &str) -> (i32, String) {
+        let output = self.output(line);
+        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    }
+
+    fn output(&self, line: &str) -> std::process::Output {
         let mut command = Command::new(env!("CARGO_BIN_EXE_launchfit"));
-        let output = command
+        command
             .args(line.split(' '))
             .current_dir(&self.0)
             .env("NO_COLOR", "1")
             .env(Toolkit::OVERRIDE, self.0.path())
             .output()
-            .unwrap();
-        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+            .unwrap()
     }
 
     pub fn json(&self, line: &str) -> Value {
-        let (_, text) = self.run(&format!("{line} --format json"));
-        serde_json::from_str(&text).expect(&text)
+        let output = self.output(&format!("{line} --format json"));
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
     }
 
     #[track_caller]

@@ -153,3 +153,64 @@ fn a_budget_counts_resident_threads_unless_memory_is_kept() {
     assert_eq!(of(Launch::new(256), HeapUse::Kept(1)), Err(BudgetError::UnknownThreads));
     assert!(!of(large, HeapUse::Kept(u64::MAX)).unwrap().fits());
 }
+
+#[test]
+fn what_a_kernel_declares_of_its_cluster() {
+    let in_clusters = |blocks: u32| launch(32, |launch| launch.cluster = Some(blocks.into())).with_grid(32);
+    let ranked = kernel_with(8, |kernel| kernel.max_cluster_blocks = Some(2));
+    assert_eq!(refusal(&ranked, in_clusters(2)), None);
+    assert_eq!(refusal(&ranked, in_clusters(4)), Some((InvalidClusterSize, Resource::Cluster, 4, 2)));
+    let explicit = kernel_with(8, |kernel| kernel.needs_cluster = true);
+    assert_eq!(refusal(&explicit, in_clusters(2)), None);
+    assert_eq!(refusal(&explicit, Launch::new(32)), Some((InvalidClusterSize, Resource::Cluster, 0, 1)));
+    let mut paired = kernel_with(8, |kernel| kernel.required_cluster = Some([2, 1, 1]));
+    assert!(refusal(&paired, Launch::new(32).with_grid(3)).is_some());
+    paired.grid_counts_clusters = true;
+    assert_eq!(refusal(&paired, Launch::new(32).with_grid(3)), None);
+}
+
+#[test]
+fn residency_follows_the_required_block_the_carveout_and_the_context() {
+    let resident = |kernel: &Kernel, block, change: fn(&mut Launch)| {
+        let mut all = launch(block, change).with_grid(1 << 20);
+        all.cooperative = true;
+        refusal(kernel, all).unwrap().3
+    };
+    assert_eq!(resident(&kernel_with(8, |kernel| kernel.required_block = Some([128, 1, 1])), 1, |_| ()), 16 * 132);
+    let tiled = kernel_with(8, |kernel| kernel.static_shared_bytes = Some(16 << 10));
+    assert_eq!(resident(&tiled, 128, |launch| launch.carveout_percent = Some(0)), 132);
+    assert_eq!(resident(&kernel(8), 1024, |launch| launch.context_sms = Some(16)), 32);
+}
+
+#[test]
+fn a_large_static_array_opts_in_by_itself() {
+    let large =
+        kernel_with(8, |kernel| (kernel.arch, kernel.static_shared_bytes) = ("sm_90a".parse().ok(), Some(80_000)));
+    assert_eq!(refusal(&large, Launch::new(32).with_dynamic_shared(152_448)), None);
+    assert!(refusal(&large, Launch::new(32).with_dynamic_shared(152_449)).is_some());
+}
+
+#[test]
+fn which_code_a_gpu_loads() {
+    use launchfit::Loads::{Nothing, Ptx, This};
+    for (cubin, ptx, gpu, expected) in [
+        ("sm_80", "", "sm_75", Nothing),
+        ("sm_80", "", "sm_89", This),
+        ("sm_80", "", "sm_90", Nothing),
+        ("sm_80", "sm_80", "sm_90", Ptx),
+        ("sm_80", "", "sm_87", Nothing),
+        ("sm_80", "sm_80", "sm_87", Ptx),
+        ("sm_87", "", "sm_89", Nothing),
+        ("sm_90a", "sm_90a", "sm_100", Nothing),
+        ("sm_100a", "", "sm_103", Nothing),
+        ("sm_100f", "", "sm_103", This),
+        ("sm_90", "sm_100f", "sm_103", Ptx),
+        ("sm_100f", "sm_100f", "sm_120", Nothing),
+        ("sm_100", "", "sm_101", Nothing),
+        ("sm_101", "", "sm_110", This),
+    ] {
+        let mut built = kernel(8);
+        (built.code, built.arch, built.ptx_arch) = (Some(launchfit::Code::Cubin), cubin.parse().ok(), ptx.parse().ok());
+        assert_eq!(launchfit::loads(&built, gpu.parse().unwrap()), expected, "{cubin} {ptx} {gpu}");
+    }
+}

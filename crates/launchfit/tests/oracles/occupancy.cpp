@@ -16,7 +16,8 @@ int main() {
            gpu.maxThreadsPerMultiprocessor >> gpu.regsPerBlock >> gpu.regsPerMultiprocessor >> gpu.sharedMemPerBlock >>
            gpu.sharedMemPerMultiprocessor >> gpu.sharedMemPerBlockOptin >> gpu.reservedSharedMemPerBlock >>
            kernel.maxThreadsPerBlock >> kernel.numRegs >> kernel.sharedSizeBytes >> kernel.numBlockBarriers >>
-           opted_in >> dynamic >> block) {
+           opted_in >> dynamic >> block >> state.carveoutConfig) {
+        state.carveoutConfig -= 1;  // -1 is no preference.
         kernel.shmemLimitConfig = opted_in ? FUNC_SHMEM_LIMIT_OPTIN : FUNC_SHMEM_LIMIT_DEFAULT;
         kernel.maxDynamicSharedSizeBytes = dynamic;
         cudaOccResult result;

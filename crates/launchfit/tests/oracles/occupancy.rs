@@ -44,21 +44,31 @@ fn cases(gpu: &Gpu) -> Vec<(Kernel, Launch)> {
     let fixed = prop_oneof![Just(0), 0..=49_152u64];
     let bound = proptest::option::of(1..=1024u32);
     let block = prop_oneof![1..200u32, 1..1100u32];
-    let random = (prop_oneof![1..33u32, registers], fixed, 0..=16u32, bound, block, dynamic, any::<bool>());
+    let random = (
+        prop_oneof![1..33u32, registers],
+        fixed,
+        0..=16u32,
+        bound,
+        block,
+        dynamic,
+        any::<bool>(),
+        proptest::option::of(0..=100u32),
+    );
     let mut runner = TestRunner::deterministic();
     let random = (0..RANDOM_CASES).map(|_| {
-        let (registers, fixed, barriers, bound, block, dynamic, opt_in) =
+        let (registers, fixed, barriers, bound, block, dynamic, opt_in, carveout) =
             random.new_tree(&mut runner).unwrap().current();
         let mut kernel = kernel(registers);
         (kernel.static_shared_bytes, kernel.barriers, kernel.launch_bound) = (Some(fixed), Some(barriers), bound);
         let mut launch = Launch::new(block).with_dynamic_shared(dynamic);
         launch.shared_opt_in = if opt_in { SharedOptIn::AsNeeded } else { SharedOptIn::No };
+        launch.carveout_percent = carveout.filter(|_| gpu.arch().major() >= 7);
         (kernel, launch)
     });
     sweep.chain(random).collect()
 }
 
-fn question(gpu: &Gpu, kernel: &Kernel, launch: &Launch) -> [u64; 17] {
+fn question(gpu: &Gpu, kernel: &Kernel, launch: &Launch) -> [u64; 18] {
     let limits = gpu.limits();
     [
         gpu.arch().major().into(),
@@ -78,6 +88,7 @@ fn question(gpu: &Gpu, kernel: &Kernel, launch: &Launch) -> [u64; 17] {
         (launch.shared_opt_in != SharedOptIn::No).into(),
         launch.dynamic_shared_bytes,
         launch.threads().unwrap_or(0),
+        launch.carveout_percent.map_or(0, |percent| percent + 1).into(),
     ]
 }
 
@@ -85,12 +96,19 @@ pub fn compare(headers: PathBuf) -> Result<(), Failed> {
     let folder = tempfile::tempdir()?;
     let (oracle, questions) = (folder.path().join("oracle"), folder.path().join("questions"));
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/oracles/occupancy.cpp");
+    // Before it knew sm_107, the header gave every sm_10x the barriers and blocks of sm_100.
+    let is_recent = fs::read_to_string(headers.join("cuda_occupancy.h"))?.contains("328 * 1024");
     let mut compile = Command::new("c++");
     compile.arg("-O1").arg("-I").arg(headers).arg(source).arg("-o").arg(&oracle);
     assert!(compile.status()?.success(), "the oracle does not compile");
 
     for gpu in Gpu::architectures().filter(|gpu| gpu.arch().major() >= 3) {
-        let cases = cases(&gpu);
+        let mut cases = cases(&gpu);
+        match gpu.name() {
+            "sm_103" if !is_recent => cases.iter_mut().for_each(|(kernel, _)| kernel.barriers = None),
+            "sm_107" if !is_recent => continue,
+            _ => {}
+        }
         let mut text = String::new();
         for (kernel, launch) in &cases {
             question(&gpu, kernel, launch).iter().try_for_each(|number| write!(text, "{number} "))?;

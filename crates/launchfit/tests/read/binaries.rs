@@ -112,3 +112,15 @@ fn other_files_are_told_apart() {
     assert!(matches!(error(b".version 8.0\n.target sm_80\n.func f() { ret; }"), Error::OnlyDeviceFunctions));
     assert!(matches!(error(b".version 8.0\n.target sm_80\n.entry k() { re"), Error::Ptx(_)));
 }
+
+#[test]
+fn concatenated_images_are_read_one_by_one() {
+    let fatbin = data("concat.fatbin");
+    let kernels = reading("concat.fatbin").kernels;
+    let archs: Vec<_> = kernels.iter().map(|kernel| kernel.arch.unwrap().to_string()).collect();
+    assert_eq!(archs, ["sm_80", "sm_86", "sm_90"]);
+    assert!(kernels.iter().all(|kernel| kernel.takes_dynamic_shared && kernel.ptx_arch == "sm_80".parse().ok()));
+    let images = read::images(&fatbin).unwrap();
+    assert!(read::loaded(&images, "sm_120".parse().ok())[0].text().unwrap().contains(".target sm_90"));
+    assert!(reading("13.0.cubin").kernels.iter().all(|kernel| !kernel.takes_dynamic_shared));
+}

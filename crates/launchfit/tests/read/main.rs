@@ -5,6 +5,8 @@ mod binaries;
 mod build;
 #[cfg(feature = "cli")]
 mod command;
+#[cfg(feature = "cli")]
+mod formats;
 mod hostile;
 mod logs;
 mod messages;

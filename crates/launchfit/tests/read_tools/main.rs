@@ -18,13 +18,16 @@ const TWO_ARCHITECTURES: &str = "-gencode arch=compute_75,code=sm_75 -gencode ar
 type Test = fn(&Folder) -> Result<(), Failed>;
 
 fn main() {
-    let tests: [(&str, Test); 6] = [
+    let tests: [(&str, Test); 9] = [
         ("host_files_agree_with_ptxas_and_cuobjdump", host_files),
         ("linked_code_agrees_with_nvlink", linked_code),
         ("suffixes_are_read", suffixes),
         ("embedded_ptx_is_assembled_where_no_cubin_runs", embedded_ptx),
         ("bare_ptx_is_assembled", bare_ptx),
         ("ptx_that_ptxas_refuses", refused_ptx),
+        ("a_stored_cap_is_obeyed", stored_cap),
+        ("declarations_of_clusters_are_read", clusters),
+        ("a_missing_temporary_folder_is_named", no_temporary_folder),
     ];
     let tools = || {
         ["nvcc", "ptxas", "nvlink", "cuobjdump", "ar"].into_iter().try_for_each(|tool| needs::program(tool).map(drop))
@@ -146,5 +149,36 @@ fn refused_ptx(_: &Folder) -> Result<(), Failed> {
     assert_eq!(find(&reading, "_Z4tileILi1860EEvPf").static_shared_bytes, Some(300_000));
     let error = read::bytes(PTX.as_bytes(), Some(Arch::new(8, 0))).unwrap_err();
     assert!(error.to_string().contains("needs a newer GPU"), "{error}");
+    Ok(())
+}
+
+fn stored_cap(folder: &Folder) -> Result<(), Failed> {
+    fs::write(folder.0.path().join("p.cu"), include_str!("../run/programs/runtime_api.cu"))?;
+    for (flag, is_capped) in [("", false), ("-maxrregcount=40", true)] {
+        folder.run(&format!("nvcc -fatbin p.cu -o p.fatbin -gencode arch=compute_80,code=compute_80 {flag}"))?;
+        let registers = find(&folder.read("p.fatbin", Some(Arch::new(9, 0)))?, "_Z5heavyPVf").registers;
+        assert_eq!(registers <= Some(40), is_capped, "{registers:?}");
+    }
+    Ok(())
+}
+
+fn clusters(folder: &Folder) -> Result<(), Failed> {
+    let entries = ".entry ranked() .maxclusterrank 2 { ret; } .entry explicit() .explicitcluster { ret; }
+                   .entry counted() .blocksareclusters .reqntid 128 .reqnctapercluster 2 { ret; }";
+    fs::write(folder.0.path().join("k.ptx"), format!(".version 9.0\n.target sm_90\n.address_size 64\n{entries}"))?;
+    folder.run("ptxas -arch=sm_90 k.ptx -o k.cubin")?;
+    for reading in [folder.read("k.ptx", None)?, folder.read("k.cubin", None)?] {
+        assert_eq!(find(&reading, "ranked").max_cluster_blocks, Some(2));
+        assert!(find(&reading, "explicit").needs_cluster && !find(&reading, "ranked").needs_cluster);
+        assert!(find(&reading, "counted").grid_counts_clusters);
+    }
+    Ok(())
+}
+
+fn no_temporary_folder(folder: &Folder) -> Result<(), Failed> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_launchfit"));
+    command.args(["list", "tests/read/data/kernels.ptx"]).env("TMPDIR", folder.0.path().join("absent"));
+    let said = String::from_utf8(command.output()?.stderr)?;
+    assert!(said.contains("absent takes none (set TMPDIR)"), "{said}");
     Ok(())
 }

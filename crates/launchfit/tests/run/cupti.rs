@@ -41,6 +41,7 @@ pub fn finds_it_wherever_it_is_installed(rig: &Rig) {
         ("CONDA_PREFIX", "lib/python3.11/site-packages/nvidia/cuda_cupti/lib"),
         ("VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia/cu13/lib"),
         ("PYTHONPATH", "nvidia/cu13/lib"),
+        ("PYTHONPATH", "triton/backends/nvidia/lib/cupti-blackwell"),
         // A virtual environment that has not been activated.
         ("UNRELATED", "lib/python3.12/site-packages/nvidia/cu13/lib"),
     ] {
@@ -61,4 +62,10 @@ pub fn finds_it_wherever_it_is_installed(rig: &Rig) {
         command.env_clear().env("LD_LIBRARY_PATH", rig.path("driver")).env(setting, prefix.path());
         Ran::of(&mut command).says(&["out of registers"]);
     }
+}
+
+pub fn shares_it_or_names_who_holds_it(rig: &Rig) {
+    let held = [("MOCK_CUPTI_RESULT", "39"), ("MOCK_CUPTI_HOLDER", "Nsight Systems")];
+    Ran::of(rig.run(FAILING).envs(held)).says(&["already holds CUPTI: Nsight Systems"]);
+    Ran::of(rig.run(FAILING).envs(held).env("MOCK_CUPTI_SHARES", "1")).says(&["out of registers"]);
 }

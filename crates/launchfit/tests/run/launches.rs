@@ -151,8 +151,26 @@ pub fn reports_a_null_kernel(rig: &Rig) {
 }
 
 pub fn the_manual_shows_real_output(rig: &Rig) {
-    let manual = include_str!("../../../../docs/run.md");
+    let manual = include_str!("../../../../docs/diagnose.md");
     let script = "load=r96 grid=80 block=672 repeat=3 plain block=640 repeat=1000 plain block=128 plain";
     let ran = rig.watch("--summary", script);
-    assert!(manual.contains(ran.stderr.trim_start()), "docs/run.md should show:\n{}", ran.stderr);
+    assert!(manual.contains(ran.stderr.trim_start()), "docs/diagnose.md should show:\n{}", ran.stderr);
+}
+
+pub fn finds_a_node_in_the_body_of_a_conditional(rig: &Rig) {
+    rig.watch("", "load=r96 conditional block=672 node graph").prints("0\n701\n").says(&TOO_MANY_REGISTERS);
+}
+
+pub fn tells_apart_the_kernels_that_a_runtime_refuses(rig: &Rig) {
+    let ran = rig.watch("", "block=2048 name=first load=r40 runtime name=second load=r40 runtime");
+    ran.says(&["first cannot launch", "second cannot launch"]);
+}
+
+pub fn judges_a_launch_in_the_context_of_its_stream(rig: &Rig) {
+    rig.watch("", "device=1 load=light context=0 shared=80000 plain").says(&["on Tesla T4"]);
+}
+
+pub fn a_launch_can_override_the_shared_memory_mode(rig: &Rig) {
+    let ran = rig.watch("", "load=light shared=300000 shared_mode=2 extended");
+    ran.says(&["300,000 of 232,448"]);
 }

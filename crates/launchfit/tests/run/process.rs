@@ -39,7 +39,7 @@ pub fn dies_of_the_programs_signal(rig: &Rig) {
 }
 
 pub fn passes_signals_on(rig: &Rig) {
-    for signal in ["TERM", "USR1"] {
+    for signal in ["TERM", "USR1", "XCPU", "ABRT", "VTALRM", "PWR", "CONT", "40"] {
         let script = format!("trap 'echo caught; exit 7' {signal}; echo ready; while :; do sleep 0.01; done");
         let (mut child, stdout) = start(&mut rig.shell(&script));
         Ran::of(Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]));
@@ -119,5 +119,21 @@ pub fn refuses_bad_usage_before_running(rig: &Rig) {
         ("--report driver -- echo ran", "cannot write the report to driver: is a directory"),
     ] {
         assert_eq!(Ran::of(&mut rig.run(words)).prints("").says(&[message]).status.code(), Some(2));
+    }
+}
+
+pub fn a_stopped_launchfit_delays_the_program_only_once(rig: &Rig) {
+    let launches: String = (1..=8).map(|warps| format!(" block={} plain", 640 + 32 * warps)).collect();
+    let script =
+        format!("kill -STOP $PPID; timeout 9 ./driver_api interrupt_often load=r96{launches}; kill -CONT $PPID");
+    Ran::of(&mut rig.shell(&script)).prints(&"701\n".repeat(8)).says(&["672 threads", "896 threads"]);
+}
+
+pub fn a_report_replaces_only_a_report(rig: &Rig) {
+    for contents in ["#!/bin/sh\n", r#"{"schema": 1, "kind": "baseline", "kernels": []}"#] {
+        fs::write(rig.path("precious"), contents).unwrap();
+        let ran = Ran::of(&mut rig.run("--report precious -- echo started"));
+        assert_eq!(ran.prints("").says(&["is left alone"]).status.code(), Some(2));
+        assert_eq!(fs::read_to_string(rig.path("precious")).unwrap(), contents);
     }
 }

@@ -18,6 +18,8 @@ pub enum Api {
     Extended,
     /// `cuGraphInstantiate`, which is where the driver checks the resources of a graph's kernels.
     Instantiate,
+    /// `cuGraphAddNode`, with the position of the node's parameters among its arguments.
+    AddNode(usize),
     /// `cuModuleUnload` and `cuLibraryUnload`.
     Unload,
     /// `cudaLaunchKernel` and `cudaLaunchCooperativeKernel`.
@@ -32,7 +34,7 @@ const RUNTIME: u32 = 2;
 /// Each function's domain and number in cupti_driver_cbid.h or cupti_runtime_cbid.h, where they never change.
 ///
 /// The runtime launches through the driver. It is watched as well because, up to CUDA 12, it checks dimensions first.
-pub const WATCHED: [(u32, u32, Api); 19] = [
+pub const WATCHED: [(u32, u32, Api); 22] = [
     (DRIVER, 307, Api::Plain),
     (DRIVER, 442, Api::Plain),
     (DRIVER, 477, Api::Cooperative),
@@ -50,12 +52,22 @@ pub const WATCHED: [(u32, u32, Api); 19] = [
     (DRIVER, 643, Api::Instantiate),
     (DRIVER, 656, Api::Instantiate),
     (DRIVER, 657, Api::Instantiate),
+    (DRIVER, 712, Api::AddNode(4)),
+    (DRIVER, 723, Api::AddNode(5)),
+    (DRIVER, 863, Api::AddNode(5)),
     (DRIVER, 22, Api::Unload),
     (DRIVER, 680, Api::Unload),
 ];
 
 const ATTRIBUTE_COOPERATIVE: u32 = 2;
 const ATTRIBUTE_CLUSTER_DIMENSION: u32 = 4;
+const ATTRIBUTE_CARVEOUT: u32 = 14;
+const ATTRIBUTE_CLUSTER_MODE: u32 = 17;
+const ATTRIBUTE_SHARED_MODE: u32 = 18;
+/// The attributes of a function that those three override.
+const FUNCTION_CARVEOUT: i32 = 9;
+const FUNCTION_LARGE_CLUSTERS: i32 = 14;
+const FUNCTION_SHARED_MODE: i32 = 17;
 const EXTRA_BUFFER_POINTER: usize = 1;
 const EXTRA_BUFFER_SIZE: usize = 2;
 
@@ -64,12 +76,14 @@ const EXTRA_BUFFER_SIZE: usize = 2;
 pub struct Launch {
     /// The address of a `CUfunction` or of a `CUkernel`: the launch calls take either. Zero if there is none.
     pub handle: usize,
+    /// Its `CUstream`, which can belong to another context than the current one.
+    pub stream: usize,
     pub call: Call,
 }
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-struct Shape {
+pub struct Shape {
     grid: [u32; 3],
     block: [u32; 3],
     dynamic_shared_bytes: u32,
@@ -139,39 +153,12 @@ struct RuntimeConfig {
     shared_bytes: usize,
 }
 
-/// `CUDA_KERNEL_NODE_PARAMS_v2`. The first version is its start.
-#[derive(Default)]
-#[repr(C)]
-pub struct Node {
-    function: usize,
-    shape: Shape,
-    arguments_and_extra: [usize; 2],
-    kernel: usize,
-    context: usize,
-}
-
-impl Node {
-    pub fn launch(&self) -> Launch {
-        let handle = if self.function == 0 { self.kernel } else { self.function };
-        let mut launch = launch(handle, self.shape, None);
-        launch.call.in_graph = true;
-        launch
-    }
-}
-
-/// The `CUgraph` that `call` was to instantiate.
-pub fn graph(call: &Returned) -> Option<usize> {
-    // SAFETY: in every version of the function, the graph is the second argument.
-    let graph = (call.api == Api::Instantiate).then(|| unsafe { *call.parameters.cast::<usize>().add(1) });
-    graph.filter(|&graph| graph != 0)
-}
-
 /// The launch that `call` asked for, if it is one and has a shape.
 pub fn read(call: &Returned) -> Option<Launch> {
     let parameters = call.parameters;
     let unsent = |&Dimensions { grid, block }: &Dimensions, shared_bytes: usize| {
         let dynamic_shared_bytes = shared_bytes.try_into().unwrap_or(u32::MAX);
-        launch(0, Shape { grid, block, dynamic_shared_bytes }, None)
+        launch(0, Shape { grid, block, dynamic_shared_bytes }, 0, None)
     };
     // SAFETY: each arm reads the start of the struct that CUPTI declares for that function. The pointers in it are
     // null or valid for the length of the call, as CUDA requires.
@@ -179,11 +166,11 @@ pub fn read(call: &Returned) -> Option<Launch> {
         match call.api {
             Api::Plain => {
                 let Plain { start, extra } = parameters.cast::<Plain>().as_ref()?;
-                Some(launch(start.handle, start.shape, argument_bytes(*extra)))
+                Some(launch(start.handle, start.shape, start.stream, argument_bytes(*extra)))
             }
             Api::Cooperative => {
                 let parameters = parameters.cast::<Cooperative>().as_ref()?;
-                let mut launch = launch(parameters.handle, parameters.shape, None);
+                let mut launch = launch(parameters.handle, parameters.shape, parameters.stream, None);
                 launch.call.cooperative = true;
                 Some(launch)
             }
@@ -196,12 +183,12 @@ pub fn read(call: &Returned) -> Option<Launch> {
                 let config = (*parameters.cast::<*const RuntimeConfig>()).as_ref()?;
                 Some(unsent(&config.dimensions, config.shared_bytes))
             }
-            Api::Instantiate | Api::Unload => None,
+            Api::Instantiate | Api::AddNode(_) | Api::Unload => None,
         }
     }
 }
 
-fn launch(handle: usize, shape: Shape, argument_bytes: Option<u64>) -> Launch {
+pub fn launch(handle: usize, shape: Shape, stream: usize, argument_bytes: Option<u64>) -> Launch {
     let call = Call {
         grid: shape.grid,
         block: shape.block,
@@ -209,7 +196,7 @@ fn launch(handle: usize, shape: Shape, argument_bytes: Option<u64>) -> Launch {
         argument_bytes,
         ..Call::default()
     };
-    Launch { handle, call }
+    Launch { handle, stream, call }
 }
 
 /// # Safety
@@ -218,11 +205,18 @@ unsafe fn extended(parameters: &Extended) -> Option<Launch> {
     // SAFETY: each pointer is null or valid, and an attribute holds the member that its id names.
     unsafe {
         let config = parameters.config.as_ref()?;
-        let mut launch = launch(parameters.handle, config.shape, argument_bytes(parameters.extra));
+        let mut launch = launch(parameters.handle, config.shape, config.stream, argument_bytes(parameters.extra));
         if !config.attributes.is_null() {
             for attribute in slice::from_raw_parts(config.attributes, config.attribute_count as usize) {
                 let value = attribute.value.as_ptr();
+                let (overrides, number) = (&mut launch.call.overrides, || *value.cast::<i32>());
                 match attribute.id {
+                    ATTRIBUTE_CARVEOUT => _ = overrides.insert(FUNCTION_CARVEOUT, number()),
+                    // A mode of 0 leaves it to the function.
+                    ATTRIBUTE_CLUSTER_MODE if number() != 0 => {
+                        _ = overrides.insert(FUNCTION_LARGE_CLUSTERS, (number() == 2).into())
+                    }
+                    ATTRIBUTE_SHARED_MODE if number() != 0 => _ = overrides.insert(FUNCTION_SHARED_MODE, number()),
                     ATTRIBUTE_COOPERATIVE => launch.call.cooperative = *value.cast::<u32>() != 0,
                     ATTRIBUTE_CLUSTER_DIMENSION => launch.call.cluster = Some(*value.cast()),
                     _ => {}

@@ -12,6 +12,7 @@ use crate::CUPTI_VARIABLE;
 
 /// The oldest CUDA whose driver is watched.
 const OLDEST_DRIVER: u32 = 11;
+const HELD: &str = "a profiler or debugger already holds CUPTI";
 const SITE_EXIT: u32 = 1;
 /// How CUPTI says that it has a subscriber: `MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED`, and `MAX_LIMIT_REACHED` before it.
 const TAKEN: [u32; 2] = [39, 12];
@@ -21,8 +22,20 @@ static ON_RETURN: OnceLock<fn(&Returned)> = OnceLock::new();
 type Handle = *mut c_void;
 type Callback = unsafe extern "C" fn(*mut c_void, u32, u32, *const CallbackData);
 type Subscribe = unsafe extern "C" fn(&mut Handle, Callback, *mut c_void) -> u32;
+type SubscribeNamed = unsafe extern "C" fn(&mut Handle, Callback, *mut c_void, &mut Subscriber) -> u32;
 type EnableCallback = unsafe extern "C" fn(u32, Handle, u32, u32) -> u32;
 type ResultString = unsafe extern "C" fn(u32, &mut *const c_char) -> u32;
+
+/// `CUpti_SubscriberParams`.
+#[repr(C)]
+struct Subscriber {
+    bytes: usize,
+    name: *const c_char,
+    holder: *mut c_char,
+    holder_bytes: usize,
+    allows_others: u8,
+    padding: [u8; 7],
+}
 
 /// The start of `CUpti_CallbackData`.
 #[repr(C)]
@@ -39,7 +52,8 @@ struct CallbackData {
 }
 
 enum Refusal {
-    Taken,
+    /// With the name of whoever holds it, if CUPTI says.
+    Taken(String),
     Unusable(String),
 }
 
@@ -55,7 +69,8 @@ pub fn subscribe(driver_major: u32, on_return: fn(&Returned)) -> Result<(), Stri
     for file in search::candidates(driver_major) {
         match subscribe_with(&file) {
             Ok(()) => return Ok(()),
-            Err(Refusal::Taken) => return Err("a profiler or debugger already holds CUPTI".into()),
+            Err(Refusal::Taken(holder)) if holder.is_empty() => return Err(HELD.into()),
+            Err(Refusal::Taken(holder)) => return Err(format!("{HELD}: {holder}")),
             // A bare name is only a guess at what the loader can find.
             Err(Refusal::Unusable(problem)) if file.components().count() > 1 => {
                 first_problem.get_or_insert(problem);
@@ -87,10 +102,27 @@ fn subscribe_with(file: &Path) -> Result<(), Refusal> {
     };
 
     let mut subscriber = ptr::null_mut();
-    // SAFETY: the callback has CUPTI's signature, and this library is never unloaded.
-    let result = unsafe { subscribe(&mut subscriber, callback, ptr::null_mut()) };
+    let mut holder = [0; 128];
+    let mut named = Subscriber {
+        bytes: size_of::<Subscriber>(),
+        name: c"launchfit".as_ptr(),
+        holder: holder.as_mut_ptr(),
+        holder_bytes: holder.len() - 1,
+        allows_others: 1,
+        padding: [0; 7],
+    };
+    // A newer CUPTI can serve several subscribers. Where it cannot, or does not know how to be asked, this is the one.
+    // SAFETY: the types are CUPTI's, and this library is never unloaded.
+    let result = unsafe {
+        let shared = library.function::<SubscribeNamed>(c"cuptiSubscribe_v2");
+        match shared.map(|subscribe| subscribe(&mut subscriber, callback, ptr::null_mut(), &mut named)) {
+            Some(0) => 0,
+            _ => subscribe(&mut subscriber, callback, ptr::null_mut()),
+        }
+    };
     if TAKEN.contains(&result) {
-        return Err(Refusal::Taken);
+        // SAFETY: its last byte is still zero.
+        return Err(Refusal::Taken(unsafe { system::text(holder.as_ptr()) }));
     }
     if result != 0 {
         let mut name = ptr::null();

@@ -1,9 +1,10 @@
-//! Questions to the driver that the program has loaded. None of them changes its state.
+//! Questions to the driver that the program has loaded. None of them leaves its state changed.
 
 use std::ffi::{c_char, c_int};
 use std::ptr;
 
-use super::calls::{Api, Launch, Node, Returned};
+use super::calls::{Api, Launch, Returned};
+use super::graph::{NODE_CONDITIONAL, NODE_GRAPH, NODE_KERNEL, Node};
 use super::system::{self, Library};
 use crate::{Attributes, DEVICE_ATTRIBUTES, Device, FUNCTION_ATTRIBUTES, Memory, Observation};
 
@@ -11,8 +12,9 @@ const INVALID_VALUE: u32 = 1;
 const INVALID_HANDLE: u32 = 400;
 /// The runtime's `cudaErrorInvalidConfiguration`. The driver has no result with this number.
 pub const INVALID_CONFIGURATION: u32 = 9;
-const NODE_KERNEL: u32 = 0;
-const NODE_GRAPH: u32 = 4;
+/// The handles up to this stand for the default streams of the current context.
+const LAST_DEFAULT_STREAM: usize = 2;
+const RESOURCE_SMS: u32 = 1;
 const CAPTURE_MODE_RELAXED: u32 = 2;
 
 const ATTRIBUTE_REGISTERS: c_int = 4;
@@ -41,6 +43,11 @@ functions! {
     error_name = c"cuGetErrorName"(u32, &mut *const c_char);
     exchange_capture_mode = c"cuThreadExchangeStreamCaptureMode"(&mut u32);
     current_device = c"cuCtxGetDevice"(&mut c_int);
+    stream_context = c"cuStreamGetCtx"(usize, &mut usize);
+    current_context = c"cuCtxGetCurrent"(&mut usize);
+    push_context = c"cuCtxPushCurrent_v2"(usize);
+    pop_context = c"cuCtxPopCurrent_v2"(&mut usize);
+    context_resource = c"cuCtxGetDevResource"(usize, &mut [u64; 32], u32);
     limit = c"cuCtxGetLimit"(&mut usize, u32);
     memory = c"cuMemGetInfo_v2"(&mut usize, &mut usize);
     device_name = c"cuDeviceGetName"(*mut c_char, c_int, c_int);
@@ -79,6 +86,7 @@ impl Driver {
         // While a graph is being captured, a call that the driver thinks unsafe would end the capture.
         let mode = self.set_capture_mode(CAPTURE_MODE_RELAXED);
         let is_kernel = launch.handle != 0 && call.result != INVALID_HANDLE;
+        let is_pushed = call.result != INVALID_HANDLE && self.enter_context_of(launch.stream).is_some();
         let is_named = call.api != Api::Instantiate && (is_kernel || call.result == INVALID_CONFIGURATION);
         let function = is_kernel.then(|| self.resolve(launch.handle)).flatten();
         let symbol = match function.and_then(|function| ask!(self.function_name, function)) {
@@ -89,6 +97,7 @@ impl Driver {
             None => String::new(),
         };
         let observation = Observation {
+            context_sms: launch.call.cooperative.then(|| self.context_sms()).flatten(),
             call: launch.call,
             result: call.result,
             result_name: self.result_name(call.result),
@@ -98,12 +107,33 @@ impl Driver {
             device: self.device(),
             memory: (call.result != 0).then(|| self.memory()).flatten(),
         };
+        if is_pushed {
+            ask!(self.pop_context);
+        }
         self.set_capture_mode(mode);
         observation
     }
 
-    /// The launches in a graph that the driver has just been given, and in the graphs within it.
-    pub fn launches_in(&self, graph: usize) -> Option<Vec<Launch>> {
+    /// Makes a stream's context current, if it is another.
+    fn enter_context_of(&self, stream: usize) -> Option<()> {
+        let (mut context, current) = (0, ask!(self.current_context));
+        // SAFETY: the driver has just accepted the stream, and each call writes at most one value.
+        unsafe {
+            let is_known = stream > LAST_DEFAULT_STREAM && self.stream_context?(stream, &mut context) == 0;
+            (is_known && Some(context) != current && self.push_context?(context) == 0).then_some(())
+        }
+    }
+
+    fn context_sms(&self) -> Option<u32> {
+        let (context, mut resource) = (ask!(self.current_context)?, [0; 32]);
+        // SAFETY: the buffer is larger than a `CUdevResource`, whose count of SMs is 96 bytes in.
+        let result = unsafe { self.context_resource?(context, &mut resource, RESOURCE_SMS) };
+        Some(resource[12] as u32).filter(|&sms| result == 0 && sms > 0)
+    }
+
+    /// The launches in a graph that the driver has just been given, and in the graphs within it. `bodies` gives those
+    /// of a conditional node.
+    pub fn launches_in(&self, graph: usize, bodies: impl Fn(usize) -> Vec<usize>) -> Option<Vec<Launch>> {
         let (mut graphs, mut launches) = (vec![graph], Vec::new());
         while let Some(graph) = graphs.pop() {
             // SAFETY: the graph is live, and so are its nodes. Each call writes one value, but the second, which
@@ -118,6 +148,8 @@ impl Driver {
                     self.node_type?(node, &mut kind);
                     if kind == NODE_GRAPH && self.node_graph?(node, &mut child) == 0 {
                         graphs.push(child);
+                    } else if kind == NODE_CONDITIONAL {
+                        graphs.extend(bodies(node));
                     } else if kind == NODE_KERNEL && self.node_launch.or(self.old_node_launch)?(node, &mut kernel) == 0
                     {
                         launches.push(kernel.launch());

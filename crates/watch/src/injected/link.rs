@@ -2,23 +2,28 @@
 
 use std::env;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU64;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use super::system;
 use crate::{COUNTERS, COUNTERS_FILE, EVERY_LAUNCH_FILE, INJECTION_VARIABLE, Message, SOCKET_FILE};
 
 /// How long the program waits for a `launchfit run` that is stopped, or whose terminal is.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// Once it has waited in vain, it waits only this long for each message, until one is answered or `RETRY` has passed.
+const IMPATIENCE: Duration = Duration::from_millis(1);
+const RETRY: Duration = Duration::from_secs(60);
 
 pub struct Link {
     socket: PathBuf,
     counters: &'static [AtomicU64],
     every_launch: bool,
+    start: Instant,
+    /// The seconds from `start` until which it is impatient. It is no lock, which a fork could leave held.
+    impatient_until: AtomicU64,
 }
 
 impl Link {
@@ -31,6 +36,8 @@ impl Link {
             socket: library.with_file_name(SOCKET_FILE),
             counters: system::map_counters(&counters, COUNTERS)?,
             every_launch: library.with_file_name(EVERY_LAUNCH_FILE).exists(),
+            start: Instant::now(),
+            impatient_until: AtomicU64::new(0),
         })
     }
 
@@ -43,13 +50,39 @@ impl Link {
     /// Each message has its own connection: a descriptor kept open could be closed by the program, and its number
     /// reused for one of the program's files. std's sockets do not raise `SIGPIPE`.
     pub fn send(&self, message: &Message) -> Option<&'static AtomicU64> {
-        let mut socket = UnixStream::connect(&self.socket).ok()?;
-        socket.set_write_timeout(Some(PATIENCE)).ok()?;
-        socket.set_read_timeout(Some(PATIENCE)).ok()?;
-        socket.write_all(&message.encode()).ok()?;
-        socket.shutdown(Shutdown::Write).ok()?;
+        let is_patient = self.start.elapsed().as_secs() >= self.impatient_until.load(Ordering::Relaxed);
+        let answer = self.exchange(&message.encode(), Instant::now() + if is_patient { PATIENCE } else { IMPATIENCE });
+        match answer.as_ref().map_err(io::Error::kind) {
+            Err(ErrorKind::WouldBlock) if is_patient => {
+                self.impatient_until.store((self.start.elapsed() + RETRY).as_secs(), Ordering::Relaxed);
+            }
+            Err(ErrorKind::WouldBlock) => {}
+            _ => self.impatient_until.store(0, Ordering::Relaxed),
+        }
+        self.counters.get(u32::from_le_bytes(answer.ok()?) as usize)
+    }
+
+    /// Every step counts against one deadline, however often a signal interrupts it.
+    fn exchange(&self, mut bytes: &[u8], deadline: Instant) -> io::Result<[u8; 4]> {
+        let socket = system::socket()?;
+        let in_time = |step: &mut dyn FnMut() -> io::Result<usize>| loop {
+            let left = Some(deadline.saturating_duration_since(Instant::now())).filter(|left| !left.is_zero());
+            socket.set_write_timeout(Some(left.ok_or(ErrorKind::WouldBlock)?))?;
+            socket.set_read_timeout(left)?;
+            match step() {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                result => return result,
+            }
+        };
+        in_time(&mut || system::connect(&socket, &self.socket).map(|()| 0))?;
+        while !bytes.is_empty() {
+            bytes = &bytes[in_time(&mut || (&socket).write(bytes))?..];
+        }
+        socket.shutdown(Shutdown::Write)?;
         let mut index = [0; 4];
-        socket.read_exact(&mut index).ok()?;
-        self.counters.get(u32::from_le_bytes(index) as usize)
+        match in_time(&mut || (&socket).read(&mut index))? {
+            4 => Ok(index),
+            _ => Err(ErrorKind::UnexpectedEof.into()),
+        }
     }
 }

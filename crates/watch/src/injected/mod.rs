@@ -3,6 +3,7 @@
 mod calls;
 mod cupti;
 mod driver;
+mod graph;
 mod link;
 mod search;
 mod system;
@@ -34,6 +35,8 @@ struct Watcher {
     link: Link,
     /// The launches described so far, each with its counter if it was given one.
     described: RwLock<HashMap<Key, Option<&'static AtomicU64>>>,
+    /// The graphs inside each conditional node.
+    bodies: RwLock<HashMap<usize, Vec<usize>>>,
 }
 
 /// What makes two launches the same.
@@ -42,6 +45,8 @@ struct Key {
     context: u32,
     result: u32,
     launch: Launch,
+    /// The kernel, where the runtime refused it before it had a handle.
+    symbol: Option<String>,
 }
 
 /// CUDA calls this from `cuInit`. It always reports success, so that the program runs whatever happens here.
@@ -64,7 +69,8 @@ fn start() {
         link.send(&Message::CannotWatch("its CUDA driver is not libcuda.so.1".into()));
         return;
     };
-    let watcher = WATCHER.get_or_init(|| Watcher { driver, link, described: RwLock::default() });
+    let watcher =
+        WATCHER.get_or_init(|| Watcher { driver, link, described: RwLock::default(), bodies: RwLock::default() });
     let message = match cupti::subscribe(watcher.driver.major_version(), |call| contained(|| on_return(call))) {
         Ok(()) => Message::Watching,
         Err(reason) => Message::CannotWatch(reason),
@@ -92,6 +98,12 @@ fn on_return(call: &Returned) {
             call.result == INVALID_CONFIGURATION && LAST_REFUSED.get() != Some(call.correlation)
         }
         Api::Instantiate => REFUSALS.contains(&call.result),
+        Api::AddNode(_) => {
+            if let Some((node, bodies)) = (call.result == 0).then(|| graph::conditional(call)).flatten() {
+                watcher.bodies.write().unwrap_or_else(PoisonError::into_inner).insert(node, bodies);
+            }
+            false
+        }
         Api::Unload => {
             // The next module's kernels may be given the same handles.
             let described = watcher.described.write();
@@ -100,7 +112,8 @@ fn on_return(call: &Returned) {
         }
     };
     if wanted {
-        let nodes = calls::graph(call).and_then(|graph| watcher.driver.launches_in(graph));
+        let bodies = |node| watcher.bodies.read().ok().and_then(|all| all.get(&node).cloned()).unwrap_or_default();
+        let nodes = graph::graph(call).and_then(|graph| watcher.driver.launches_in(graph, bodies));
         for launch in calls::read(call).into_iter().chain(nodes.into_iter().flatten()) {
             watcher.count(call, launch);
         }
@@ -109,7 +122,9 @@ fn on_return(call: &Returned) {
 
 impl Watcher {
     fn count(&self, call: &Returned, launch: Launch) {
-        let mut key = Key { context: call.context, result: call.result, launch: launch.clone() };
+        // SAFETY: only a launch has this result.
+        let symbol = (call.result == INVALID_CONFIGURATION).then(|| unsafe { call.symbol() });
+        let mut key = Key { context: call.context, result: call.result, launch: launch.clone(), symbol };
         if call.result == 0 {
             // Grids follow the size of the data, and say nothing about a kernel that launches.
             key.launch.call.grid = [0; 3];

@@ -13,9 +13,9 @@ const LIBRARY: &str = "libcupti.so";
 const OLDEST_MAJOR: u32 = 10;
 
 /// Below a folder of Python packages. The first is `nvidia/cuda_cupti` up to CUDA 12, and `nvidia/cu13` since.
-const IN_PACKAGES: [&str; 3] = ["nvidia/cu*/lib", "torch/lib", "triton/backends/nvidia/lib/cupti"];
+const IN_PACKAGES: [&str; 3] = ["nvidia/cu*/lib", "torch/lib", "triton/backends/nvidia/lib/cupti*"];
 /// Below a toolkit, a conda environment or a virtual environment.
-const IN_PREFIX: [&str; 4] = ["lib", "lib64", "extras/CUPTI/lib64", "targets/*/lib"];
+const IN_PREFIX: [&str; 5] = ["lib", "lib64", "extras/CUPTI/lib64", "extras/CUPTI/lib", "targets/*/lib"];
 
 /// The files to try, best first.
 ///

@@ -2,21 +2,29 @@
 
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::fs::File;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::sync::atomic::AtomicU64;
-use std::{mem, ptr, slice};
+use std::{io, mem, ptr, slice};
 
 const RTLD_LAZY: c_int = 1;
 const RTLD_NOLOAD: c_int = 4;
 const PROT_READ_WRITE: c_int = 3;
 const MAP_SHARED: c_int = 1;
+const AF_UNIX: u16 = 1;
+const SOCK_STREAM_CLOEXEC: c_int = 0o2_000_001;
 
 unsafe extern "C" {
     fn dlopen(file: *const c_char, flags: c_int) -> *mut c_void;
     fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
     safe fn dlerror() -> *const c_char;
     fn mmap(at: *mut c_void, bytes: usize, prot: c_int, flags: c_int, fd: c_int, offset: i64) -> *mut c_void;
+    #[link_name = "socket"]
+    safe fn c_socket(domain: c_int, kind: c_int, protocol: c_int) -> c_int;
+    #[link_name = "connect"]
+    fn c_connect(fd: c_int, address: *const c_void, bytes: u32) -> c_int;
     safe fn __errno_location() -> *mut c_int;
 }
 
@@ -84,6 +92,25 @@ pub fn map_counters(file: &File, count: usize) -> Option<&'static [AtomicU64]> {
     let start = unsafe { mmap(ptr::null_mut(), bytes, PROT_READ_WRITE, MAP_SHARED, file.as_raw_fd(), 0) };
     // SAFETY: the mapping is page-aligned, is never unmapped, and lies within a file that nothing shortens.
     (start as isize != -1).then(|| unsafe { slice::from_raw_parts(start.cast(), count) })
+}
+
+/// A socket that is not connected yet. std's `connect` takes no timeout, and waits for good when the queue is full.
+pub fn socket() -> io::Result<UnixStream> {
+    match c_socket(AF_UNIX.into(), SOCK_STREAM_CLOEXEC, 0) {
+        -1 => Err(io::Error::last_os_error()),
+        // SAFETY: the descriptor is new, and nothing else owns it.
+        fd => Ok(unsafe { UnixStream::from_raw_fd(fd) }),
+    }
+}
+
+/// Connects within the socket's timeout for writing.
+pub fn connect(socket: &UnixStream, path: &Path) -> io::Result<()> {
+    let address = [&AF_UNIX.to_ne_bytes(), path.as_os_str().as_bytes(), &[0]].concat();
+    // SAFETY: these bytes are a `sockaddr_un`, and the kernel reads no more than their length.
+    match unsafe { c_connect(socket.as_raw_fd(), address.as_ptr().cast(), address.len() as u32) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
 }
 
 pub fn errno() -> c_int {

@@ -1,5 +1,6 @@
 // A stand-in for CUPTI. The mock driver makes the callbacks.
 #include <stdlib.h>
+#include <string.h>
 
 extern void *mock_callback;
 extern char mock_enabled[3][1024];
@@ -7,6 +8,14 @@ extern char mock_enabled[3][1024];
 int cuptiSubscribe(void **subscriber, void *callback, void *data) {
   const char *result = getenv("MOCK_CUPTI_RESULT");
   if (result) return atoi(result);
+  *subscriber = mock_callback = callback;
+  return 0;
+}
+
+// With MOCK_CUPTI_HOLDER another client has subscribed, which MOCK_CUPTI_SHARES lets others do too.
+int cuptiSubscribe_v2(void **subscriber, void *callback, void *data, char **parameters) {
+  if (getenv("MOCK_CUPTI_HOLDER")) strcpy(parameters[2], getenv("MOCK_CUPTI_HOLDER"));
+  if (!getenv("MOCK_CUPTI_SHARES") || !*(char *)&parameters[4]) return 39;
   *subscriber = mock_callback = callback;
   return 0;
 }

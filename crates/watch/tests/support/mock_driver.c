@@ -15,7 +15,7 @@ typedef struct { char name[256]; u32 registers, bound, shared, local, opt_in, he
 typedef struct { Function *function; Shape shape; void *arguments; size_t *extra; } Node;
 
 static Function functions[64];
-static int loaded, device;
+static int loaded, device, device_below;
 static size_t limits[3] = {1024, 1 << 20, 8 << 20}, free_bytes = 79ull << 30;
 static float clock_ms;
 void *mock_callback;
@@ -68,7 +68,8 @@ GIVES(cuDeviceTotalMem_v2, size_t, 80ull << 30)
 GIVES(cuDeviceGetAttribute, int, id == 16 ? (d ? 40 : 132) : id == 75 ? (d ? 7 : 9) : id == 76 && d ? 5
       : id == 95, int id, int d)
 GIVES(cuCtxGetLimit, size_t, limits[id], int id)
-GIVES(cuStreamCreateWithPriority, size_t, 1)
+GIVES(cuStreamCreateWithPriority, size_t, 16 + device)
+GIVES(cuCtxGetCurrent, size_t, device + 1)
 GIVES(cuGraphCreate, size_t, 1)
 GIVES(cuEventCreate, void *, malloc(sizeof(float)))
 GIVES(cuEventElapsedTime, float, *end - *start, float *start, float *end)
@@ -77,6 +78,9 @@ SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuDevicePrimaryCtxRelease_v2) SUCCEEDS(cuDe
 SUCCEEDS(cuThreadExchangeStreamCaptureMode)
 SUCCEEDS(cuMemFree_v2) SUCCEEDS(cuOccupancyMaxPotentialBlockSize)
 int cuCtxSetCurrent(size_t context) { device = context - 1; return 0; }
+int cuStreamGetCtx(size_t stream, size_t *context) { *context = stream - 15; return 0; }
+int cuCtxPushCurrent_v2(size_t context) { device_below = device; return cuCtxSetCurrent(context); }
+int cuCtxPopCurrent_v2() { device = device_below; return 0; }
 int cuCtxSetLimit(int id, size_t value) { limits[id] = value; return 0; }
 int cuDeviceGetName(char *name, int size, int d) { strcpy(name, d ? "Tesla T4" : "NVIDIA H100 80GB HBM3"); return 0; }
 int cuMemGetInfo_v2(size_t *free, size_t *total) {
@@ -116,7 +120,7 @@ static u32 resident_blocks(Function *f, u32 threads, size_t shared) {
 
 GIVES(cuFuncGetName, char *, f->name, Function *f)
 GIVES(cuFuncGetAttribute, u32, id == 0 ? max_threads(f) : id == 1 ? f->shared : id == 3 ? f->local
-      : id == 4 ? f->registers : id == 8 ? max_dynamic(f) : 0, int id, Function *f)
+      : id == 4 ? f->registers : id == 8 ? max_dynamic(f) : id == 9 ? -1 : 0, int id, Function *f)
 GIVES(cuOccupancyMaxActiveBlocksPerMultiprocessor, u32, resident_blocks(f, threads, shared), Function *f, u32 threads,
       size_t shared)
 
@@ -164,22 +168,30 @@ LAUNCH(cuLaunchCooperativeKernel_ptsz, 478, 1, 0)
   int name(Config *config, Function *f, void *arguments, size_t *extra) { \
     u32 cooperative = 0, cluster = 1; \
     for (Attribute *a = config->attributes; a < config->attributes + config->count; a++) \
-      *(a->id == 2 ? &cooperative : &cluster) = a->value[0]; \
+      if (a->id <= 4) *(a->id == 2 ? &cooperative : &cluster) = a->value[0]; \
     void *p[] = {config, f, arguments, extra}; \
     return returned(number, p, f, launch(f, config->shape, cooperative, cluster, extra)); \
   }
 LAUNCH_EX(cuLaunchKernelEx, 652)
 LAUNCH_EX(cuLaunchKernelEx_ptsz, 653)
 
-// There is one graph. Its nodes are checked when it is instantiated.
+// There is one graph, 1, whose nodes are checked when it is instantiated. With a conditional node they are in its body, 2.
+static size_t conditional, body = 2;
+int cuGraphConditionalHandleCreate() { return 0; }
+int cuGraphAddNode(void **out, void *graph, void *after, size_t count, size_t **parameters) {
+  *out = &conditional, conditional = 1, parameters[4] = &body;
+  void *p[] = {out, graph, after, 0, parameters};
+  return returned(712, p, 0, 0);
+}
 int cuStreamBeginCapture_v2() { capturing = 1; return 0; }
 int cuStreamEndCapture() { capturing = 0; return 0; }
 int cuGraphAddKernelNode(void *out, void *graph, void *after, size_t count, Node *node) { nodes[node_count++] = *node; return 0; }
-int cuGraphNodeGetType(Node *node, u32 *type) { *type = 0; return 0; }
+int cuGraphNodeGetType(Node *node, u32 *type) { *type = node == (Node *)&conditional ? 13 : 0; return 0; }
 int cuGraphKernelNodeGetParams(Node *node, Node *out) { *out = *node; return 0; }
 SUCCEEDS(cuGraphLaunch)
 
 int cuGraphGetNodes(void *graph, Node **out, size_t *count) {
+  if (conditional && graph == (void *)1) return out ? *out = (Node *)&conditional : 0, *count = 1, 0;
   for (size_t i = 0; out && i < *count; i++) out[i] = &nodes[i];
   *count = node_count;
   return 0;

@@ -1,5 +1,6 @@
 //! The launch model against the live driver, over many kernels and shapes. The shapes follow the card's own limits.
 
+mod declared;
 mod memory;
 mod shapes;
 
@@ -10,6 +11,7 @@ use launchfit_launch::{DriverResult, Kernel, Launch, Launcher, Verdict};
 use crate::ptx::Needs;
 use crate::{load, result_of, unchecked};
 
+pub use declared::*;
 pub use memory::*;
 pub use shapes::*;
 

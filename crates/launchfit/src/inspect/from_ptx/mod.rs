@@ -38,9 +38,7 @@ pub(super) fn code(module: &Module<'_>) -> (Code, Language) {
     };
     let routines = module.functions().iter().map(routine).collect();
     let code = Code::new(routines, module.pointer_targets(), module.is_debug());
-    let symbols: Vec<_> = module.functions().iter().map(|f| f.symbol).collect();
-    let paths: Vec<_> = files.values().map(|file| &*file.path).collect();
-    (code, Language::detect(&symbols, &paths, module.text()))
+    (code, module.language())
 }
 
 /// Demangles each symbol once.

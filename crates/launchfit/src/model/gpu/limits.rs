@@ -41,6 +41,8 @@ pub struct Limits {
     pub shared_bytes_per_block: u32,
     /// Shared memory per block after opting in.
     pub shared_bytes_opt_in: u32,
+    /// Shared memory per block in the oversized mode, which only some GPUs have.
+    pub shared_bytes_oversized: u32,
     /// Shared memory per SM.
     pub shared_bytes_per_sm: u32,
     /// Shared memory that the driver adds to every block.
@@ -70,10 +72,11 @@ const TRAITS: &str = "libcu++ arch_traits; cuda_occupancy.h; ptxas 12.9 or 13.0"
 const PTXAS: &str = "ptxas 11.8 or 12.9; cuda_occupancy.h; sizes per SM as the Programming Guide of the time is quoted";
 const KEPLER: &str = "cuda_occupancy.h; sizes as the Programming Guide of the time is quoted, and deviceQuery on a TK1";
 const FERMI: &str = "a public copy of the Occupancy Calculator's table; two reported launches";
+const RECENT: &str = "libcu++ arch_traits and cuda_occupancy.h of CUDA 13.5";
 const THOR: &str = "sm_110 under its name in CUDA 12; cuda_occupancy.h; ptxas 12.9";
 
 #[rustfmt::skip]
-pub(super) static TABLE: [Row; 27] = [
+pub(super) static TABLE: [Row; 28] = [
     //                       per SM:                             per block:
     //  sm_  family          threads blocks barriers regs  KiB   regs  KiB  cluster
     row( 20, "Fermi",       [1536,    8,     0,       32,   48], [32,   48,  0], FERMI),
@@ -99,7 +102,8 @@ pub(super) static TABLE: [Row; 27] = [
     row( 90, "Hopper",      [2048,   32,    64,       64,  228], [64,  227, 16], GUIDE),
     row(100, "Blackwell",   [2048,   32,    64,       64,  228], [64,  227, 16], GUIDE),
     row(101, "Blackwell",   [1536,   24,    24,       64,  228], [64,  227,  8], THOR),
-    row(103, "Blackwell",   [2048,   32,    64,       64,  228], [64,  227, 16], GUIDE),
+    row(103, "Blackwell",   [2048,   32,    32,       64,  228], [64,  227, 16], RECENT),
+    row(107, "Rubin",       [1024,   16,    16,       64,  228], [64,  227, 16], RECENT),
     row(110, "Blackwell",   [1536,   24,    24,       64,  228], [64,  227,  8], GUIDE),
     row(120, "Blackwell",   [1536,   24,    24,       64,  100], [64,   99,  8], GUIDE),
     row(121, "Blackwell",   [1536,   24,    24,       64,  100], [64,   99,  8], GUIDE),
@@ -129,6 +133,7 @@ const fn row(
         register_partitions: if fermi || sm == 60 { 2 } else { 4 },
         shared_bytes_per_block: 48 * K,
         shared_bytes_opt_in: block_kib * K,
+        shared_bytes_oversized: if sm == 107 { 327 } else { block_kib } * K,
         shared_bytes_per_sm: sm_kib * K,
         shared_bytes_reserved: if sm >= 80 { K } else { 0 },
         shared_bytes_unit: if fermi || sm >= 80 { 128 } else { 256 },

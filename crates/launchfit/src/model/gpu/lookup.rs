@@ -9,11 +9,11 @@ use crate::Arch;
 use crate::text::plain;
 
 /// Words that never tell two products apart.
-const BRANDS: [&str; 5] = ["nvidia", "geforce", "tesla", "quadro", "jetson"];
+const BRANDS: [&str; 6] = ["nvidia", "grid", "geforce", "tesla", "quadro", "jetson"];
 #[rustfmt::skip]
-const PACKAGING: [&str; 22] = [
+const PACKAGING: [&str; 25] = [
     "gpu", "generation", "edition", "workstation", "server", "developer", "kit", "with", "max", "q", "design",
-    "sxm", "sxm2", "sxm3", "sxm4", "sxm5", "sxm6", "dgxs", "hbm2", "hbm2e", "hbm3", "hbm3e",
+    "sxm", "sxm2", "sxm3", "sxm4", "sxm5", "sxm6", "dgxs", "hbm2", "hbm2e", "hbm3", "hbm3e", "fhhl", "ac", "pc",
 ];
 
 /// No known GPU has this name.
@@ -36,6 +36,16 @@ impl fmt::Display for UnknownGpu {
             }
             Ok(arch) if arch.base() > newest => {
                 write!(f, "{arch} is too new: this launchfit knows the limits of architectures up to {newest}")
+            }
+            _ if ["amd", "radeon", "instinct", "intel", "gfx"]
+                .iter()
+                .any(|word| self.name.to_lowercase().contains(word)) =>
+            {
+                write!(
+                    f,
+                    "`{}` is not an NVIDIA GPU; leave out --gpu to use the limit that a message quotes",
+                    plain(&self.name)
+                )
             }
             _ => write!(
                 f,
@@ -102,7 +112,7 @@ impl Name {
         names.map(Name::new).any(|known| {
             let memory_gib = known.memory_gib.unwrap_or(row.memory_bytes >> 30);
             (known.key == self.key || without_series(&known.key) == self.key)
-                && self.memory_gib.is_none_or(|gib| gib == memory_gib)
+                && self.memory_gib.is_none_or(|gib| gib == memory_gib || row.memory_bytes == 0)
         })
     }
 
@@ -115,15 +125,53 @@ impl Name {
             let other = row.gpu();
             let shared = row.aliases.iter().find(|alias| Name::new(alias).key == self.key);
             gpu.name = shared.copied().unwrap_or(first.name).to_owned();
+            let (least, most) = gpu.memory_range_bytes().unwrap_or_default();
+            gpu.variants_bytes = Some((least.min(row.memory_bytes), most.max(row.memory_bytes)));
             gpu.sms.take_if(|sms| Some(*sms) != other.sms);
             gpu.memory_bytes.take_if(|bytes| Some(*bytes) != other.memory_bytes);
         }
         // Before Blackwell, Max-Q marks a laptop's part, which need not be the size of the card of that name.
         if self.is_max_q && gpu.arch.major() < 10 {
-            (gpu.sms, gpu.memory_bytes) = (None, None);
+            return Some(part_of(gpu, "", None));
         }
         Some(gpu)
     }
+
+    /// As [`Name::find`], where the bus matters only if the table has a row for it.
+    fn find_on_any_bus(&self) -> Option<Gpu> {
+        self.find().or_else(|| Self { key: self.key.replace("pcie", "").replace("nvl", ""), ..*self }.find())
+    }
+}
+
+/// A GPU with the architecture of `whole`, and a size of its own.
+fn part_of(whole: Gpu, suffix: &str, memory_gib: Option<u64>) -> Gpu {
+    let memory_bytes = memory_gib.filter(|&gib| gib > 0).map(|gib| gib.saturating_mul(1 << 30));
+    Gpu { name: whole.name + suffix, sms: None, memory_bytes, variants_bytes: None, ..whole }
+}
+
+/// `A100-SXM4-40GB MIG 1g.5gb`.
+fn slice(text: &str) -> Option<Gpu> {
+    let (whole, profile) = text.split_once("mig")?;
+    let gib = profile.split(['.', '+']).find_map(|part| part.trim().strip_suffix("gb")?.parse().ok());
+    Some(part_of(Name::new(whole).find_on_any_bus()?, " MIG", gib))
+}
+
+/// `A10-24Q`, `GRID V100DX-8C` or `A100-1-5C`: a board, which may have letters for its variant, then memory in GiB.
+fn virtual_gpu(text: &str) -> Option<Gpu> {
+    let (board, profile) = text.trim().rsplit_once('-')?;
+    let gib = profile.strip_suffix(['a', 'b', 'c', 'q'])?.parse().ok()?;
+    let board = board.rsplit_once('-').filter(|(_, slices)| slices.len() == 1).map_or(board, |(board, _)| board);
+    let boards = [board, board.trim_end_matches(['d', 'x', 'm', 'l', 'p'])];
+    let find = |board| Name::new(board).find().or_else(|| Name { is_quadro: true, ..Name::new(board) }.find());
+    Some(part_of(boards.into_iter().find_map(find)?, " vGPU", Some(gib)))
+}
+
+/// A professional laptop's part has the architecture of the card of its name. GeForce parts have rows of their own.
+fn laptop(text: &str) -> Option<Gpu> {
+    let (card, _) = ["laptop", "mobile", "embedded"].iter().find_map(|word| text.split_once(word))?;
+    let card = Name { memory_gib: None, ..Name::new(card) }.find()?;
+    let is_professional = ["RTX A", " Ada", "PRO", "Quadro"].iter().any(|mark| card.name.contains(mark));
+    (is_professional || card.name.starts_with('T')).then(|| part_of(card, " Laptop", None))
 }
 
 fn without_series(key: &str) -> &str {
@@ -140,10 +188,10 @@ impl FromStr for Gpu {
         if let Some(Ok(gpu)) = arch {
             return Ok(gpu);
         }
-        let name = Name::new(text);
-        // `PCIe` matters only where the table has a row for it.
-        let any_bus = Name { key: name.key.replace("pcie", ""), ..name };
-        match name.find().or_else(|| any_bus.find()) {
+        // `nvidia-smi -L` writes `GPU 0: NAME (UUID: ...)`, and a Jetson's driver `Orin (nvgpu)`.
+        let bare = text.split('(').next().and_then(|name| name.rsplit(':').next()).unwrap_or(text).to_lowercase();
+        let name = Name::new(&bare);
+        match name.find_on_any_bus().or_else(|| [slice, virtual_gpu, laptop].iter().find_map(|form| form(&bare))) {
             Some(gpu) => Ok(gpu),
             None => arch.unwrap_or_else(|| Err(UnknownGpu::product(text, &name.key))),
         }

@@ -29,13 +29,50 @@ pub struct Gpu {
     memory_bytes: Option<u64>,
     #[serde(skip)]
     limits: Limits,
+    /// The least and the most memory of the products that share its name, if they differ.
+    #[serde(skip)]
+    variants_bytes: Option<(u64, u64)>,
+    #[serde(skip)]
+    is_described: bool,
 }
 
 impl Gpu {
     /// Any GPU of this architecture. Its SM count and memory are unknown.
     pub fn from_arch(arch: Arch) -> Result<Self, UnknownGpu> {
         let row = limits::find(arch).ok_or_else(|| UnknownGpu::arch(arch))?;
-        Ok(Self { name: arch.to_string(), arch, sms: None, memory_bytes: None, limits: row.limits })
+        Ok(Self {
+            name: arch.to_string(),
+            arch,
+            sms: None,
+            memory_bytes: None,
+            limits: row.limits,
+            variants_bytes: None,
+            is_described: false,
+        })
+    }
+
+    /// A GPU of which nothing is known but the limit on shared memory that a message quotes. It has the largest limits
+    /// otherwise, so what it refuses fails anywhere.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn described(shared_limit_bytes: Option<u64>) -> Self {
+        let mut gpu = Self::from_arch(Arch::new(9, 0)).expect("it is in the table");
+        (gpu.name, gpu.is_described) = ("the message's GPU".to_owned(), true);
+        if let Some(bytes) = shared_limit_bytes.map(|bytes| bytes.min(1 << 30) as u32) {
+            let limits = &mut gpu.limits;
+            (limits.shared_bytes_opt_in, limits.shared_bytes_reserved) = (bytes, 0);
+            limits.shared_bytes_per_block = limits.shared_bytes_per_block.min(bytes);
+        }
+        gpu
+    }
+
+    /// Whether it is no real architecture, but only the limits that a message gives.
+    pub(crate) fn is_described(&self) -> bool {
+        self.is_described
+    }
+
+    /// The least and the most memory that a GPU of this name has.
+    pub(crate) fn memory_range_bytes(&self) -> Option<(u64, u64)> {
+        self.memory_bytes.map(|bytes| (bytes, bytes)).or(self.variants_bytes)
     }
 
     /// A device of a known architecture.
@@ -52,7 +89,8 @@ impl Gpu {
     pub fn query(name: &str, memory_bytes: u64, mut attribute: impl FnMut(i32) -> Option<i32>) -> Option<Self> {
         let mut get = |number| u32::try_from(attribute(number)?).ok();
         let arch = Arch::new(get(75)?.try_into().ok()?, get(76)?.try_into().ok()?);
-        let mut limits = limits::TABLE.iter().rfind(|row| row.arch <= arch)?.limits;
+        let nearest = Self::from_arch(limits::TABLE.iter().rfind(|row| row.arch <= arch)?.arch).ok()?;
+        let mut limits = nearest.limits;
         let [block_x, block_y, block_z] = &mut limits.block_extents;
         let [grid_x, grid_y, grid_z] = &mut limits.grid_extents;
         for (number, limit) in [
@@ -71,11 +109,12 @@ impl Gpu {
             (97, &mut limits.shared_bytes_opt_in),
             (106, &mut limits.blocks_per_sm),
             (111, &mut limits.shared_bytes_reserved),
+            (150, &mut limits.shared_bytes_oversized),
         ] {
             *limit = get(number).filter(|&value| is_plausible(value, *limit)).unwrap_or(*limit);
         }
         limits.cooperative = get(95).map_or(limits.cooperative, |flag| flag != 0);
-        Some(Self { name: name.to_owned(), arch, sms: get(16), memory_bytes: Some(memory_bytes), limits })
+        Some(Self { name: name.to_owned(), arch, sms: get(16), memory_bytes: Some(memory_bytes), limits, ..nearest })
     }
 
     /// Every known architecture, oldest first.

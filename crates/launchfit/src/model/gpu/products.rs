@@ -9,6 +9,7 @@
 //!   projects. The database lacks these products, or differs: it has 72 SMs for the A10G and 60 for the L4.
 //! - The memory of the GTX 460, GTX 960 4GB, Jetson Nano 2GB, Jetson AGX Xavier 64GB, RTX 3080 Laptop 16GB, GH200, B200
 //!   and GB200 has not been checked, nor have the rows of the Jetson TX2 NX, H20-3e, GH200 144GB, B300 and GB300.
+//! - Rows that give only an architecture have not been compared with it.
 //!
 //! Only the H200's row has been compared with a device.
 
@@ -34,13 +35,13 @@ impl Product {
         Gpu {
             name,
             sms: (self.sms > 0).then_some(self.sms),
-            memory_bytes: Some(self.memory_bytes),
+            memory_bytes: (self.memory_bytes > 0).then_some(self.memory_bytes),
             ..Gpu::from_arch(arch).expect("every product's architecture is in the table")
         }
     }
 }
 
-/// An SM count of 0 stands for one that is not known, or that differs between boards of one name.
+/// An SM count or a memory of 0 stands for one that is not known, or that differs between boards of one name.
 const fn product(name: &'static str, sm: u8, sms: u32, gib: f64, aliases: &'static [&'static str]) -> Product {
     Product { name, aliases, sm, sms, memory_bytes: (gib * 1024.0) as u64 * (1 << 20) }
 }
@@ -77,6 +78,13 @@ pub(super) static TABLE: &[Product] = &[
     product("GTX 750 Ti",               50,   5,    2.0, &[]),
     product("GTX 960M",                 50,   5,    4.0, &[]),
     product("Tesla M10",                50,   5,    8.0, &[]),
+    product("MX110",                   50,   0,    0.0, &[]),
+    product("MX130",                   50,   0,    0.0, &[]),
+    product("940MX",                   50,   0,    0.0, &[]),
+    product("GTX 950M",                50,   0,    0.0, &[]),
+    product("Quadro K620",             50,   0,    0.0, &[]),
+    product("Quadro K2200",            50,   0,    0.0, &[]),
+    product("Quadro M1200",            50,   0,    0.0, &[]),
     product("GTX 950",                  52,   6,    2.0, &[]),
     product("GTX 960",                  52,   8,    2.0, &[]),
     product("GTX 960",                  52,   8,    4.0, &[]),
@@ -87,6 +95,13 @@ pub(super) static TABLE: &[Product] = &[
     product("Tesla M40",                52,  24,   12.0, &[]),
     product("Tesla M40",                52,  24,   24.0, &[]),
     product("Tesla M60",                52,  16,    8.0, &[]),
+    product("GTX 970M",                52,   0,    0.0, &[]),
+    product("GTX 980M",                52,   0,    0.0, &[]),
+    product("Quadro M2000",            52,   0,    0.0, &[]),
+    product("Quadro M4000",            52,   0,    0.0, &[]),
+    product("Quadro M5000",            52,   0,    0.0, &[]),
+    product("Quadro M6000",            52,   0,    0.0, &[]),
+    product("Tesla M6",                52,   0,    0.0, &[]),
     product("Jetson Nano",              53,   1,    2.0, &["Tegra X1"]),
     product("Jetson Nano",              53,   1,    4.0, &["Tegra X1"]),
     product("Jetson TX1",               53,   2,    4.0, &["Tegra X1"]),
@@ -110,6 +125,19 @@ pub(super) static TABLE: &[Product] = &[
     product("Quadro P6000",             61,  30,   24.0, &[]),
     product("Tesla P4",                 61,  20,    8.0, &[]),
     product("Tesla P40",                61,  30,   24.0, &[]),
+    product("MX150",                   61,   0,    0.0, &[]),
+    product("MX230",                   61,   0,    0.0, &[]),
+    product("MX250",                   61,   0,    0.0, &[]),
+    product("MX330",                   61,   0,    0.0, &[]),
+    product("MX350",                   61,   0,    0.0, &[]),
+    product("Quadro P400",             61,   0,    0.0, &[]),
+    product("Quadro P520",             61,   0,    0.0, &[]),
+    product("Quadro P600",             61,   0,    0.0, &[]),
+    product("Quadro P620",             61,   0,    0.0, &[]),
+    product("Quadro P1000",            61,   0,    0.0, &[]),
+    product("Quadro P2200",            61,   0,    0.0, &[]),
+    product("Quadro P3200",            61,   0,    0.0, &[]),
+    product("Tesla P6",                61,   0,    0.0, &[]),
     product("Jetson TX2",               62,   2,    8.0, &["Tegra X2"]),
     product("Jetson TX2 NX",            62,   2,    4.0, &[]),
     product("Titan V",                  70,  80,   12.0, &[]),
@@ -143,6 +171,16 @@ pub(super) static TABLE: &[Product] = &[
     product("Quadro RTX 8000",          75,  72,   48.0, &[]),
     product("T600",                     75,  10,    4.0, &[]),
     product("T4",                       75,  40,   16.0, &["T4G"]),
+    product("MX450",                   75,   0,    0.0, &[]),
+    product("MX550",                   75,   0,    0.0, &[]),
+    product("GTX 1630",                75,   0,    0.0, &[]),
+    product("T400",                    75,   0,    0.0, &[]),
+    product("T500",                    75,   0,    0.0, &[]),
+    product("T550",                    75,   0,    0.0, &[]),
+    product("T1000",                   75,   0,    0.0, &[]),
+    product("T1200",                   75,   0,    0.0, &[]),
+    product("T2000",                   75,   0,    0.0, &[]),
+    product("Quadro RTX 3000",         75,   0,    0.0, &[]),
     product("A30",                      80,  56,   24.0, &[]),
     product("A100",                     80, 108,   40.0, &[]),
     product("A100",                     80, 108,   80.0, &[]),
@@ -184,6 +222,10 @@ pub(super) static TABLE: &[Product] = &[
     product("A10G",                     86,  80,   24.0, &[]),
     product("A16",                      86,  10,   16.0, &[]),
     product("A40",                      86,  84,   48.0, &[]),
+    product("MX570",                   86,   0,    0.0, &[]),
+    product("RTX A500",                86,   0,    0.0, &[]),
+    product("RTX A3000",               86,   0,    0.0, &[]),
+    product("A10M",                    86,   0,    0.0, &[]),
     product("Jetson Orin Nano",         87,   4,    4.0, &["Orin"]),
     product("Jetson Orin Nano",         87,   8,    8.0, &["Orin"]),
     product("Jetson Orin Nano Super",   87,   8,    8.0, &[]),
@@ -216,6 +258,12 @@ pub(super) static TABLE: &[Product] = &[
     product("L20",                      89,  92,   48.0, &[]),
     product("L40",                      89, 142,   48.0, &[]),
     product("L40S",                     89, 142,   48.0, &[]),
+    product("RTX 500 Ada",             89,   0,    0.0, &[]),
+    product("RTX 1000 Ada",            89,   0,    0.0, &[]),
+    product("RTX 3000 Ada",            89,   0,    0.0, &[]),
+    product("RTX 3500 Ada",            89,   0,    0.0, &[]),
+    product("RTX 5880 Ada",            89,   0,    0.0, &[]),
+    product("L2",                      89,   0,    0.0, &[]),
     product("H20",                      90,  78,   96.0, &[]),
     product("H20-3e",                   90,  78,  141.0, &[]),
     product("H100",                     90, 132,   80.0, &[]),
@@ -250,5 +298,9 @@ pub(super) static TABLE: &[Product] = &[
     product("RTX PRO 4500",            120,  82,   32.0, &["RTX PRO 4500 Blackwell"]),
     product("RTX PRO 5000",            120, 110,   48.0, &["RTX PRO 5000 Blackwell"]),
     product("RTX PRO 6000",            120, 188,   96.0, &["RTX PRO 6000 Blackwell"]),
+    product("RTX 5090 D",             120,   0,    0.0, &[]),
+    product("RTX PRO 500",            120,   0,    0.0, &["RTX PRO 500 Blackwell"]),
+    product("RTX PRO 1000",           120,   0,    0.0, &["RTX PRO 1000 Blackwell"]),
+    product("RTX PRO 3000",           120,   0,    0.0, &["RTX PRO 3000 Blackwell"]),
     product("GB10",                    121,  48,  128.0, &["DGX Spark"]),
 ];

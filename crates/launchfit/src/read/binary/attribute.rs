@@ -14,8 +14,11 @@ pub(super) const EXTERNS: u8 = 0x0f;
 pub(super) const REQNTID: u8 = 0x10;
 pub(super) const CBANK_PARAM_SIZE: u8 = 0x19;
 pub(super) const CTA_PER_CLUSTER: u8 = 0x3d;
+pub(super) const EXPLICIT_CLUSTER: u8 = 0x3e;
+pub(super) const MAX_CLUSTER_RANK: u8 = 0x3f;
 pub(super) const NUM_BARRIERS: u8 = 0x4c;
 pub(super) const ANNOTATIONS: u8 = 0x55;
+pub(super) const BLOCKS_ARE_CLUSTERS: u8 = 0x5b;
 
 // In `.nv.compat`.
 pub(super) const ACCELERATOR_TARGET: u8 = 0x09;

@@ -6,7 +6,7 @@ use super::attribute::{self, Attribute};
 use super::calls::{self, Calls};
 use super::elf::{self, Elf, Section, Symbol};
 use crate::read::{Error, compiler_version, reserve};
-use crate::{Arch, Kernel};
+use crate::{Arch, Code, Kernel};
 
 const EM_CUDA: u16 = 190;
 /// The stack size of a kernel whose stack the compiler could not bound.
@@ -60,6 +60,11 @@ pub(in crate::read) fn read(bytes: &[u8], label: Option<Arch>) -> Result<Cubin, 
             kernels.push(module.kernel(index)?);
         }
     }
+    // Only a kernel has a bank for parameters, and every cubin has a symbol table.
+    let banks = elf.sections.iter().filter(|section| section.starts_with(".nv.constant0.")).count();
+    if symbols.is_empty() || kernels.len() < banks {
+        return Err(Error::Corrupt("a cubin's symbol table lacks some of its kernels"));
+    }
     // ptxas names a folded function `$kernel$function`, and its own routines for division and the like `$__internal`.
     let is_folded =
         |symbol: &Symbol<'_>| symbol.is_function && symbol.starts_with("$") && !symbol.starts_with("$__internal");
@@ -84,6 +89,8 @@ fn compiler(elf: &Elf<'_>) -> Result<Option<String>, Error> {
 struct Parts<'a> {
     attributes: &'a [u8],
     shared_bytes: u64,
+    /// The only trace of a dynamic array is that it aligns the section of shared memory to 16.
+    may_be_dynamic: bool,
     local_bytes: u64,
 }
 
@@ -118,7 +125,8 @@ impl<'a> Module<'a> {
         }
         for section in &elf.sections {
             if section.starts_with(".nv.shared.") {
-                functions.entry(section.info as usize).or_default().shared_bytes = section.size;
+                let parts = functions.entry(section.info as usize).or_default();
+                (parts.shared_bytes, parts.may_be_dynamic) = (section.size, section.align >= 16);
             } else if section.starts_with(".nv.local.") {
                 functions.entry(section.info as usize).or_default().local_bytes = section.size;
             }
@@ -159,6 +167,8 @@ impl<'a> Module<'a> {
                 _ => Some(parts.shared_bytes),
             },
             parameter_bytes: Some(0),
+            code: Some(Code::Cubin),
+            takes_dynamic_shared: parts.may_be_dynamic,
             uses_heap: match self.calls.calls_malloc[index] {
                 false if is_open => None,
                 calls_malloc => Some(calls_malloc),
@@ -177,6 +187,9 @@ impl<'a> Module<'a> {
             attribute::NUM_BARRIERS => kernel.barriers = Some(record.short.into()),
             attribute::REQNTID => kernel.required_block = Some(record.first()?),
             attribute::CTA_PER_CLUSTER => kernel.required_cluster = Some(record.first()?),
+            attribute::EXPLICIT_CLUSTER => kernel.needs_cluster = true,
+            attribute::MAX_CLUSTER_RANK => kernel.max_cluster_blocks = Some(record.first::<1>()?[0]),
+            attribute::BLOCKS_ARE_CLUSTERS => kernel.grid_counts_clusters = true,
             attribute::MAX_THREADS => {
                 kernel.launch_bound = record.first::<3>()?.into_iter().reduce(u32::saturating_mul);
             }

@@ -31,6 +31,7 @@ pub(super) struct Section<'a> {
     link: u32,
     pub size: u64,
     pub flags: u64,
+    pub align: u64,
     pub info: u32,
     /// Where `info` lies in the file.
     pub info_offset: usize,
@@ -70,6 +71,7 @@ impl<'a> Elf<'a> {
             link: section.sh_link(LE),
             size: section.sh_size(LE).into(),
             flags: section.sh_flags(LE).0,
+            align: section.sh_addralign(LE).into(),
             info: section.sh_info(LE),
             info_offset: std::ptr::from_ref(section).addr() - bytes.as_ptr().addr()
                 + if header.is_type_64() { 44 } else { 28 },

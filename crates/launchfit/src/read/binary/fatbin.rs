@@ -14,10 +14,15 @@ mod field {
     pub const HEADER_SIZE: usize = 4;
     pub const PADDED_SIZE: usize = 8;
     pub const PACKED_SIZE: usize = 16;
+    pub const OPTIONS: usize = 20;
     pub const ARCH: usize = 28;
+    pub const NAME: usize = 32;
     pub const FLAGS: usize = 40;
     pub const UNPACKED_SIZE: usize = 56;
 }
+
+/// The kind of an entry that `nvcc --concat` makes: several images, compressed as one.
+const CONCATENATED: u16 = 0x100;
 
 mod flag {
     pub const OLD_COMPRESSION: u64 = 0x1000;
@@ -37,8 +42,15 @@ pub(super) fn read<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result<&
     let (mut entries, rest) = split().ok_or(Error::Corrupt("a fatbin runs past the end"))?;
     let module = super::next_module(images);
     while !entries.is_empty() {
-        let (image, next) = entry(entries, module).ok_or(Error::Corrupt("an image's header in a fatbin is damaged"))?;
-        super::add(images, image)?;
+        let damaged = || Error::Corrupt("an image's header in a fatbin is damaged");
+        let (image, header, next) = entry(entries, module).ok_or_else(damaged)?;
+        match u16_at(header, field::KIND) {
+            Some(CONCATENATED) => {
+                let parts = parts(header, &image).ok_or_else(damaged)?;
+                parts.into_iter().try_for_each(|part| super::add(images, part))?;
+            }
+            _ => super::add(images, image)?,
+        }
         entries = next;
     }
     Ok(rest)
@@ -55,7 +67,8 @@ pub(super) fn read_all<'a>(mut bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> 
     Ok(())
 }
 
-fn entry(bytes: &[u8], module: usize) -> Option<(Image<'_>, &[u8])> {
+/// The image, its header, and what follows it.
+fn entry(bytes: &[u8], module: usize) -> Option<(Image<'_>, &[u8], &[u8])> {
     let (header, rest) = bytes.split_at_checked(u32_at(bytes, field::HEADER_SIZE)? as usize)?;
     let (padded, rest) = rest.split_at_checked(u64_at(header, field::PADDED_SIZE)?.try_into().ok()?)?;
     let flags = u64_at(header, field::FLAGS)?;
@@ -67,24 +80,52 @@ fn entry(bytes: &[u8], module: usize) -> Option<(Image<'_>, &[u8])> {
         () if has(flag::ZSTD) => Packing::Zstd { bytes: unpacked? },
         () => Packing::Plain,
     };
-    let suffix = match (has(flag::ARCH_SPECIFIC), has(flag::FAMILY_SPECIFIC)) {
-        (true, _) => "a",
-        (_, true) => "f",
-        _ => "",
+    let stored = match packing {
+        Packing::Plain | Packing::Unknown => padded,
+        _ => padded.get(..u32_at(header, field::PACKED_SIZE)? as usize)?,
     };
-    let image = Image {
-        kind: match u16_at(header, field::KIND)? {
-            1 => ImageKind::Ptx,
-            2 => ImageKind::Cubin,
-            _ => ImageKind::Other,
-        },
-        arch: super::arch(u32_at(header, field::ARCH)?, suffix),
-        module,
-        stored: match packing {
-            Packing::Plain | Packing::Unknown => padded,
-            _ => padded.get(..u32_at(header, field::PACKED_SIZE)? as usize)?,
-        },
-        packing,
+    let whole = Image { packing, ..Image::plain(ImageKind::Other, None, module, stored) };
+    Some((labelled(whole, header)?, header, rest))
+}
+
+/// `image` with what `header` says that it holds.
+fn labelled<'a>(image: Image<'a>, header: &[u8]) -> Option<Image<'a>> {
+    let flags = u64_at(header, field::FLAGS)?;
+    let suffix = match (flags & flag::ARCH_SPECIFIC, flags & flag::FAMILY_SPECIFIC) {
+        (0, 0) => "",
+        (0, _) => "f",
+        _ => "a",
     };
-    Some((image, rest))
+    let kind = match u16_at(header, field::KIND)? {
+        1 => ImageKind::Ptx,
+        2 => ImageKind::Cubin,
+        _ => ImageKind::Other,
+    };
+    let max_registers = (kind == ImageKind::Ptx).then(|| stored_cap(header)).flatten();
+    Some(Image { kind, arch: super::arch(u32_at(header, field::ARCH)?, suffix), max_registers, ..image })
+}
+
+/// The `-maxrregcount` among the options that are stored for the driver's compiler.
+fn stored_cap(header: &[u8]) -> Option<u32> {
+    let place = u32_at(header, field::OPTIONS).filter(|&at| at > 0)? as usize;
+    let options = header.get(u32_at(header, place)? as usize..)?.get(..u32_at(header, place + 4)? as usize)?;
+    let (_, value) = str::from_utf8(options).ok()?.rsplit_once("maxrregcount")?;
+    value.trim_start_matches(['=', ' ']).split([' ', '\0']).next()?.parse().ok()
+}
+
+/// The images of a concatenated entry. Its header goes on with their number, a size, and a header for each, in which
+/// the place of the header's size holds the image's offset.
+fn parts<'a>(header: &[u8], whole: &Image<'a>) -> Option<Vec<Image<'a>>> {
+    let mut rest = header.get(72..)?;
+    let part = |_| {
+        // The source's name and the options each follow the fixed fields, with a NUL and padding.
+        let end_of = |at| Some(u32_at(rest, at)? as usize + u32_at(rest, at + 4)? as usize + 1);
+        let options = u32_at(rest, field::OPTIONS)? as usize;
+        let end = end_of(field::NAME)?.max(if options > 0 { end_of(options)? } else { 0 }).next_multiple_of(8).max(64);
+        let header = rest.split_off(..end.min(rest.len()))?;
+        let start = u32_at(header, field::HEADER_SIZE)? as usize;
+        let part = start..start.checked_add(u64_at(header, field::PADDED_SIZE)?.try_into().ok()?)?;
+        labelled(Image { part: Some(part), ..whole.clone() }, header)
+    };
+    (0..u32_at(header, 64)?).map(part).collect()
 }

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::io::{self, Read};
+use std::ops::Range;
 
 use ruzstd::decoding::StreamingDecoder;
 
-use crate::Arch;
 use crate::read::{Error, limits, text};
+use crate::{Arch, Code};
 
 /// The largest window that zstd uses unasked.
 const ZSTD_WINDOW_BYTES: u64 = 128 << 20;
@@ -29,10 +30,14 @@ impl ImageKind {
     /// Machine code runs on later GPUs of its generation, and PTX on every later GPU. An `a` after the number binds
     /// either to that one architecture, and an `f` binds PTX to its generation.
     pub fn runs_on(self, arch: Arch, gpu: Arch) -> bool {
+        self.code().and_then(|code| code.preference(arch, gpu)).is_some()
+    }
+
+    fn code(self) -> Option<Code> {
         match self {
-            Self::Cubin => arch.runs_on(gpu),
-            Self::Ptx => arch.compiles_for(gpu),
-            Self::Other => false,
+            Self::Cubin => Some(Code::Cubin),
+            Self::Ptx => Some(Code::Ptx),
+            Self::Other => None,
         }
     }
 }
@@ -49,6 +54,10 @@ pub struct Image<'a> {
     pub module: usize,
     pub(super) stored: &'a [u8],
     pub(super) packing: Packing,
+    /// Where it lies in the decompressed bytes, if it shares them with others.
+    pub(super) part: Option<Range<usize>>,
+    /// The cap on registers that the driver compiles this PTX with.
+    pub(crate) max_registers: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +75,7 @@ pub(super) enum Packing {
 
 impl<'a> Image<'a> {
     pub(super) fn plain(kind: ImageKind, arch: Option<Arch>, module: usize, stored: &'a [u8]) -> Self {
-        Self { kind, arch, module, stored, packing: Packing::Plain }
+        Self { kind, arch, module, stored, packing: Packing::Plain, part: None, max_registers: None }
     }
 
     /// The memory that decompressing it takes.
@@ -79,6 +88,12 @@ impl<'a> Image<'a> {
 
     /// The image, decompressed.
     pub fn bytes(&self) -> Result<Cow<'a, [u8]>, Error> {
+        let Some(part) = self.part.clone() else { return self.unpacked() };
+        let part = self.unpacked()?.get(part).map(<[u8]>::to_vec);
+        Ok(part.ok_or(Error::Corrupt("an image lies past the end of its fatbin"))?.into())
+    }
+
+    fn unpacked(&self) -> Result<Cow<'a, [u8]>, Error> {
         let size = usize::try_from(self.unpacked_bytes()).unwrap_or(usize::MAX);
         limits::check("bytes in a decompressed image", size, limits::IMAGE_BYTES)?;
         let unpack = match self.packing {
@@ -125,8 +140,11 @@ fn zstd(packed: &[u8], size: usize, unpacked: &mut Vec<u8>) -> Option<usize> {
 /// With no `gpu`, the newest cubin of each module, else its newest PTX.
 pub fn loaded<'b, 'a>(images: &'b [Image<'a>], gpu: Option<Arch>) -> Vec<&'b Image<'a>> {
     let best = |module: &'b [Image<'a>]| {
-        let usable = |image: &&Image<'_>| gpu.map_or(image.kind != ImageKind::Other, |gpu| image.runs_on(gpu));
-        module.iter().filter(usable).max_by_key(|image| (image.kind == ImageKind::Cubin, image.arch))
+        let preference = |image: &'b Image<'a>| {
+            let arch = image.arch.or(gpu).unwrap_or(Arch::new(0, 0));
+            Some((image.kind.code()?.preference(arch, gpu.unwrap_or(arch))?, image))
+        };
+        module.iter().filter_map(preference).max_by_key(|&(preference, _)| preference).map(|(_, image)| image)
     };
     images.chunk_by(|one, next| one.module == next.module).filter_map(best).collect()
 }

@@ -66,7 +66,7 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    fn digits(&mut self, across_lines: bool) -> Option<u64> {
+    pub(super) fn digits(&mut self, across_lines: bool) -> Option<u64> {
         let text = self.rest();
         let unsigned = text.strip_prefix('-').unwrap_or(text);
         let (radix, mut rest) = match unsigned.strip_prefix("0x") {

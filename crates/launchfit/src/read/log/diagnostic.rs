@@ -90,6 +90,16 @@ fn fact(mut rest: Cursor<'_>) -> Option<Fact> {
     }
 }
 
+/// Whether `text` says that a compiler or a linker of GPU code gave up.
+pub(super) fn is_fatal(text: &str) -> bool {
+    let line = Cursor::new(name::first_line(text));
+    let marks =
+        ["ptxas error", "ptxas fatal", "ptxas : error", "ptxas : fatal", "nvlink error", "nvlink fatal", "nvcc fatal"];
+    marks.iter().any(|mark| line.after(mark).is_some_and(|mut rest| rest.eat(":")))
+        || line.has("ptxas") && line.has("; error :")
+        || Cursor::new(text).has("detected in the compilation of")
+}
+
 /// The words of a warning or an error of ptxas or nvlink, or of nvcc's about parameters.
 pub(super) fn complaint(text: &str) -> Option<String> {
     let line = name::first_line(text);

@@ -1,153 +1,120 @@
-//! Launch errors of frameworks, and profilers' figures: facts about a launch and a kernel with no name.
+//! Gathers what the messages in a log say about one failure.
 
 use super::cursor::Cursor;
-use super::narrow;
+use super::formats::{COOPERATIVE, FORMATS, INVALID_VALUE, Says};
+use super::pattern::{self, Holes};
+use super::{named, narrow};
+use crate::model::failure::Stated;
+use crate::read::reading::NOTES;
 use crate::read::{LaunchFacts, Note};
-use crate::{Arch, Kernel};
+use crate::{Arch, Code, Failure, Framework, Kernel, Resource};
 
-const OUT_OF_RESOURCES: &str = "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES";
-const COOPERATIVE: &str = "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE";
-const INVALID_VALUE: &str = "CUDA_ERROR_INVALID_VALUE";
-
-/// The words for each error. Numbers are no guide: old runtimes say 7 where the driver says 701.
-const ERRORS: [(&str, &[&str]); 6] = [
-    (OUT_OF_RESOURCES, &["too many resources requested", "launch_out_of_resources", "launch out of resources"]),
-    (COOPERATIVE, &["too many blocks in cooperative", "cooperative_launch_too_large", "cooperative launch too large"]),
-    ("CUDA_ERROR_INVALID_CLUSTER_SIZE", &["invalid_cluster_size", "invalid cluster size", "cluster misconfiguration"]),
-    (
-        INVALID_VALUE,
-        &[
-            "invalid configuration argument",
-            "cudaErrorInvalidConfiguration",
-            "cudaErrorInvalidValue",
-            "error_invalid_value",
-            "CUDA: Error- invalid value",
-            "CUDA error: invalid argument",
-            "uses too much parameter memory",
-        ],
-    ),
-    ("CUDA_ERROR_INVALID_IMAGE", &["kernel image is invalid", "error_invalid_image"]),
-    ("CUDA_ERROR_UNKNOWN", &["CUDA_ERROR_UNKNOWN"]),
+/// Packages that launch other people's kernels.
+const LAUNCHERS: [&str; 14] = [
+    "torch",
+    "triton",
+    "jax",
+    "jaxlib",
+    "numba",
+    "numba_cuda",
+    "cupy",
+    "pycuda",
+    "cuda",
+    "tvm",
+    "tvm_ffi",
+    "tilelang",
+    "nvidia_cutlass_dsl",
+    "warp",
 ];
 
-/// What the messages in a log say. Where two give the same fact, the first counts: later errors tend to follow from it.
+/// A need above a limit, which an autotuner may yet pass over.
+struct Excess {
+    says: Says,
+    framework: Option<Framework>,
+    holes: Holes,
+    words: Option<String>,
+}
+
+/// Where two messages give the same fact, the first counts: later errors tend to follow from it.
 #[derive(Default)]
 pub(super) struct Messages {
     pub launch: LaunchFacts,
-    /// The resources of the kernel that the messages are about.
-    pub kernel: Kernel,
-    pub notes: Vec<Note>,
+    pub failures: Vec<Failure>,
     /// The largest number read, which the caller checks.
     pub largest: u64,
+    /// The kernel that the messages are about.
+    kernel: Kernel,
+    is_profiled: bool,
+    built: Vec<Arch>,
+    excesses: Vec<Excess>,
+    dropped: Vec<Excess>,
+    /// What an autotuner said last, or `None` after an excess.
+    tuning: Option<Says>,
+    /// The last line that held only a number and a larger one.
+    pair: Option<(u64, u64)>,
 }
 
 impl Messages {
-    pub(super) fn read(&mut self, text: &str) {
-        let text = Cursor::new(text);
-        if self.launch.error.is_none() {
-            let named = |words: &[&str]| words.iter().any(|words| text.has(words));
-            self.launch.error = ERRORS.iter().find(|(_, words)| named(words)).map(|(error, _)| *error);
-            self.launch.cooperative = self.launch.error == Some(COOPERATIVE);
+    /// `words` are those of the record, if it is a compiler's complaint.
+    pub(super) fn read(&mut self, text: &str, words: impl Fn() -> Option<String>) {
+        for (row, holes) in pattern::matches(text) {
+            let (framework, says, _) = FORMATS[row];
+            if !matches!(says, Says::Refused(Stated::Blocks)) {
+                let numbers = [holes.needed, holes.limit, holes.other].into_iter().flatten();
+                self.largest = numbers.chain(holes.shape.into_iter().flatten()).fold(self.largest, u64::max);
+            }
+            let words = matches!(says, Says::Refused(_)).then(&words).flatten();
+            self.add(Excess { says, framework, holes, words });
         }
-        self.triton(text);
-        self.julia(text);
-        self.profiler(text);
-        let block = self.shape(text, ["block=(", "block [", "block size (", "block=["]);
-        let grid = self.shape(text, ["grid=(", "grid [", "grid size (", "grid=["]);
-        fill(&mut self.launch.block, block);
-        fill(&mut self.launch.grid, grid);
+        self.labelled(Cursor::new(text));
+        let pair = |line: &str| {
+            let (limit, needed) = line.split_once(' ')?;
+            Some((limit.parse::<u32>().ok()?.into(), needed.parse::<u32>().ok()?.into())).filter(|(a, b)| a < b)
+        };
+        self.pair = text.lines().rev().find_map(pair).or(self.pair);
     }
 
-    /// Whether there is a number that the launch model can judge.
-    pub(super) fn has_numbers(&self) -> bool {
-        let launch = &self.launch;
-        let is_oversized = |shape: Option<[u32; 3]>| shape.is_some() && launch.error == Some(INVALID_VALUE);
-        self.kernel.registers.is_some()
-            || self.kernel.parameter_bytes.is_some()
-            || launch.dynamic_shared_bytes.is_some()
-            || launch.max_block.is_some()
-            || is_oversized(launch.block)
-            || is_oversized(launch.grid)
-    }
-
-    fn checked(&mut self, number: u64) -> u64 {
-        self.largest = self.largest.max(number);
-        number
-    }
-
-    fn count(&mut self, number: u64) -> u32 {
-        narrow(self.checked(number))
-    }
-
-    /// `out of resource: shared memory, Required: 120000, Hardware limit: 101376`
-    fn triton(&mut self, text: Cursor<'_>) -> Option<()> {
-        let (resource, mut rest) = text.after("out of resource:")?.split("required:")?;
-        let needed = rest.amount(", hardware limit:").or_else(|| rest.amount("hardware limit:"))?;
-        let limit = rest.amount(". reducing").or_else(|| rest.number())?;
-        let resource = Cursor::new(resource);
-        if resource.has("shared memory") {
-            let (needed, limit) = (self.checked(needed), self.checked(limit));
-            fill(&mut self.launch.dynamic_shared_bytes, Some(needed));
-            fill(&mut self.launch.shared_limit_bytes, Some(limit));
-            // Triton has no static shared memory, and opts in whenever it needs to.
-            self.kernel.static_shared_bytes = Some(0);
-            self.launch.shared_opt_in = true;
-        } else if resource.has("threads") {
-            self.kernel_limit(needed, limit);
+    fn add(&mut self, found: Excess) {
+        let (launch, holes) = (&mut self.launch, &found.holes);
+        let shape = |axis: usize| {
+            let mut along = [1; 3];
+            along[axis] = holes.needed.unwrap_or(1);
+            Some(holes.shape.unwrap_or(along).map(narrow))
+        };
+        match found.says {
+            Says::Shared | Says::SharedAsAllowed | Says::SharedBeside | Says::Threads | Says::Refused(_) => {
+                let is_dropped = self.tuning.take() == Some(Says::DropsNext);
+                return if is_dropped { &mut self.dropped } else { &mut self.excesses }.push(found);
+            }
+            Says::DropsLast if self.tuning.replace(found.says).is_none() => self.dropped.extend(self.excesses.pop()),
+            Says::Trial | Says::DropsNext | Says::DropsLast => self.tuning = Some(found.says),
+            Says::NoChoice => self.excesses.extend(self.dropped.pop()),
+            Says::Registers | Says::Profiled => {
+                self.is_profiled |= found.says == Says::Profiled;
+                fill(&mut self.kernel.registers, holes.needed.map(narrow));
+                fill(&mut launch.block, holes.other.map(|threads| [narrow(threads), 1, 1]));
+            }
+            Says::Block(axis) | Says::BadBlock(axis) => fill(&mut launch.block, shape(axis)),
+            Says::Grid(axis) | Says::BadGrid(axis) => fill(&mut launch.grid, shape(axis)),
+            Says::Error(error) => fill(&mut launch.error, Some(error)),
+            Says::Gpu => fill(&mut launch.gpu, holes.archs.first().copied()),
+            Says::Foreign => launch.is_foreign = true,
+            Says::Built => self.built.extend(&holes.archs),
+            Says::Frame if holes.path.is_empty() => {}
+            Says::Frame => match package(&holes.path) {
+                Some("numba" | "numba_cuda") => fill(&mut launch.framework, Some(Framework::Numba)),
+                Some(package) if LAUNCHERS.contains(&package) => {}
+                package => launch.library = package.map(str::to_owned),
+            },
         }
-        Some(())
+        if matches!(found.says, Says::BadBlock(_) | Says::BadGrid(_)) {
+            launch.error = Some(INVALID_VALUE);
+        }
+        fill(&mut launch.framework, found.framework);
     }
 
-    fn kernel_limit(&mut self, threads: u64, limit: u64) {
-        let (threads, limit) = (self.count(threads), self.count(limit));
-        fill(&mut self.launch.block, Some([threads, 1, 1]));
-        fill(&mut self.launch.max_block, Some(limit));
-    }
-
-    /// CUDA.jl's diagnoses, which all read `... exceeds ... limit (needed > limit)`.
-    fn julia(&mut self, text: Cursor<'_>) -> Option<()> {
-        if let Some(mut rest) = text.after("uses too much parameter memory.") {
-            let bytes = size(&mut rest)?;
-            self.kernel.parameter_bytes = Some(self.checked(bytes));
-            return Some(());
-        }
-        let (subject, rest) = text.split("exceeds")?;
-        let subject = Cursor::new(subject);
-        let mut rest = rest.after("limit (")?;
-        if subject.has("block register count") {
-            let registers = rest.amount("regs/thread")?;
-            rest.eat("*");
-            let threads = rest.amount("threads/block")?;
-            let (registers, threads) = (self.count(registers), self.count(threads));
-            fill(&mut self.kernel.registers, Some(registers));
-            fill(&mut self.launch.block, Some([threads, 1, 1]));
-        } else if subject.has("shared memory") {
-            let needed = size(&mut rest)?;
-            let limit = rest.eat(">").then(|| size(&mut rest))??;
-            let (needed, limit) = (self.checked(needed), self.checked(limit));
-            fill(&mut self.launch.dynamic_shared_bytes, Some(needed));
-            fill(&mut self.launch.shared_limit_bytes, Some(limit));
-            self.launch.shared_opt_in = limit > 48 << 10;
-        } else if subject.has("threads per block") {
-            let threads = rest.amount(">")?;
-            self.kernel_limit(threads, rest.amount(")")?);
-        } else {
-            let axes = ["in x-dimension", "in y-dimension", "in z-dimension"];
-            let mut shape = [1; 3];
-            shape[axes.iter().position(|axis| subject.has(axis))?] = self.count(rest.amount(">")?);
-            self.launch.error = Some(INVALID_VALUE);
-            let is_block = subject.has("number of threads in");
-            fill(if is_block { &mut self.launch.block } else { &mut self.launch.grid }, Some(shape));
-        }
-        Some(())
-    }
-
-    /// Nsight, the Visual Profiler, the occupancy calculator and deviceQuery.
-    fn profiler(&mut self, text: Cursor<'_>) {
-        if let Some(after) = text.after("capability major/minor version number:") {
-            let version = after.rest().split_ascii_whitespace().next();
-            fill(&mut self.kernel.arch, version.and_then(|version| version.parse::<Arch>().ok()));
-        }
+    /// The figures of the Visual Profiler and the occupancy calculator, or a few lines of Nsight Compute's.
+    fn labelled(&mut self, text: Cursor<'_>) {
         let labelled = |label: &str| {
             let (before, mut rest) = text.split(label)?;
             // "Maximum registers per thread: 255" describes the GPU.
@@ -157,47 +124,82 @@ impl Messages {
             let _ = rest.eat(":") || rest.eat("=") || rest.eat("register/thread");
             rest.number()
         };
-        let bracketed = || text.after("register ratio")?.after("[")?.amount("registers per thread");
-        let Some(registers) = bracketed().or_else(|| labelled("registers per thread")) else {
-            return;
-        };
-        if self.kernel.registers.is_some() {
-            return;
+        if self.kernel.registers.is_none()
+            && let Some(registers) = labelled("registers per thread")
+        {
+            let threads = labelled("block size");
+            self.largest = self.largest.max(registers).max(threads.unwrap_or(0));
+            let holes = Holes { needed: Some(registers), other: threads, ..Holes::default() };
+            self.add(Excess { says: Says::Profiled, framework: None, holes, words: None });
         }
-        self.kernel.registers = Some(self.count(registers));
-        self.notes.push(Note::ProfilerRegisters);
-        let block = labelled("block size").map(|threads| [self.count(threads), 1, 1]);
-        fill(&mut self.launch.block, block);
     }
 
-    /// `block=(1024,1,1)` or `Block [512x1x1]`.
-    fn shape(&mut self, text: Cursor<'_>, openings: [&str; 4]) -> Option<[u32; 3]> {
-        let rest = openings.iter().find_map(|opening| text.after(opening))?.rest();
-        let inside = rest[..rest.find([')', ']'])?].replace('\n', "");
-        let mut sides = inside.split([',', 'x']).map(|side| Cursor::new(side).number());
-        let shape = [sides.next()??, sides.next()??, sides.next()??];
-        Some(shape.map(|side| self.count(side)))
+    /// Settles which excess is the failure.
+    pub(super) fn finish(&mut self) {
+        let launch = &mut self.launch;
+        launch.cooperative = launch.error == Some(COOPERATIVE);
+        launch.dropped = self.dropped.iter().filter_map(|found| found.holes.needed.zip(found.holes.limit)).collect();
+        let mut is_first = true;
+        for Excess { says, framework, mut holes, words } in std::mem::take(&mut self.excesses) {
+            if says == Says::SharedBeside {
+                (holes.limit, holes.needed) = self.pair.unzip();
+                fill(&mut launch.error, Some(INVALID_VALUE));
+            }
+            if let Says::Refused(stated) = says {
+                let is_other = holes.needed <= holes.limit && holes.other > holes.other_limit;
+                let figures = if is_other { holes.other.zip(holes.other_limit) } else { holes.needed.zip(holes.limit) };
+                let (needed, limit) = figures.unwrap_or_default();
+                let failure = Failure { words, ..Failure::new(holes.kernel.clone(), stated, needed, limit) };
+                if self.failures.len() < NOTES && !self.failures.contains(&failure) {
+                    self.failures.push(failure);
+                }
+                if stated == Stated::Parameters {
+                    fill(&mut self.kernel.parameter_bytes, holes.needed);
+                }
+            } else if is_first && says == Says::Threads {
+                fill(&mut launch.block, holes.needed.map(|threads| [narrow(threads), 1, 1]));
+                launch.max_block = holes.limit.map(narrow);
+            } else if is_first {
+                (launch.dynamic_shared_bytes, launch.shared_limit_bytes) = (holes.needed, holes.limit);
+                launch.shared_opt_in = says == Says::Shared || holes.limit > Some(48 << 10);
+                // These count all of a block's shared memory.
+                self.kernel.static_shared_bytes = (says == Says::Shared).then_some(0);
+            }
+            if std::mem::take(&mut is_first) {
+                launch.framework = framework.or(launch.framework);
+                fill(&mut launch.gpu, holes.archs.first().copied());
+                self.kernel.symbol = holes.kernel;
+            }
+        }
     }
+
+    /// The kernel that the messages are about, if they have a number to judge it by: once for each architecture that
+    /// they say that it was built for.
+    pub(super) fn kernels(&self, notes: &mut Vec<Note>) -> Vec<Kernel> {
+        let launch = &self.launch;
+        let is_bad_shape = launch.block.or(launch.grid).is_some() && launch.error == Some(INVALID_VALUE);
+        let has_numbers = self.kernel.registers.or(launch.max_block).is_some()
+            || launch.dynamic_shared_bytes.is_some()
+            || self.failures.iter().any(|failure| failure.violation.resource != Resource::Registers)
+            || is_bad_shape;
+        let kernel = Kernel { name: named(self.kernel.symbol.clone(), None).name, ..self.kernel.clone() };
+        notes.extend(self.is_profiled.then_some(Note::ProfilerRegisters));
+        if has_numbers || (!launch.dropped.is_empty() && launch.error.is_none()) {
+            return vec![kernel];
+        }
+        let built = self.built.iter().filter(|_| launch.gpu.is_some());
+        built.map(|&arch| Kernel { arch: Some(arch), code: Some(Code::Cubin), ..kernel.clone() }).collect()
+    }
+}
+
+/// The installed package that a Python file belongs to.
+fn package(path: &str) -> Option<&str> {
+    let (_, inside) = path.rsplit_once("-packages")?;
+    inside.get(1..)?.split(['/', '\\']).next()
 }
 
 fn fill<T>(field: &mut Option<T>, value: Option<T>) {
     if field.is_none() {
         *field = value;
     }
-}
-
-/// Reads a size as Julia prints it: `64.000 KiB`, `512 bytes`.
-fn size(text: &mut Cursor<'_>) -> Option<u64> {
-    let whole = text.number()?;
-    let mut thousandths = 0;
-    if text.eat(".") {
-        let rest = text.rest();
-        let after = rest.trim_start_matches(|c: char| c.is_ascii_digit());
-        let decimals = &rest[..(rest.len() - after.len()).min(3)];
-        thousandths = format!("{decimals:0<3}").parse().ok()?;
-        *text = Cursor::new(after);
-    }
-    let units = [("bytes", 1), ("KiB", 1 << 10), ("MiB", 1 << 20), ("GiB", 1 << 30)];
-    let (_, unit): (_, u64) = units.into_iter().find(|(unit, _)| text.eat(unit))?;
-    Some(whole.saturating_mul(unit).saturating_add((thousandths * unit + 500) / 1000))
 }

@@ -7,8 +7,11 @@ mod collect;
 mod compiler;
 mod cursor;
 mod diagnostic;
+pub(crate) mod formats;
 mod message;
 mod name;
+mod pattern;
+mod profile;
 mod record;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -22,13 +25,18 @@ use record::Record;
 
 use super::reading::NOTES;
 use super::{Error, Note, Reading, limits};
-use crate::{Arch, Kernel};
+use crate::model::failure::Stated;
+use crate::{Arch, Failure, Kernel};
 
+/// A message that has no kernel gives a reading without any.
 pub(crate) fn read(text: &str, target: Option<Arch>) -> Result<Reading, Error> {
     if text.trim().is_empty() {
         return Err(Error::Empty);
     }
     limits::check("bytes of text", text.len(), limits::TEXT_BYTES)?;
+    if let Some(reading) = profile::read(text)? {
+        return Ok(reading);
+    }
     let mut log = Log { collector: Collector::new(target), ..Log::default() };
     record::for_each(text, |record| log.add(record))?;
     log.finish()
@@ -41,16 +49,20 @@ struct Log {
     remarks: Vec<Remark>,
     complaints: Vec<Note>,
     versions: BTreeSet<String>,
+    /// The first error of a compiler.
+    fatal: Option<Failure>,
 }
 
 impl Log {
     fn add(&mut self, record: &Record) -> Result<(), Error> {
         let Record { line, job, text } = record;
         let mut largest = 0;
+        let mut is_report = false;
         if let Some(event) = compiler::parse(text) {
             largest = check(&event)?;
             in_range(largest, *line)?;
             self.collector.add(event, *job, *line);
+            is_report = !text.contains('\n');
         } else if let Some(remark) = diagnostic::remark(text) {
             largest = remark.fact.largest();
             limits::check("bytes in a name", remark.symbol.len(), limits::NAME_BYTES)?;
@@ -62,7 +74,11 @@ impl Log {
         if record::is_elision(name::first_line(text)) || Cursor::new(text).has("ptxas fatal") {
             self.collector.interrupt(*job);
         }
-        self.messages.read(text);
+        if self.fatal.is_none() && !is_report && diagnostic::is_fatal(text) {
+            let failure = Failure::new(String::new(), Stated::Compilation, 0, 0);
+            self.fatal = Some(Failure { words: diagnostic::complaint(text), ..failure });
+        }
+        self.messages.read(text, || diagnostic::complaint(text));
         self.versions.extend(super::compiler_version(text));
         in_range(largest.max(self.messages.largest), *line)?;
         let kernels = self.collector.kernels.len() + self.remarks.len();
@@ -71,35 +87,32 @@ impl Log {
 
     fn finish(mut self) -> Result<Reading, Error> {
         self.collector.finish();
+        self.messages.finish();
         let Collector { mut kernels, mut notes, device_functions, .. } = self.collector;
         let is_interleaved = |note: &&Note| matches!(note, Note::Interleaved { .. } | Note::Unfinished(_));
+        let is_failed = self.fatal.is_some() || !self.messages.failures.is_empty();
         if let Some(note) = notes.iter().find(is_interleaved)
             && self.remarks.is_empty()
             && kernels.iter().all(|kernel| kernel.registers.is_none())
         {
-            return Err(match self.complaints.first() {
-                Some(Note::Compiler(words)) if matches!(note, Note::Unfinished(_)) => {
-                    Error::CompilerFailed(words.clone())
-                }
-                _ => Error::Ambiguous(note.clone()),
-            });
+            if !is_failed {
+                return Err(Error::Ambiguous(note.clone()));
+            }
+            kernels.clear();
+            notes.clear();
         }
         apply_remarks(self.remarks, &device_functions, &mut kernels);
-        if kernels.is_empty() && self.messages.has_numbers() {
-            let mut kernel = self.messages.kernel;
-            kernel.name = UNNAMED.to_owned();
-            kernels.push(kernel);
-            notes.append(&mut self.messages.notes);
-        }
         if kernels.is_empty() {
-            return Err(match (self.complaints.into_iter().next(), self.messages.launch.error) {
-                (Some(Note::Compiler(words)), _) => Error::CompilerFailed(words),
-                (_, Some(error)) => Error::BareMessage { error },
-                _ => Error::NoKernel,
-            });
+            kernels = self.messages.kernels(&mut notes);
         }
+        if let (true, Some(Note::Compiler(words))) = (kernels.is_empty() && !is_failed, self.complaints.first()) {
+            return Err(Error::CompilerFailed(words.clone()));
+        }
+        let Messages { launch, mut failures, .. } = self.messages;
+        failures.extend(self.fatal.filter(|_| failures.is_empty() && launch.dropped.is_empty()));
         notes.append(&mut self.complaints);
-        let reading = Reading { kernels, compiler: super::only(self.versions), launch: self.messages.launch, notes };
+        let compiler = super::only(self.versions);
+        let reading = Reading { kernels, compiler, launch, notes, failures, launches: Vec::new() };
         Ok(reading.tidied())
     }
 }

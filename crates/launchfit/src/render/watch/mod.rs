@@ -149,8 +149,8 @@ mod tests {
 
         #[test]
         fn absurd_facts_still_give_a_report(
-            device in prop::array::uniform19(select(ANSWERS)),
-            function in prop::array::uniform9(select(ANSWERS)),
+            device in prop::array::uniform20(select(ANSWERS)),
+            function in prop::array::uniform12(select(ANSWERS)),
             [block, grid, cluster] in prop::array::uniform3(prop::array::uniform3(select(EXTENTS))),
             [memory_bytes, free_bytes, stack_limit_bytes, heap_limit_bytes] in prop::array::uniform4(select(SIZES)),
             (major, result) in (2..14, select(&[0, 1, 2, 701, 720, u32::MAX][..])),

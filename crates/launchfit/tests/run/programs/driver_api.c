@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef unsigned u32;
 typedef struct { u32 grid[3], block[3], shared; } Shape;
@@ -25,10 +26,12 @@ int cuFuncSetAttribute(void *, int, int), cuStreamCreateWithPriority(void **, u3
 int cuStreamBeginCapture_v2(void *, int), cuStreamEndCapture(void *, void **), cuGraphCreate(void **, u32);
 int cuGraphAddKernelNode(void **, void *, void *, size_t, Node *);
 int cuGraphInstantiateWithFlags(void **, void *, unsigned long long), cuGraphLaunch(void *, void *);
+int cuGraphConditionalHandleCreate(size_t *, void *, void *, u32, u32), cuGraphAddNode(void **, void *, void *, size_t, void *);
 
 #define MUST(call) do { int result = call; if (result) { printf("%s: %d\n", #call, result); exit(99); } } while (0)
 
-static void *context, *module, *function, *stream, *graph;
+static void *context, *module, *function, *stream, *graph, *body;
+static size_t shared_mode;
 static size_t grid = 1, block = 32, shared, cluster, cooperative, buffer, pointer, repeat = 1, threads = 1;
 
 static int launch(const char *how) {
@@ -37,10 +40,11 @@ static int launch(const char *how) {
   void **arguments = buffer ? 0 : list, **extra = buffer ? packed : 0;
   Shape shape = {{grid, 1, 1}, {block, 1, 1}, shared};
   Attribute attributes[] = {{2, 0, {cooperative}}, {4, 0, {cluster, 1, 1}}};
+  if (shared_mode) attributes[0] = (Attribute){18, 0, {shared_mode}};
   Config config = {shape, stream, attributes, cluster ? 2 : 1};
   if (!strcmp(how, "extended")) return cuLaunchKernelEx(&config, function, arguments, extra);
   if (!strcmp(how, "extended_ptsz")) return cuLaunchKernelEx_ptsz(&config, function, arguments, extra);
-  if (!strcmp(how, "node")) return cuGraphAddKernelNode(&node, graph, 0, 0, &(Node){function, shape, arguments, extra});
+  if (!strcmp(how, "node")) return cuGraphAddKernelNode(&node, body ?: graph, 0, 0, &(Node){function, shape, arguments, extra});
   if (!strcmp(how, "graph")) return cuGraphInstantiateWithFlags(&node, graph, 0) ?: -cuGraphLaunch(node, stream);
   Launch *call = !strcmp(how, "plain") ? cuLaunchKernel : !strcmp(how, "plain_ptsz") ? cuLaunchKernel_ptsz
                : !strcmp(how, "together") ? cuLaunchCooperativeKernel
@@ -79,6 +83,24 @@ static void use_device(int ordinal) {
   MUST(cuGraphCreate(&graph, 0));
 }
 
+// Later nodes go into the body of an `if`.
+static void add_conditional(void) {
+  struct { u32 kind, reserved[3]; size_t handle; u32 condition, count; void **bodies, *context; char rest[208]; } p = {13};
+  void *node;
+  MUST(cuGraphConditionalHandleCreate(&p.handle, graph, context, 1, 1));
+  p.count = 1, p.context = context;
+  MUST(cuGraphAddNode(&node, graph, 0, 0, &p));
+  body = p.bodies[0];
+}
+
+static void tick(int number) {}
+
+// As a sampling profiler does.
+static void interrupt_often(void) {
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = tick, .sa_flags = SA_RESTART}, 0);
+  ualarm(100000, 100000);
+}
+
 static void leave_free(size_t bytes) {
   size_t free, total;
   void *taken;
@@ -110,11 +132,14 @@ int main(int count, char **words) {
 #define SETTING(word) ON(word) word = number;
     if (0) {}
     SETTING(grid) SETTING(block) SETTING(shared) SETTING(cluster) SETTING(cooperative) SETTING(buffer)
-    SETTING(pointer) SETTING(repeat) SETTING(threads)
+    SETTING(pointer) SETTING(repeat) SETTING(threads) SETTING(shared_mode)
     ON(name) name = value;
     ON(load) load(value, name);
     ON(unload) MUST(cuCtxSynchronize() ?: cuModuleUnload(module));
     ON(device) use_device(number);
+    ON(context) MUST(cuDevicePrimaryCtxRetain(&context, number));
+    ON(conditional) add_conditional();
+    ON(interrupt_often) interrupt_often();
     ON(opt_in) MUST(cuFuncSetAttribute(function, 8, number));
     ON(heap) MUST(cuCtxSetLimit(2, number));
     ON(leave_free) leave_free(number);

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::Framework;
+
 /// The source language of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,8 +24,18 @@ pub enum Language {
 }
 
 impl Language {
+    pub(crate) fn framework(self) -> Option<Framework> {
+        match self {
+            Self::Rust => Some(Framework::Rust),
+            Self::Numba => Some(Framework::Numba),
+            Self::Triton => Some(Framework::Triton),
+            Self::Julia => Some(Framework::Julia),
+            Self::Cuda | Self::Unknown => None,
+        }
+    }
+
     /// Judges by the names of a module's functions and files, then by its PTX if there is any.
-    pub(super) fn detect(symbols: &[&str], files: &[&str], ptx: &str) -> Self {
+    pub(crate) fn detect(symbols: &[&str], files: &[&str], ptx: &str) -> Self {
         let symbol = |test: &dyn Fn(&str) -> bool| symbols.iter().any(|symbol| test(symbol));
         let file = |ending| files.iter().any(|file| file.ends_with(ending));
         let from_llvm = ptx.lines().take(8).any(|line| line.contains("LLVM NVPTX"));

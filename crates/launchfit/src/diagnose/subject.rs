@@ -1,0 +1,180 @@
+//! The kernels, GPUs and launches that a question is about.
+
+use std::collections::HashSet;
+
+use crate::load::{Build, Entry};
+use crate::model::code::retain_built_for;
+use crate::read::log::formats::NO_BINARY;
+use crate::read::{self, LaunchFacts};
+use crate::text::number;
+use crate::tools::local::local_gpu;
+use crate::{Code, Dim3, Framework, Gpu, Kernel, Launch, SelectError, SharedOptIn, UnknownGpu, select, violations};
+
+/// What the user says. It overrides the input.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Question {
+    /// The name of the kernel.
+    pub name: Option<String>,
+    /// The GPU.
+    pub gpu: Option<Gpu>,
+    /// The kernel's registers, static shared memory, stack, parameters and launch bound.
+    pub kernel: Kernel,
+    /// The launch, but for its dynamic shared memory.
+    pub launch: Launch,
+    /// That.
+    pub dynamic_shared_bytes: Option<u64>,
+}
+
+/// Why a question has no answer.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Neither the input nor the question has a figure.
+    #[error(transparent)]
+    Read(read::Error),
+    /// The name is not one kernel's.
+    #[error(transparent)]
+    Select(#[from] SelectError),
+    /// The input is for an architecture whose limits are unknown.
+    #[error(transparent)]
+    Gpu(#[from] UnknownGpu),
+    /// Nothing says which GPU.
+    #[error("no local GPU was found: name one with --gpu, such as --gpu sm_86 or --gpu rtx3090")]
+    NoGpu,
+}
+
+/// One launch to judge.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    /// The kernel.
+    pub kernel: Kernel,
+    /// The GPU to judge it on.
+    pub gpu: Gpu,
+    /// The launch.
+    pub launch: Launch,
+    /// Whether anything gave the size of its dynamic shared memory.
+    pub is_shared_known: bool,
+}
+
+impl Question {
+    /// Whether it gives any of a kernel's needs.
+    pub fn has_figures(&self) -> bool {
+        let sizes = [self.dynamic_shared_bytes, self.launch.heap_limit_bytes, self.launch.argument_bytes];
+        self.kernel != Kernel::default() || sizes.iter().any(Option::is_some)
+    }
+
+    fn kernel_over(&self, mut kernel: Kernel) -> Kernel {
+        let given = &self.kernel;
+        kernel.registers = given.registers.or(kernel.registers);
+        kernel.static_shared_bytes = given.static_shared_bytes.or(kernel.static_shared_bytes);
+        kernel.stack_bytes = given.stack_bytes.or(kernel.stack_bytes);
+        kernel.stack_is_lower_bound &= given.stack_bytes.is_none();
+        kernel.launch_bound = given.launch_bound.or(kernel.launch_bound);
+        kernel.parameter_bytes = given.parameter_bytes.or(kernel.parameter_bytes);
+        kernel
+    }
+
+    fn launch_over(&self, recorded: Option<&Launch>, facts: &LaunchFacts) -> Launch {
+        let mut launch = self.launch;
+        launch.block = launch.block.or(recorded.map_or(facts.block.map(Dim3), |recorded| recorded.block));
+        launch.grid = launch.grid.or(recorded.map_or(facts.grid.map(Dim3), |recorded| recorded.grid));
+        let shared_bytes = recorded.map(|recorded| recorded.dynamic_shared_bytes).or(facts.dynamic_shared_bytes);
+        launch.dynamic_shared_bytes = self.dynamic_shared_bytes.or(shared_bytes).unwrap_or(0);
+        if facts.shared_opt_in || recorded.is_some() {
+            launch.shared_opt_in = SharedOptIn::AsNeeded;
+        }
+        launch.cooperative |= facts.cooperative;
+        launch
+    }
+
+    /// The entries that it asks about, or with none in the input, one of which nothing is known.
+    fn entries(&self, build: Option<&Build>, notes: &mut Vec<String>) -> Result<Vec<Entry>, Error> {
+        let mut entries = build.map(|build| build.entries.clone()).unwrap_or_default();
+        if let Some(build) = build.filter(|_| entries.is_empty()) {
+            if !self.has_figures() {
+                return Err(Error::Read(read::no_kernel(&build.launch, &build.failures)));
+            }
+            notes.push("the file has no figures of a kernel, so this rests on the flags".to_owned());
+        }
+        if entries.is_empty() {
+            let unnamed = || Kernel { name: "kernel".to_owned(), ..Kernel::default() };
+            return Ok(vec![self.name.as_ref().map_or_else(unnamed, Kernel::new).into()]);
+        }
+        if let Some(name) = &self.name {
+            let selected = select(entries.iter().map(|entry| entry.kernel.clone()).collect(), name)?;
+            entries.retain(|entry| entry.kernel.symbol == selected[0].symbol);
+        }
+        Ok(entries)
+    }
+}
+
+/// Each kernel that `question` is about, once for each launch that `build` records for it.
+pub fn subjects(build: Option<&Build>, question: &Question, notes: &mut Vec<String>) -> Result<Vec<Subject>, Error> {
+    let facts = build.map(|build| build.launch.clone()).unwrap_or_default();
+    let mut entries = question.entries(build, notes)?;
+    let named = facts.gpu.filter(|_| question.gpu.is_none()).map(Gpu::from_arch).transpose()?.or(question.gpu.clone());
+    if let Some(gpu) = &named {
+        retain_built_for(&mut entries, |entry| &entry.kernel, gpu.arch());
+    }
+    let mut fallback = quoted_gpu(&facts, question, notes).or(named.clone());
+    let (mut subjects, mut seen) = (Vec::new(), HashSet::new());
+    for (index, Entry { kernel, launches, .. }) in entries.into_iter().enumerate() {
+        let mut kernel = question.kernel_over(kernel);
+        // The driver has found no PTX to compile, which a log alone would not show.
+        kernel.code = kernel.code.or((facts.error == Some(NO_BINARY)).then_some(Code::Cubin));
+        for recorded in launches.iter().map(Some).chain(launches.is_empty().then_some(None)) {
+            let launch = question.launch_over(recorded, &facts);
+            let gpu = match (kernel.arch, &named, &fallback) {
+                (Some(_), Some(gpu), _) | (None, _, Some(gpu)) => gpu.clone(),
+                (Some(arch), None, _) => Gpu::from_arch(arch)?,
+                (None, _, None) => {
+                    let any = Gpu::described(None);
+                    let is_stated =
+                        facts.max_block.is_some() || facts.framework.is_some() && kernel.registers.is_some();
+                    let needs_none = build.is_some() && (is_stated || !violations(&kernel, &any, &launch).is_empty());
+                    fallback.insert(if needs_none { any } else { local_gpu().ok_or(Error::NoGpu)? }).clone()
+                }
+            };
+            let mut kernel = kernel.clone();
+            if build.is_none() {
+                kernel.arch = Some(gpu.arch());
+            }
+            let shared_bytes = question.dynamic_shared_bytes.or(facts.dynamic_shared_bytes);
+            if seen.insert((index, launch.block, launch.dynamic_shared_bytes)) {
+                subjects.push(Subject {
+                    kernel,
+                    gpu,
+                    launch,
+                    is_shared_known: recorded.is_some() || shared_bytes.is_some(),
+                });
+            }
+        }
+    }
+    Ok(subjects)
+}
+
+/// A GPU with the limit on shared memory that a message quotes. The message may be from another machine, so this comes
+/// before the local GPU.
+fn quoted_gpu(facts: &LaunchFacts, question: &Question, notes: &mut Vec<String>) -> Option<Gpu> {
+    // Kokkos never opts in, so its limit is final too.
+    let limit =
+        facts.shared_limit_bytes.filter(|_| facts.shared_opt_in || facts.framework == Some(Framework::Kokkos))?;
+    let has_limit = |gpu: &Gpu| u64::from(gpu.limits().shared_bytes_opt_in) == limit;
+    let quote = format!("the message's limit of {} bytes", number(limit));
+    if let Some(gpu) = &question.gpu {
+        notes.extend((!has_limit(gpu)).then(|| format!("{quote} is not that of {gpu}")));
+        return None;
+    }
+    let is_possible = |gpu: &Gpu| !facts.is_foreign && facts.gpu.is_none_or(|arch| arch.base() == gpu.arch());
+    let matching: Vec<_> = Gpu::architectures().filter(has_limit).filter(is_possible).collect();
+    // AMD's GPUs have 64 KiB too, and a framework may keep to 48 KiB on any GPU.
+    if matching.is_empty() || limit <= 64 << 10 && facts.gpu.is_none() {
+        return Some(Gpu::described(Some(limit)));
+    }
+    let names: Vec<_> = matching.iter().map(Gpu::name).collect();
+    notes.extend(
+        facts.gpu.is_none().then(|| format!("{quote} is that of {}; name your GPU with --gpu", names.join(", "))),
+    );
+    matching.into_iter().next()
+}

@@ -1,0 +1,57 @@
+//! The launch that Triton records in `NAME.json`, beside `NAME.cubin` and `NAME.ptx`.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{Build, Entry, Input};
+use crate::model::failure::Stated;
+use crate::model::gpu::WARP;
+use crate::read::text;
+use crate::{Dim3, Failure, Framework};
+
+/// The columns of tensor memory in a Blackwell SM. Those of sm_107 are not known.
+const TENSOR_COLUMNS: u64 = 512;
+
+#[derive(Deserialize)]
+struct Metadata {
+    name: Option<String>,
+    shared: u64,
+    num_warps: Option<u32>,
+    tmem_size: Option<u64>,
+}
+
+/// Gives the kernels of the file at `path` their launches, if Triton's metadata is beside it.
+pub(super) fn add_launches(path: &Path, build: &mut Build) {
+    let beside = path.with_extension("json");
+    if !beside.is_file() || !path.extension().is_some_and(|kind| kind == "cubin" || kind == "ptx") {
+        return;
+    }
+    let read = || -> Result<_, Box<dyn std::error::Error>> {
+        let input = Input::open(&beside)?;
+        let text = text::decode(&input)?;
+        let is_tritons = ["\"shared\"", "\"num_warps\""].iter().any(|key| text.contains(key));
+        Ok(is_tritons.then(|| serde_json::from_str::<Metadata>(&text)).transpose()?)
+    };
+    let metadata = match read() {
+        Ok(Some(metadata)) => metadata,
+        Ok(None) => return,
+        Err(error) => {
+            let name = beside.file_name().unwrap_or_default().display();
+            return build.unknown.push(format!("Triton's launch cannot be read from {name}: {error}"));
+        }
+    };
+    build.launch.framework = Some(Framework::Triton);
+    let is_alone = build.entries.len() == 1;
+    for Entry { kernel, launches, .. } in &mut build.entries {
+        if is_alone || metadata.name.as_ref().is_none_or(|name| *name == kernel.symbol) {
+            let threads = metadata.num_warps.map(|warps| warps.saturating_mul(WARP).into());
+            launches.push(Entry::launch_of(kernel.required_block.map(Dim3).or(threads), metadata.shared));
+            let columns = metadata
+                .tmem_size
+                .filter(|&columns| columns > TENSOR_COLUMNS && kernel.arch.is_some_and(|arch| arch.number() != 107));
+            let failure = |columns| Failure::new(kernel.symbol.clone(), Stated::TensorMemory, columns, TENSOR_COLUMNS);
+            build.failures.extend(columns.map(failure));
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! What an input itself reports as having failed. No GPU and no launch can undo it.
+
+use super::{Change, Fix, Launch, Resource, Rule, Verdict, Violation, explain};
+use crate::{Gpu, Kernel};
+
+/// The limits that compilers and frameworks enforce before the driver is asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(not(feature = "analysis"), allow(dead_code, reason = "only the readers find these"))]
+pub(crate) enum Stated {
+    Parameters,
+    StaticShared,
+    Stack,
+    InstructionRegisters,
+    CalleeRegisters,
+    /// Any other error of a compiler.
+    Compilation,
+    TensorMemory,
+    Blocks,
+}
+
+impl Stated {
+    pub(super) fn resource(self) -> Resource {
+        match self {
+            Self::Parameters => Resource::Parameters,
+            Self::StaticShared => Resource::SharedMemory,
+            Self::Stack => Resource::Stack,
+            Self::InstructionRegisters | Self::CalleeRegisters => Resource::Registers,
+            Self::Compilation => Resource::Code,
+            Self::TensorMemory => Resource::TensorMemory,
+            Self::Blocks => Resource::GridDimension,
+        }
+    }
+}
+
+/// A compiler's or a framework's refusal of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The kernel's symbol, or nothing if the input names none.
+    pub symbol: String,
+    /// The limit that was broken.
+    pub violation: Violation,
+    /// The compiler's own words.
+    pub words: Option<String>,
+}
+
+impl Failure {
+    #[cfg(feature = "analysis")]
+    pub(crate) fn new(symbol: String, stated: Stated, needed: u64, limit: u64) -> Self {
+        Self { symbol, violation: Violation::new(Rule::Stated(stated), needed, limit), words: None }
+    }
+
+    /// The refusal as a verdict on `kernel`.
+    pub fn verdict(&self, kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Verdict {
+        let Violation { needed, limit, rule, .. } = self.violation;
+        let mut max_block = None;
+        let changes = match rule {
+            Rule::Stated(Stated::Parameters) => vec![Change::Parameters(limit)],
+            Rule::Stated(Stated::StaticShared) => vec![Change::StaticShared(limit)],
+            Rule::Stated(Stated::Stack) => vec![Change::Stack(limit)],
+            Rule::Stated(Stated::InstructionRegisters | Stated::CalleeRegisters) => {
+                let registers = needed.try_into().unwrap_or(u32::MAX);
+                max_block = Some(gpu.limits().max_block(registers)).filter(|&threads| threads > 0);
+                let fixes = max_block.map(|threads| [Change::LaunchBound(threads), Change::RegisterCap(registers)]);
+                fixes.into_iter().flatten().collect()
+            }
+            _ => Vec::new(),
+        };
+        Verdict {
+            kernel: kernel.clone(),
+            launch: *launch,
+            violations: vec![self.violation],
+            max_block,
+            unchecked: Vec::new(),
+            fixes: changes.into_iter().map(|change| Fix { changes: vec![change] }).collect(),
+            reported: self.words.clone(),
+            ..explain(&Kernel::default(), gpu, &Launch::default())
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! What compilers, frameworks and the driver say when a kernel fails. A new format is a row.
+//!
+//! [`super::pattern`] has the notation. Where two rows match at one place, the first counts.
+
+use crate::Framework::{self, Cute, Inductor, Jax, Julia, Kokkos, Numba, PyTorch, Sycl, Triton, Tvm, Warp};
+use crate::model::failure::Stated;
+
+pub(super) const OUT_OF_RESOURCES: &str = "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES";
+pub(super) const COOPERATIVE: &str = "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE";
+pub(super) const INVALID_VALUE: &str = "CUDA_ERROR_INVALID_VALUE";
+pub(crate) const NO_BINARY: &str = "CUDA_ERROR_NO_BINARY_FOR_GPU";
+const CLUSTER: &str = "CUDA_ERROR_INVALID_CLUSTER_SIZE";
+const INVALID_IMAGE: &str = "CUDA_ERROR_INVALID_IMAGE";
+
+/// What a match means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Says {
+    /// A block needs `needed` bytes of shared memory, of `limit` if that is given, with the opt-in made.
+    Shared,
+    /// The same, where a limit of 48 KiB means that the opt-in is yet to be made.
+    SharedAsAllowed,
+    /// The same, with the limit and the need on a line of their own.
+    SharedBeside,
+    /// A block has `needed` threads, and the kernel allows `limit`.
+    Threads,
+    /// The kernel has `needed` registers, and a block `other` threads.
+    Registers,
+    /// A profiler's count of registers.
+    Profiled,
+    /// The launch has this `shape`, or `needed` along an axis.
+    Block(usize),
+    Grid(usize),
+    /// The same, and it was refused.
+    BadBlock(usize),
+    BadGrid(usize),
+    /// The kernel was refused, for `needed` of `limit` or else for `other` of `other_limit`.
+    Refused(Stated),
+    /// The driver's error. Numbers are no guide: old runtimes say 7 where the driver says 701.
+    Error(&'static str),
+    /// The GPU is of this `arch`.
+    Gpu,
+    /// It is not NVIDIA's.
+    Foreign,
+    /// The program has machine code for each `arch`.
+    Built,
+    /// An autotuner has tried a choice, passes over the failure that follows, or the one before, or has none left.
+    Trial,
+    DropsNext,
+    DropsLast,
+    NoChoice,
+    /// A frame of a traceback is in the file `name`.
+    Frame,
+}
+
+use Says::*;
+use Stated::*;
+
+#[rustfmt::skip]
+pub(super) static FORMATS: &[(Option<Framework>, Says, &str)] = &[
+    // ptxas, nvlink and nvcc.
+    (None, Refused(Parameters), "entry function {kernel} uses too much parameter space ({needed} bytes, {limit}"),
+    (None, Refused(Parameters), "formal parameter space overflowed ({needed} bytes required, max {limit} bytes allowed) in function {kernel}"),
+    (None, Refused(StaticShared), "entry function {kernel} uses too much shared data ({needed} bytes*, {limit} max"),
+    (None, Refused(Stack), "entry function {kernel} uses too much local data ({needed} bytes, {limit}"),
+    (None, Refused(CalleeRegisters), "entry function {kernel} with max regcount of {limit} calls function {name} with regcount of {needed}"),
+    (None, Refused(InstructionRegisters), "insufficient registers ({limit}) to compile instruction*in function {kernel}*register target of {needed}"),
+
+    // The driver's log.
+    (None, BadBlock(0), "block dimensions of ({shape}) exceed"),
+    (None, BadBlock(0), "block dimensions ({shape}) include"),
+    (None, BadGrid(0), "grid dimensions of ({shape}) exceed"),
+    (None, BadGrid(0), "grid dimensions ({shape}) include"),
+
+    // Triton, and Inductor, which puts the kernel's name in the place of the resource.
+    (Some(Triton), Shared, "out of resource: shared memory, Required: {needed}, Hardware limit: {limit}. Reducing"),
+    (Some(Triton), Shared, "out of resource: shared memory, Required: {needed}, Hardware limit: {limit}"),
+    (Some(Triton), Threads, "out of resource: threads, Required: {needed}, Hardware limit: {limit}"),
+    (Some(Triton), Refused(TensorMemory), "out of resource: tensor memory, Required: {needed}, Hardware limit: {limit}"),
+    (Some(Inductor), Shared, "out of resource: {kernel}, Required: {needed}, Hardware limit: {limit}"),
+    (None, DropsNext, "Autotuning failed with"),
+    (None, Trial, "error during autotuning"),
+    (None, DropsLast, "Ignoring this choice"),
+    (None, DropsLast, "for benchmark choice"),
+    (None, NoChoice, "NoValidChoicesError"),
+
+    (Some(PyTorch), Gpu, "with CUDA capability {arch} is not compatible"),
+    (Some(PyTorch), Gpu, "which is of compute capability (CC) {arch}"),
+    (Some(PyTorch), Gpu, "which is of cuda capability {arch}"),
+    (Some(PyTorch), Built, "install supports CUDA capabilities {arch}"),
+    (Some(PyTorch), Built, "which supports hardware CC >={arch}"),
+    (Some(PyTorch), Built, "supported by this version of PyTorch is ({arch}) - ({arch})"),
+    (Some(PyTorch), Built, "capability supported by this library is {arch}"),
+
+    (Some(Jax), Shared, "Shared memory size limit exceeded: requested {needed}, available: {limit}"),
+    (Some(Jax), Shared, "exceeds available shared memory: smem_bytes={needed} > max_smem_bytes={limit}"),
+    (Some(Jax), Refused(Blocks), "Kernel {kernel} launch needs more blocks ({needed}) than allowed by hardware ({limit})"),
+    (Some(Jax), Refused(Blocks), "Kernel {kernel} launch needs more blocks ({needed}, {other}) than allowed by hardware ({limit}, {other_limit})"),
+
+    (Some(Tvm), Shared, "Failed to set the allowed dynamic shared memory size to {needed}"),
+    (Some(Tvm), Grid(0), "CUDALaunch Error:*grid=({shape})"),
+
+    (Some(Cute), Shared, "launch shared memory exceeds current GPU arch {arch} allowed. Allocated: {needed} bytes. Max: {limit}"),
+
+    (Some(Warp), Shared, "tried to configure {kernel} kernel for {needed} bytes, but maximum available is {limit}"),
+    (Some(Warp), Gpu, "GiB, {arch}, mempool"),
+
+    (Some(Sycl), Registers, "kernel uses {needed} registers per work-item for a total of {other} work-items"),
+
+    (Some(Kokkos), SharedBeside, "Cuda > insufficient shared memory"),
+    (Some(Kokkos), Error(OUT_OF_RESOURCES), "requested too large team size"),
+    (Some(Kokkos), Error(OUT_OF_RESOURCES), "could not find a valid execution configuration"),
+    (Some(Kokkos), Error(INVALID_VALUE), "requested too much L0 scratch memory"),
+    (Some(Kokkos), Error(INVALID_VALUE), "shared memory request is too large"),
+
+    (Some(Julia), Refused(Parameters), "uses too much parameter memory. {size} exceeds the {size_limit}"),
+    (Some(Julia), Error(INVALID_VALUE), "uses too much parameter memory"),
+    (Some(Julia), Registers, "Block register count exceeds device limit ({needed} regs/thread*{other} threads/block"),
+    (Some(Julia), SharedAsAllowed, "shared memory exceeds*limit ({size} > {size_limit})"),
+    (Some(Julia), Threads, "threads per block exceeds*limit ({needed} > {limit})"),
+    (Some(Julia), BadBlock(0), "threads in x-dimension exceeds device limit ({needed} >"),
+    (Some(Julia), BadBlock(1), "threads in y-dimension exceeds device limit ({needed} >"),
+    (Some(Julia), BadBlock(2), "threads in z-dimension exceeds device limit ({needed} >"),
+    (Some(Julia), BadGrid(0), "blocks in x-dimension exceeds device limit ({needed} >"),
+    (Some(Julia), BadGrid(1), "blocks in y-dimension exceeds device limit ({needed} >"),
+    (Some(Julia), BadGrid(2), "blocks in z-dimension exceeds device limit ({needed} >"),
+
+    (Some(Numba), Frame, "numba.cuda"),
+    (None, Frame, "File '{path}', line"),
+
+    // Shapes and figures beside any of these.
+    (None, Block(0), "block=({shape})"),
+    (None, Block(0), "block=[{shape}]"),
+    (None, Block(0), "block [{shape}]"),
+    (None, Block(0), "block size ({shape})"),
+    (None, Grid(0), "grid=({shape})"),
+    (None, Grid(0), "grid=[{shape}]"),
+    (None, Grid(0), "grid [{shape}]"),
+    (None, Grid(0), "grid size ({shape})"),
+    (None, Profiled, "Register Ratio*[{needed} registers per thread"),
+    (None, Gpu, "Capability Major/Minor version number: {arch}"),
+    (None, Foreign, "+rocm"),
+    (None, Foreign, "AMD Instinct"),
+    (None, Foreign, "AMD Radeon"),
+    (None, Foreign, "HIP error"),
+    (None, Foreign, "/opt/rocm"),
+    (None, Foreign, "backends/amd/"),
+    (None, Foreign, "gfx9"),
+    (None, Foreign, "gfx1"),
+
+    (None, Error(OUT_OF_RESOURCES), "too many resources requested"),
+    (None, Error(OUT_OF_RESOURCES), "launch_out_of_resources"),
+    (None, Error(OUT_OF_RESOURCES), "launch out of resources"),
+    (None, Error(COOPERATIVE), "too many blocks in cooperative"),
+    (None, Error(COOPERATIVE), "cooperative_launch_too_large"),
+    (None, Error(COOPERATIVE), "cooperative launch too large"),
+    (None, Error(CLUSTER), "invalid_cluster_size"),
+    (None, Error(CLUSTER), "invalid cluster size"),
+    (None, Error(CLUSTER), "cluster misconfiguration"),
+    (None, Error(INVALID_VALUE), "invalid configuration argument"),
+    (None, Error(INVALID_VALUE), "cudaErrorInvalidConfiguration"),
+    (None, Error(INVALID_VALUE), "cudaErrorInvalidValue"),
+    (None, Error(INVALID_VALUE), "error_invalid_value"),
+    (None, Error(INVALID_VALUE), "CUDA: Error- invalid value"),
+    (None, Error(INVALID_VALUE), "CUDA error: invalid argument"),
+    (None, Error(INVALID_VALUE), "[CUDA]: invalid argument"),
+    (None, Error(NO_BINARY), "no kernel image is available"),
+    (None, Error(NO_BINARY), "cudaErrorNoKernelImageForDevice"),
+    (None, Error(NO_BINARY), "error_no_binary_for_gpu"),
+    (None, Error(INVALID_IMAGE), "kernel image is invalid"),
+    (None, Error(INVALID_IMAGE), "error_invalid_image"),
+    (None, Error("CUDA_ERROR_UNKNOWN"), "CUDA_ERROR_UNKNOWN"),
+];

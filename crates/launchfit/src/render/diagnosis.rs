@@ -1,0 +1,69 @@
+//! The answer of `explain`.
+
+use serde::Serialize;
+
+use super::fix::Asker;
+use super::verdict::describe_all;
+use super::{Document, Tone, count, json, number};
+use crate::diagnose::Diagnosis;
+use crate::{Outcome, Verdict};
+
+/// A diagnosis as a report. `file` and `gpu` are as the user gave them.
+pub fn diagnosis(diagnosis: &Diagnosis, file: Option<&str>, gpu: Option<&str>, has_input: bool) -> Document {
+    let Diagnosis { verdicts, facts, has_code, .. } = diagnosis;
+    let asker =
+        Asker { file: file.filter(|_| *has_code), gpu, framework: facts.framework, gave_text: has_input && !has_code };
+    let mut document = Document::new();
+    for gap in &diagnosis.unknown {
+        document.message(Tone::Unknown, gap);
+    }
+    match verdicts.is_empty() {
+        true => document.message(Tone::Ok, "no launch has failed here: the autotuner went on with another choice"),
+        false => document.append(describe_all(verdicts, asker)),
+    };
+    if let Some((needed, limit)) = facts.dropped.iter().max() {
+        let choices = count(facts.dropped.len() as u64, "choice");
+        let (needed, limit) = (number(*needed), number(*limit));
+        document.message(
+            Tone::Note,
+            format!("an autotuner passed over {choices} that needed up to {needed} of {limit}, which is harmless"),
+        );
+    }
+    if diagnosis.outcome() == Outcome::Refused
+        && (facts.library.is_some() || asker.gave_text && facts.framework.is_some())
+    {
+        let library = facts.library.as_ref();
+        let inside = library
+            .map_or("if the kernel is a library's".to_owned(), |name| format!("the kernel seems to be in {name}"));
+        document.message(
+            Tone::Help,
+            format!("{inside}: try its newest release, or another of its back ends or tile sizes"),
+        );
+        document.message(
+            Tone::Help,
+            "send its maintainers this report and the GPU's name, and ask for a configuration within that GPU's limits",
+        );
+    }
+    document
+}
+
+/// A diagnosis as JSON.
+pub fn diagnosis_json(diagnosis: &Diagnosis) -> String {
+    #[derive(Serialize)]
+    struct Dropped {
+        needed: u64,
+        limit: u64,
+    }
+    #[derive(Serialize)]
+    struct Body<'a> {
+        kernels: Vec<Verdict>,
+        outcome: Outcome,
+        unknown: &'a [String],
+        dropped_choices: Vec<Dropped>,
+    }
+    let mut kernels = diagnosis.verdicts.clone();
+    // A count that was inferred is not reported as the kernel's own.
+    kernels.iter_mut().filter(|_| diagnosis.is_inferred).for_each(|verdict| verdict.kernel.registers = None);
+    let dropped_choices = diagnosis.facts.dropped.iter().map(|&(needed, limit)| Dropped { needed, limit }).collect();
+    json(&Body { kernels, outcome: diagnosis.outcome(), unknown: &diagnosis.unknown, dropped_choices })
+}
