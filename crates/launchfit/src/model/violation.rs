@@ -96,6 +96,7 @@ impl Serialize for DriverError {
 /// One rule of the driver. A `usize` is an axis: 0 for x.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rule {
+    #[cfg_attr(not(feature = "analysis"), allow(dead_code, reason = "only the readers find these"))]
     Stated(Stated),
     Code,
     ClusterRank,

@@ -70,5 +70,8 @@ fn nsight_computes_other_forms() {
                  Registers Per Thread  register/thread  88\n  Dynamic Shared Memory Per Block  Kbyte/block  101,38";
     answers(Some(&raw.replace("   ", "")), "", 0, "k(int, int) can launch 256|640", "");
     answers(Some(&raw.replace("   ", "")), "--gpu h100", 2, "taken on sm_86", "");
+    let headless =
+        |registers| format!("Section: Launch Statistics\nRegisters Per Thread register/thread {registers}\n");
+    answers(Some(&(headless(16) + &headless(88))), "--gpu a10 --block 1024", 1, "kernel 2 cannot launch", "");
     answers(Some(old), "--gpu a10", 1, "k(int, int) cannot launch 1024|90112", "shared memory 1");
 }

@@ -86,6 +86,12 @@ impl<'a> Image<'a> {
         }
     }
 
+    /// Its share of that.
+    pub(super) fn own_bytes(&self) -> u64 {
+        // Each part takes a decompression of the whole, which a file must not get for nothing.
+        self.part.as_ref().map_or(self.unpacked_bytes(), |part| (part.len() as u64).max(self.unpacked_bytes() / 32))
+    }
+
     /// The image, decompressed.
     pub fn bytes(&self) -> Result<Cow<'a, [u8]>, Error> {
         let Some(part) = self.part.clone() else { return self.unpacked() };

@@ -43,7 +43,7 @@ pub(super) fn images(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
         let is_host_code = is_code(bytes) || bytes.starts_with(b"MZ");
         return Err(if is_host_code { Error::NoGpuCode } else { Error::UnknownFormat });
     }
-    let unpacked = images.iter().map(Image::unpacked_bytes).fold(0, u64::saturating_add);
+    let unpacked = images.iter().map(Image::own_bytes).fold(0, u64::saturating_add);
     let limit = limits::IMAGE_BYTES + limits::EXPANSION * bytes.len() as u64;
     if unpacked > limit {
         return Err(Error::TooLarge { what: "decompressed bytes for a file of this size", limit });

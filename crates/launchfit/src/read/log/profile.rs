@@ -85,7 +85,7 @@ fn amount(unit: &str, value: &str) -> Option<u64> {
 /// The text form: `NAME (GRID)x(BLOCK), Context 1, Stream 7, Device 0, CC 8.6`, and a line for each metric. Older
 /// releases have a date after the name, and no shapes or capability.
 fn sections(text: &str) -> Vec<Profiled> {
-    let mut all: Vec<Profiled> = Vec::new();
+    let (mut all, mut is_open) = (Vec::<Profiled>::new(), false);
     for line in text.lines().map(|line| line.trim_start_matches(['>', '#', ' ', '\t']).trim_end()) {
         if let Some((start, rest)) = line.split_once(", Context ").filter(|(_, rest)| rest.contains("Stream")) {
             let capability = rest.rsplit_once("CC ").map_or("", |(_, capability)| capability);
@@ -93,6 +93,13 @@ fn sections(text: &str) -> Vec<Profiled> {
             let undated = || ((start.rsplit_once(", ").map_or(start, |(name, _)| name), ""), "");
             let ((name, grid), block) = shapes.unwrap_or_else(undated);
             all.push(Profiled::new(name, grid, block, capability));
+            is_open = true;
+        } else if line.contains("Section: Launch Statistics") {
+            // Where the paste lacks a kernel's first line, its figures must not go to the kernel before.
+            if !std::mem::take(&mut is_open) {
+                let arch = all.last().and_then(|last| last.kernel.arch).map(String::from).unwrap_or_default();
+                all.push(Profiled::new(&format!("kernel {}", all.len() + 1), "", "", &arch));
+            }
         } else if let Some(current) = all.last_mut() {
             let mut words: Vec<_> = line.split_whitespace().collect();
             let value = words.pop().unwrap_or_default();
@@ -105,14 +112,15 @@ fn sections(text: &str) -> Vec<Profiled> {
 
 /// The CSV forms: a row for each metric, or with `--page raw` a row of units and then a row for each launch.
 fn table(text: &str) -> Option<Vec<Profiled>> {
-    let start = text[..text.find("Kernel Name")?].rfind('\n').map_or(0, |end| end + 1);
-    let before_name = text[start..].split("Kernel Name").next()?.trim_end_matches('"');
+    let name = text.to_ascii_lowercase().find("kernel name")?;
+    let start = text[..name].rfind('\n').map_or(0, |end| end + 1);
+    let before_name = text[start..name].trim_end_matches(['"', ' ']);
     let delimiter = before_name.bytes().last().filter(|byte| b",;\t".contains(byte)).unwrap_or(b',');
     let mut reader = csv::ReaderBuilder::new();
     let mut reader =
         reader.delimiter(delimiter).flexible(true).trim(csv::Trim::All).from_reader(&text.as_bytes()[start..]);
     let headings = reader.headers().ok()?.clone();
-    let column = |name| headings.iter().position(|heading| heading == name);
+    let column = |name| headings.iter().position(|heading| heading.eq_ignore_ascii_case(name));
     let identity = ["ID", "Kernel Name", "Grid Size", "Block Size", "CC"].map(column);
     let metric = ["Metric Name", "Metric Unit", "Metric Value"].map(column);
     identity[1]?;
