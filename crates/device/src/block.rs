@@ -10,18 +10,21 @@ const RESULT: u32 = 32;
 
 /// A barrier that also counts the threads that vote `true`: `__syncthreads_count`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn count(vote: bool) -> u32 {
     target::barrier_count(0, vote)
 }
 
 /// A barrier that also tells whether some thread votes `true`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn any(vote: bool) -> bool {
     count(vote) != 0
 }
 
 /// A barrier that also tells whether every thread votes `true`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn all(vote: bool) -> bool {
     count(!vote) == 0
 }
@@ -29,6 +32,7 @@ pub fn all(vote: bool) -> bool {
 /// Combines the values of all the block's threads, and gives each the result. `combine` is associative and commutative.
 /// The order is fixed for a size of block, so floats give the same bits every time. `T` is at most 64 bytes.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
     let lane = warp::lane_id();
     let of_warp = warp::reduce(value, &combine);
@@ -51,6 +55,7 @@ pub fn reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
 
 /// The sum of all the block's values. See [`reduce`].
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn sum<T: Pod + Add<Output = T>>(value: T) -> T {
     reduce(value, T::add)
 }

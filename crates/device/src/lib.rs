@@ -34,7 +34,7 @@
 //! # On the CPU
 //!
 //! For any other target a kernel is a plain function that runs as a grid of one block of one thread, so ordinary unit
-//! tests can call it.
+//! tests can call it. [`cpu::Launch`] runs it with many threads and blocks.
 //!
 //! [`Cell`]: core::cell::Cell
 
@@ -47,6 +47,8 @@ extern crate std;
 pub mod atomic;
 pub mod block;
 pub mod constant;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod cpu;
 pub mod heap;
 pub mod math;
 pub mod output;

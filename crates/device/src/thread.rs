@@ -149,6 +149,7 @@ impl Iterator for Stride {
 /// Waits until every thread of the block is here, and makes their writes visible to each other: `__syncthreads()`.
 /// Every thread of the block that is still running must reach the same call.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn sync_threads() {
     target::barrier(0);
 }

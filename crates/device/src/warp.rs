@@ -35,54 +35,63 @@ pub fn lanes_below() -> u32 {
 
 /// A bit for each lane that votes `true`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn ballot(vote: bool) -> u32 {
     Lanes::ALL.ballot(vote)
 }
 
 /// Whether some lane votes `true`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn any(vote: bool) -> bool {
     Lanes::ALL.any(vote)
 }
 
 /// Whether every lane votes `true`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn all(vote: bool) -> bool {
     Lanes::ALL.all(vote)
 }
 
 /// Waits for the warp's other threads and makes their writes visible: `__syncwarp()`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn sync_warp() {
     Lanes::ALL.sync();
 }
 
 /// The `value` of lane `lane`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn shuffle<T: Pod>(value: T, lane: u32) -> T {
     Lanes::ALL.shuffle(value, lane)
 }
 
 /// The `value` of the lane `delta` below, or this lane's own if there is none. `delta` is below 32.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn shuffle_up<T: Pod>(value: T, delta: u32) -> T {
     Lanes::ALL.shuffle_up(value, delta)
 }
 
 /// The `value` of the lane `delta` above, or this lane's own if that is past lane 31. `delta` is below 32.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn shuffle_down<T: Pod>(value: T, delta: u32) -> T {
     Lanes::ALL.shuffle_down(value, delta)
 }
 
 /// The `value` of lane `lane_id() ^ mask`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn shuffle_xor<T: Pod>(value: T, mask: u32) -> T {
     Lanes::ALL.shuffle_xor(value, mask)
 }
 
 /// Combines the values of this lane and all lanes below it. [`last_lane`] gets the result for the whole warp.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn scan<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
     for delta in [1, 2, 4, 8, 16] {
         let below = shuffle_up(value, delta);
@@ -96,6 +105,7 @@ pub fn scan<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
 /// Combines the values of all the warp's lanes, and gives each the result. `combine` is associative and commutative.
 /// A block's last warp may be short of lanes.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn reduce<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
     if !thread::block_size().is_multiple_of(SIZE) {
         return shuffle(reduce_to_first(value, last_lane(), &combine), 0);
@@ -108,12 +118,14 @@ pub fn reduce<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
 
 /// The sum of all the warp's values. See [`reduce`].
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn sum<T: Pod + Add<Output = T>>(value: T) -> T {
     reduce(value, T::add)
 }
 
 /// Gives lane 0 the combined values of the lanes up to `last`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub(crate) fn reduce_to_first<T: Pod>(mut value: T, last: u32, combine: &impl Fn(T, T) -> T) -> T {
     for delta in [16, 8, 4, 2, 1] {
         let above = shuffle_down(value, delta);
@@ -141,6 +153,7 @@ impl Lanes {
 
     /// The lanes that happen to run this call together: `__activemask()`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn active() -> Self {
         Self(target::active_lanes())
     }
@@ -153,54 +166,63 @@ impl Lanes {
 
     /// Those of these lanes whose `key` is the same as this lane's. It needs `sm_70`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn matching(self, key: u64) -> Self {
         Self(target::match_any(self.0, key))
     }
 
     /// See [`ballot`].
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn ballot(self, vote: bool) -> u32 {
         target::ballot(self.0, vote)
     }
 
     /// See [`any`].
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn any(self, vote: bool) -> bool {
         self.ballot(vote) != 0
     }
 
     /// See [`all`].
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn all(self, vote: bool) -> bool {
         self.ballot(!vote) == 0
     }
 
     /// See [`sync_warp`].
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn sync(self) {
         target::warp_barrier(self.0);
     }
 
     /// See [`shuffle`].
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn shuffle<T: Pod>(self, value: T, lane: u32) -> T {
         exchange::<T, { source::LANE }>(self.0, value, lane, SIZE)
     }
 
     /// See [`shuffle_up`].
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn shuffle_up<T: Pod>(self, value: T, delta: u32) -> T {
         exchange::<T, { source::BELOW }>(self.0, value, delta, SIZE)
     }
 
     /// See [`shuffle_down`].
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn shuffle_down<T: Pod>(self, value: T, delta: u32) -> T {
         exchange::<T, { source::ABOVE }>(self.0, value, delta, SIZE)
     }
 
     /// See [`shuffle_xor`].
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn shuffle_xor<T: Pod>(self, value: T, mask: u32) -> T {
         exchange::<T, { source::XOR }>(self.0, value, mask, SIZE)
     }
@@ -209,6 +231,7 @@ impl Lanes {
 /// Any shuffle, within groups of `width` lanes.
 #[doc(hidden)]
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn exchange<T: Pod, const SOURCE: u8>(lanes: u32, value: T, source: u32, width: u32) -> T {
     /// The value, and enough after it to fill its last word.
     #[repr(C, align(4))]

@@ -1,60 +1,92 @@
-//! The operations of `gpu.rs` for a grid of one block of one thread, on the CPU.
+//! The operations of `gpu.rs` on the CPU, for a thread of a [launch](crate::cpu) or for a kernel that is called alone.
 
 #![allow(missing_docs, clippy::missing_safety_doc, reason = "the public wrappers document these")]
 
-use core::alloc::Layout;
-use core::cell::RefCell;
 use core::ffi::{CStr, c_void};
 use core::sync::atomic::Ordering::SeqCst;
-use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
-use std::collections::HashMap;
+use core::sync::atomic::{AtomicU32, AtomicU64};
 
+use crate::cpu::memory::GARBAGE;
+pub use crate::cpu::memory::{dynamic_shared, static_shared};
+use crate::cpu::running::{Operation, meet, place, poll};
 use crate::parameter::Probe;
 use crate::raw_atomic::operation::*;
+use crate::warp::{SIZE, source};
 
-/// What memory with arbitrary contents holds. Like the real thing, it is not zeros.
-const GARBAGE: u8 = 0xA5;
+const ALL_LANES: u32 = u32::MAX;
 
 unsafe extern "C" {
     safe fn malloc(bytes: usize) -> *mut u8;
     pub fn free(address: *mut u8);
 }
 
-macro_rules! one_thread {
-    ($(fn $($name:ident)|+: $parameters:tt -> $result:ty $body:block)*) => {
-        $($(#[inline] pub fn $name $parameters -> $result $body)+)*
+macro_rules! coordinates {
+    ($($field:ident: $($name:ident $axis:literal),*;)*) => {
+        $($(#[inline] pub fn $name() -> u32 { place().$field.0[$axis] })*)*
     };
 }
 
-one_thread! {
-    fn thread_idx_x | thread_idx_y | thread_idx_z | block_idx_x | block_idx_y | block_idx_z: () -> u32 { 0 }
-    fn block_dim_x | block_dim_y | block_dim_z | grid_dim_x | grid_dim_y | grid_dim_z: () -> u32 { 1 }
-    fn lane_id | lanes_below: () -> u32 { 0 }
-    fn warp_width | active_lanes: () -> u32 { 1 }
-    fn barrier | warp_barrier: (_which: u32) -> () {}
-    fn ballot | barrier_count: (_which: u32, vote: bool) -> u32 { vote.into() }
-    fn match_any: (_lanes: u32, _key: u64) -> u32 { 1 }
+coordinates! {
+    thread_idx: thread_idx_x 0, thread_idx_y 1, thread_idx_z 2;
+    block_idx: block_idx_x 0, block_idx_y 1, block_idx_z 2;
+    block_dim: block_dim_x 0, block_dim_y 1, block_dim_z 2;
+    grid_dim: grid_dim_x 0, grid_dim_y 1, grid_dim_z 2;
 }
 
-pub fn shuffle<const SOURCE: u8>(_lanes: u32, value: u32, _from: u32, _bounds: u32) -> u32 {
-    value
+pub fn lane_id() -> u32 {
+    place().lane
 }
 
-/// Stands in for one declaration's shared memory, which `key` is unique to.
-pub fn static_shared(key: &'static AtomicU8, layout: Layout) -> *const u8 {
-    std::thread_local!(static MEMORY: RefCell<HashMap<*const AtomicU8, *const u8>> = RefCell::default());
-    let leak = || {
-        let memory = std::vec![GARBAGE; layout.size() + layout.align()].leak().as_mut_ptr();
-        memory.wrapping_add(memory.align_offset(layout.align())).cast_const()
+pub fn lanes_below() -> u32 {
+    (1 << lane_id()) - 1
+}
+
+pub fn warp_width() -> u32 {
+    place().warp_width
+}
+
+#[track_caller]
+pub fn barrier(id: u32) {
+    barrier_count(id, false);
+}
+
+#[track_caller]
+pub fn barrier_count(_id: u32, vote: bool) -> u32 {
+    meet(Operation::Barrier, ALL_LANES, vote.into(), 0).unwrap_or(vote.into())
+}
+
+#[track_caller]
+pub fn warp_barrier(lanes: u32) {
+    meet(Operation::WarpBarrier, lanes, 0, 0);
+}
+
+#[track_caller]
+pub fn active_lanes() -> u32 {
+    meet(Operation::Active, ALL_LANES, 0, 0).unwrap_or(1)
+}
+
+#[track_caller]
+pub fn ballot(lanes: u32, vote: bool) -> u32 {
+    meet(Operation::Ballot, lanes, vote.into(), 0).unwrap_or(vote.into())
+}
+
+#[track_caller]
+pub fn match_any(lanes: u32, key: u64) -> u32 {
+    meet(Operation::Match, lanes, key, 0).unwrap_or(1)
+}
+
+/// `bounds` is as `shfl.sync` takes it: the bits of a lane that name its group, over the limit within a group.
+#[track_caller]
+pub fn shuffle<const SOURCE: u8>(lanes: u32, value: u32, from: u32, bounds: u32) -> u32 {
+    let (lane, from, group) = (lane_id(), from % SIZE, (bounds >> 8) % SIZE);
+    let limit = (lane & group) | ((bounds % SIZE) & !group);
+    let (other, is_inside) = match SOURCE {
+        source::BELOW => (lane.wrapping_sub(from), lane >= limit + from),
+        source::ABOVE => (lane + from, lane + from <= limit),
+        source::XOR => (lane ^ from, lane ^ from <= limit),
+        _ => ((lane & group) | (from & !group), from & !group <= limit & !group),
     };
-    MEMORY.with_borrow_mut(|memory| *memory.entry(key).or_insert_with(leak))
-}
-
-/// As much dynamic shared memory as a launch can have without opting in.
-pub fn dynamic_shared() -> (*const u8, usize) {
-    static KEY: AtomicU8 = AtomicU8::new(0);
-    let layout = Layout::new::<[crate::vector::Vector<u8>; 48 * 1024 / 16]>();
-    (static_shared(&KEY, layout), layout.size())
+    meet(Operation::Shuffle(SOURCE), lanes, value.into(), if is_inside { other } else { lane }).unwrap_or(value)
 }
 
 pub trait Bits: Copy + Eq {
@@ -93,7 +125,11 @@ macro_rules! bits {
                     _ => None,
                 };
                 // SAFETY: the caller passes a valid, aligned address.
-                unsafe { <$atomic>::from_ptr(address) }.try_update(SeqCst, SeqCst, new).unwrap_or_else(|old| old)
+                let (Ok(old) | Err(old)) = unsafe { <$atomic>::from_ptr(address) }.try_update(SeqCst, SeqCst, new);
+                if new(old).is_none_or(|new| new == old) {
+                    poll();
+                }
+                old
             }
         }
     )*};

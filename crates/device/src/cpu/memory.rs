@@ -1,0 +1,87 @@
+//! Shared memory. A kernel can keep a `'static` reference to it, so it is never freed: the next block uses it again.
+
+use core::alloc::Layout;
+use core::cell::Cell;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+use std::boxed::Box;
+
+use super::running;
+use crate::vector::Vector;
+
+/// What memory with arbitrary contents holds. Like the real thing, it is not zeros.
+pub(crate) const GARBAGE: u8 = 0xA5;
+/// The same in a launch. Floats of it are NaN, which no sum hides.
+pub(super) const UNSET: u8 = 0xFF;
+/// The most that any GPU gives a block.
+pub(super) const MOST_DYNAMIC_BYTES: usize = 227 * 1024;
+
+/// The memory of one declaration, in a list of all that this OS thread has used.
+struct Region {
+    key: &'static AtomicU8,
+    start: *mut u8,
+    /// The value of `BLOCKS` when it was last used.
+    block: Cell<u64>,
+    next: Option<&'static Region>,
+}
+
+std::thread_local! {
+    static REGIONS: Cell<Option<&'static Region>> = const { Cell::new(None) };
+    static BLOCKS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Starts a block, which finds nothing that an earlier one wrote.
+pub(super) fn renew() {
+    BLOCKS.set(BLOCKS.get() + 1);
+}
+
+/// Stands in for one declaration's shared memory, which `key` is unique to.
+pub fn static_shared(key: &'static AtomicU8, layout: Layout) -> *const u8 {
+    for_this_block(key, layout, layout.size())
+}
+
+/// The block's dynamic shared memory and its size in bytes.
+pub fn dynamic_shared() -> (*const u8, usize) {
+    static KEY: AtomicU8 = AtomicU8::new(0);
+    let bytes = running::place().dynamic_shared_bytes;
+    (for_this_block(&KEY, Layout::new::<[Vector<u8>; MOST_DYNAMIC_BYTES / 16]>(), bytes), bytes)
+}
+
+fn for_this_block(key: &'static AtomicU8, layout: Layout, used_bytes: usize) -> *const u8 {
+    let (region, block) = (region(key, layout), BLOCKS.get());
+    if region.block.replace(block) != block && running::in_launch() {
+        // SAFETY: the region has this layout, holds only cells or atomics, and the bytes are within it.
+        unsafe { unset(region.start, used_bytes, layout.align()) };
+    }
+    region.start
+}
+
+fn region(key: &'static AtomicU8, layout: Layout) -> &'static Region {
+    let mut next = REGIONS.get();
+    while let Some(region) = next {
+        if core::ptr::eq(region.key, key) {
+            return region;
+        }
+        next = region.next;
+    }
+    let memory = std::vec![GARBAGE; layout.size() + layout.align()].leak().as_mut_ptr();
+    let start = memory.wrapping_add(memory.align_offset(layout.align()));
+    let region = Box::leak(Box::new(Region { key, start, block: Cell::new(0), next: REGIONS.get() }));
+    REGIONS.set(Some(region));
+    region
+}
+
+/// # Safety
+///
+/// The bytes are an array of cells or of atomic integers, with this alignment.
+unsafe fn unset(start: *mut u8, bytes: usize, align: usize) {
+    use core::slice::from_raw_parts;
+    // SAFETY: only this OS thread can reach cells. Another may hold an atomic, which is as wide as its alignment.
+    unsafe {
+        match align {
+            4 => from_raw_parts(start.cast::<AtomicU32>(), bytes / 4).iter().for_each(|word| word.store(!0, Relaxed)),
+            8 => from_raw_parts(start.cast::<AtomicU64>(), bytes / 8).iter().for_each(|word| word.store(!0, Relaxed)),
+            _ => start.write_bytes(UNSET, bytes),
+        }
+    }
+}

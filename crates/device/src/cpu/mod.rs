@@ -1,0 +1,144 @@
+//! Launches a kernel on the CPU, with real blocks and warps, so that `cargo test` checks how its threads work together.
+//!
+//! ```
+//! use launchfit_device::cpu::Launch;
+//! use launchfit_device::prelude::*;
+//!
+//! #[kernel]
+//! pub fn shares(x: &[f32], out: Output<f32>) {
+//!     let mine = x[thread::index()];
+//!     let total = block::sum(mine);
+//!     if let Some((_, out)) = out.own() {
+//!         *out = mine / total;
+//!     }
+//! }
+//!
+//! let (x, mut out) = ([3.0; 256], [0.0; 256]);
+//! Launch::new(64).with_grid(4).run_with(Output::new(&mut out), |out| shares(&x, out));
+//! assert_eq!(out, [1.0 / 64.0; 256]);
+//! ```
+//!
+//! # The order of threads
+//!
+//! It is the same every time. Blocks run one after another. A thread runs until it must wait for others, and a warp goes
+//! as far as it can before the next one starts, so a missing barrier tends to give a wrong result. It is only one of the
+//! orders that a GPU may take, and races are not detected.
+//!
+//! Shared memory starts with every bit set, which as a float is NaN. A shuffle from a lane that takes no part gives the
+//! same. A thread may poll for another of its block through [`atomic`](crate::atomic). Polling in any other way, or for a
+//! later block, never ends.
+//!
+//! A process runs one launch at a time, so launches in parallel tests can use the same `static mut`.
+//!
+//! # What fails a test
+//!
+//! - A thread panics. The message names the thread and its block.
+//! - Threads wait for each other at different calls. The message names each call's line, and who waits there.
+//! - A thread ends while others wait for it, unless the launch [allows that](Launch::with_early_exits).
+
+mod block;
+pub(crate) mod memory;
+mod outputs;
+pub(crate) mod running;
+mod shape;
+mod stall;
+mod warp;
+
+use std::sync::{Mutex, PoisonError};
+use std::vec::Vec;
+
+use corosensei::stack::DefaultStack;
+pub use outputs::Outputs;
+pub use shape::Shape;
+
+/// Stacks that no thread is using. A launch holds the lock from start to end.
+static STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
+
+/// The shape of a launch on the CPU.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "nothing is launched until `run` or `run_with`"]
+pub struct Launch {
+    block: Shape,
+    grid: Shape,
+    dynamic_shared_bytes: usize,
+    early_exits: bool,
+}
+
+impl Launch {
+    /// One block of this many threads, such as `256` or `(16, 16)`, with no dynamic shared memory.
+    pub fn new(block: impl Into<Shape>) -> Self {
+        Self { block: block.into(), grid: Shape::ONE, dynamic_shared_bytes: 0, early_exits: false }
+    }
+
+    /// Sets the number of blocks.
+    pub fn with_grid(self, grid: impl Into<Shape>) -> Self {
+        Self { grid: grid.into(), ..self }
+    }
+
+    /// Sets each block's dynamic shared memory.
+    pub fn with_dynamic_shared(self, bytes: usize) -> Self {
+        Self { dynamic_shared_bytes: bytes, ..self }
+    }
+
+    /// Lets barriers and warp operations go on without the threads that have returned, as a GPU does.
+    ///
+    /// Without it they fail the test, because a barrier in a branch that only some threads take looks just the same.
+    pub fn with_early_exits(self) -> Self {
+        Self { early_exits: true, ..self }
+    }
+
+    /// Calls `kernel` once in every thread. The closure captures the arguments: values, slices, cells or raw pointers.
+    ///
+    /// # Panics
+    ///
+    /// If the kernel [fails](self#what-fails-a-test), if no GPU takes a launch of this shape, or inside another launch.
+    #[track_caller]
+    pub fn run(self, kernel: impl Fn()) {
+        self.check();
+        let mut stacks = STACKS.lock().unwrap_or_else(PoisonError::into_inner);
+        for index in 0..self.grid.count() {
+            if let Err(failure) = block::run(&self, self.grid.position(index), &kernel, &mut stacks) {
+                panic!("{failure}");
+            }
+        }
+    }
+
+    /// [`run`](Self::run) for a kernel that takes an [`Output`](crate::output::Output), [`Rows`](crate::output::Rows) or
+    /// [`Plane`](crate::output::Plane). Give one, or a tuple of them, and each thread gets a handle of its own.
+    ///
+    /// A handle cannot leave its thread, where it could meet another:
+    ///
+    /// ```compile_fail,E0521
+    /// use launchfit_device::{cpu::Launch, prelude::*};
+    ///
+    /// let (mut out, kept) = ([0; 2], Cell::new(None));
+    /// Launch::new(2).run_with(Output::new(&mut out), |out| kept.set(Some(out)));
+    /// ```
+    #[track_caller]
+    pub fn run_with<O: Outputs>(self, outputs: O, kernel: impl for<'thread> Fn(O::Handle<'thread>)) {
+        // SAFETY: this owns the outputs, and each thread runs the closure once. The kernel takes any lifetime, so it cannot
+        // put the handle where another thread would find it, and it cannot start a launch that divides it another way.
+        self.run(|| kernel(unsafe { outputs.handle() }));
+    }
+
+    /// Safe code relies on these: `thread` assumes the limits, and an output on each thread having one index.
+    #[track_caller]
+    fn check(&self) {
+        let Self { block, grid, dynamic_shared_bytes: bytes, .. } = *self;
+        assert!(!running::in_launch(), "a kernel cannot start a launch");
+        assert!(
+            block.is_within([1024, 1024, 64]) && block.count() <= 1024,
+            "no GPU launches a block of {block}: it has 1 to 1024 threads, and at most 64 along z"
+        );
+        assert!(
+            grid.is_within([i32::MAX.cast_unsigned(), 65_535, 65_535]),
+            "no GPU launches a grid of {grid}: it has 1 to 2147483647 blocks along x, and 1 to 65535 along y and z"
+        );
+        assert!(
+            grid.count().checked_mul(block.count()).is_some_and(|threads| isize::try_from(threads).is_ok()),
+            "a grid of {grid} with blocks of {block} has more threads than can be numbered"
+        );
+        let most = memory::MOST_DYNAMIC_BYTES;
+        assert!(bytes <= most, "no GPU gives a block {bytes} bytes of dynamic shared memory: the most is {most}");
+    }
+}
