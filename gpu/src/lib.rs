@@ -2,7 +2,7 @@
 //!
 //! A case's `ladder.toml` lists its steps, with how each is built and launched. Each step is compiled alone, into a
 //! PTX module of its own, because an indirect call would charge it for its neighbours' registers. For the CPU this
-//! crate is the cases' constants and arithmetic, and under `cargo test` every kernel also runs there as one thread.
+//! crate is the cases' constants and arithmetic, and under `cargo test` every kernel is also launched there.
 
 #![cfg_attr(not(test), no_std)]
 

@@ -1,6 +1,13 @@
-//! What the cases' tests share. On the CPU a kernel runs as a grid of one thread.
+//! What the cases' tests share.
 
 use core::cell::Cell;
+
+use launchfit_device::cpu::Launch;
+
+/// For kernels that take any launch: one thread, blocks whose last warp is short, and blocks of whole warps.
+pub fn launches() -> [Launch; 3] {
+    [Launch::new(1), Launch::new(37).with_grid(3), Launch::new(128).with_grid(2)]
+}
 
 pub fn cells<T: Copy>(values: &[T]) -> Vec<Cell<T>> {
     values.iter().copied().map(Cell::new).collect()

@@ -1,9 +1,9 @@
 use core::cell::Cell;
 
 use super::*;
-use crate::testing::{cells, values};
+use crate::testing::{cells, launches, values};
 
-/// Every prefix, from every start, so that each kernel meets empty, odd and unaligned slices.
+/// Every prefix, from every start, so that each kernel meets empty, odd and unaligned slices. Then many threads.
 fn check<T: Copy + core::fmt::Debug>(kernel: impl Fn(&[Cell<T>]), pairs: &[(T, T)]) {
     let (input, expected): (Vec<T>, Vec<T>) = pairs.iter().copied().unzip();
     for start in 0..4 {
@@ -13,6 +13,13 @@ fn check<T: Copy + core::fmt::Debug>(kernel: impl Fn(&[Cell<T>]), pairs: &[(T, T
             let expected = [&input[..start], &expected[start..end], &input[end..]].concat();
             // As text, NaN equals NaN and the zeros differ.
             assert_eq!(format!("{:?}", values(&data)), format!("{expected:?}"));
+        }
+    }
+    for launch in launches() {
+        for start in [0, 1] {
+            let data = cells(&input.repeat(201));
+            launch.run(|| kernel(&data[start..]));
+            assert_eq!(format!("{:?}", values(&data[start..])), format!("{:?}", &expected.repeat(201)[start..]));
         }
     }
 }

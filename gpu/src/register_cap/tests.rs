@@ -1,6 +1,9 @@
 use core::array::from_fn;
 
+use launchfit_device::cpu::Launch;
+
 use super::*;
+use crate::testing::values;
 
 #[test]
 fn the_two_halves_make_the_whole_matrix() {
@@ -12,11 +15,12 @@ fn the_two_halves_make_the_whole_matrix() {
     };
     for kernel in [whole::gram, both] {
         let grams: [Grams; 1] = [from_fn(|_| from_fn(|_| Cell::new(-1.0)))];
-        kernel(&samples, &grams, 3);
+        Launch::new(2).with_grid(2).run(|| kernel(&samples, &grams, 5));
         let triangle = (0..CHANNELS).flat_map(|row| (0..=row).map(move |column| (row, column)));
         for (entry, (row, column)) in grams[0].iter().zip(triangle) {
-            assert_eq!(entry[2].get(), (SAMPLES * (row + 2) * (column + 2)) as f32);
-            assert_eq!(entry[3].get(), -1.0);
+            let expected: [f32; 5] = from_fn(|pixel| (SAMPLES * (row + pixel) * (column + pixel)) as f32);
+            assert_eq!(values(&entry[..5]), expected);
+            assert_eq!(entry[5].get(), -1.0);
         }
     }
 }

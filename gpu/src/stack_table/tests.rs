@@ -1,5 +1,7 @@
+use launchfit_device::cpu::Launch;
+
 use super::*;
-use crate::testing::{cells, values};
+use crate::testing::{cells, launches, values};
 
 #[test]
 fn every_step_finds_the_top_count() {
@@ -11,9 +13,14 @@ fn every_step_finds_the_top_count() {
         record(|i| if i % 4 == 3 { 1 } else { 65_535 }),
         record(|i| i),
     ];
-    for kernel in [naive::top_counts, shared_table::top_counts, wide::top_counts, prefetch::top_counts] {
+    let check = |launch: Launch, kernel: fn(&[Record], &[Cell<u32>])| {
         let tops = cells(&[9; 6]);
-        kernel(&records, &tops);
-        assert_eq!(values(&tops), [4096, 3, 0, 1024, 1, 9]);
+        launch.run(|| kernel(&records, &tops));
+        assert_eq!(values(&tops), [4096, 3, 0, 1024, 1, 9], "{launch:?}");
+    };
+    for kernel in [naive::top_counts, shared_table::top_counts, wide::top_counts, prefetch::top_counts] {
+        launches().into_iter().for_each(|launch| check(launch, kernel));
     }
+    // The threads past its team return, and so does a block that has no record.
+    check(Launch::new(160).with_grid(6).with_early_exits(), prefetch::top_counts);
 }

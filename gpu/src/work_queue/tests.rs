@@ -1,11 +1,14 @@
 use core::cell::Cell;
+use std::collections::BTreeSet;
+
+use launchfit_device::cpu::Launch;
 
 use super::*;
 use crate::testing::{cells, values};
 
 type Step = fn(&[f32], &[Cell<u32>], &Cell<u32>);
 
-/// One thread is one tile of the tiled kernels, so this is as long as their input can be here.
+/// One thread is one tile of the tiled kernels, so this is as long as their input can be in a plain call.
 const INPUT: [f32; VALUES_PER_THREAD] = {
     let (nan, inf) = (f32::NAN, f32::INFINITY);
     [0.9, 0.5, nan, inf, -inf, 0.0, -0.0, 1e-45, 0.500_000_06, 7.0, -7.0, 0.1, 0.6, 0.2, 0.3, 0.8]
@@ -36,6 +39,29 @@ fn every_step_fills_the_queue_and_counts_what_did_not_fit() {
                 assert_eq!(overflow(hits.get(), capacity), dropped.len());
                 expected.resize(17, u32::MAX);
                 assert_eq!(values(&queue), expected);
+            }
+        }
+    }
+}
+
+#[test]
+fn many_blocks_queue_each_hit_once() {
+    let input: Vec<f32> = (0..3001_u32).map(|i| (i.wrapping_mul(2_654_435_761) >> 24) as f32 / 400.0).collect();
+    // The second start is not aligned.
+    for (block, input) in [(64, &input[..]), (37, &input[1..]), (1024, &input[..])] {
+        let expected: Vec<u32> = (0..).zip(input).filter(|&(_, &value)| value > 0.5).map(|(i, _)| i).collect();
+        let launch = Launch::new(block).with_grid((input.len().div_ceil(VALUES_PER_THREAD) as u32).div_ceil(block));
+        for (number, step) in STEPS.iter().enumerate() {
+            for capacity in [100, expected.len()] {
+                let (queue, hits) = (cells(&vec![u32::MAX; capacity]), Cell::new(0));
+                launch.run(|| step(input, &queue, &hits));
+                let queued: BTreeSet<_> = values(&queue).into_iter().collect();
+                assert_eq!(
+                    (hits.get() as usize, queued.len()),
+                    (expected.len(), capacity),
+                    "step {number}, {launch:?}"
+                );
+                assert!(queued.iter().all(|i| expected.binary_search(i).is_ok()), "step {number}, {launch:?}");
             }
         }
     }
