@@ -33,6 +33,8 @@ pub mod ptx;
 #[cfg(feature = "analysis")]
 pub mod read;
 pub mod render;
+#[cfg(feature = "analysis")]
+pub mod testing;
 mod text;
 #[cfg(feature = "analysis")]
 pub mod tools;
