@@ -98,6 +98,9 @@ pub fn diagnose(build: Option<&Build>, question: &Question) -> Result<Diagnosis,
         }
         diagnosis.verdicts.push(verdict);
     }
+    if let Some(error) = facts.error.filter(|_| entries.iter().any(|entry| !entry.launches.is_empty())) {
+        diagnosis.unknown.push(format!("the input also reports {error}, and a profile has only launches that ran"));
+    }
     let is_compiled = |verdict: &&Verdict| {
         verdict.kernel.code == Some(Code::Ptx) && verdict.error != Some(DriverError::NoBinaryForGpu)
     };

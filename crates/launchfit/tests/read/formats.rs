@@ -73,5 +73,7 @@ fn nsight_computes_other_forms() {
     let headless =
         |registers| format!("Section: Launch Statistics\nRegisters Per Thread register/thread {registers}\n");
     answers(Some(&(headless(16) + &headless(88))), "--gpu a10 --block 1024", 1, "kernel 2 cannot launch", "");
+    let failing = headless(16) + "too many resources requested for launch";
+    answers(Some(&failing), "--gpu a10", 2, "only launches that ran", "");
     answers(Some(old), "--gpu a10", 1, "k(int, int) cannot launch 1024|90112", "shared memory 1");
 }

@@ -52,6 +52,7 @@ const ON_MOCK: &[Case] = cases![
     launches::a_launch_can_override_the_shared_memory_mode,
     cupti::shares_it_or_names_who_holds_it,
     process::a_stopped_launchfit_delays_the_program_only_once,
+    process::a_request_to_stop_reaches_the_program,
     process::a_report_replaces_only_a_report,
     launches::diff_reads_the_report,
     launches::reports_a_null_kernel,

@@ -137,3 +137,18 @@ pub fn a_report_replaces_only_a_report(rig: &Rig) {
         assert_eq!(fs::read_to_string(rig.path("precious")).unwrap(), contents);
     }
 }
+
+pub fn a_request_to_stop_reaches_the_program(rig: &Rig) {
+    let script = "trap 'echo caught; exit 7' TSTP; echo ready; while :; do sleep 0.01; done";
+    let (mut child, mut stdout) = start(rig.shell(script).process_group(0));
+    let id = child.id();
+    let send = |signal| Ran::of(Command::new("sh").args(["-c", &format!("kill -{signal} {id}; sleep 0.01")]));
+    send("TSTP");
+    let mut line = String::new();
+    stdout.read_line(&mut line).unwrap();
+    // launchfit stops itself after passing it on.
+    while child.try_wait().unwrap().is_none() {
+        send("CONT");
+    }
+    assert_eq!((line.as_str(), child.wait().unwrap().code()), ("caught\n", Some(7)));
+}

@@ -34,7 +34,14 @@ pub(crate) fn read(text: &str, target: Option<Arch>) -> Result<Reading, Error> {
         return Err(Error::Empty);
     }
     limits::check("bytes of text", text.len(), limits::TEXT_BYTES)?;
-    if let Some(reading) = profile::read(text)? {
+    if let Some(mut reading) = profile::read(text)? {
+        // A launch that fails is not profiled, but the program may have said so.
+        let mut messages = Messages::default();
+        record::for_each(text, |record| {
+            messages.read(&record.text, || None);
+            Ok(())
+        })?;
+        reading.launch.error = messages.launch.error;
         return Ok(reading);
     }
     let mut log = Log { collector: Collector::new(target), ..Log::default() };

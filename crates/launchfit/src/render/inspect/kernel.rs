@@ -52,7 +52,10 @@ fn summary(document: &mut Document, inspection: &Inspection) {
     }
     // A cubin that could not be disassembled has no findings, but is not known to be clean.
     if inspection.findings.is_empty() && inspection.was_searched {
-        document.message(Tone::Ok, "no findings");
+        match kernel.registers {
+            Some(_) => document.message(Tone::Ok, "no findings"),
+            None => document.message(Tone::Unknown, "no findings in the text, but spills and stack were not checked"),
+        };
     }
 }
 
