@@ -245,8 +245,9 @@ impl<'a, T> Plane<'a, T> {
 unsafe fn element<'a, T>(start: *mut T, index: usize) -> &'a mut T {
     // SAFETY: only an empty buffer is null. Saying so saves a test in each `Option` that holds the result.
     unsafe {
-        core::hint::assert_unchecked(!start.is_null());
-        &mut *start.add(index)
+        let element = start.add(index);
+        core::hint::assert_unchecked(!element.is_null());
+        &mut *element
     }
 }
 

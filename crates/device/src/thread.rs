@@ -144,6 +144,31 @@ impl Iterator for Stride {
         self.next = index + self.step;
         Some(index)
     }
+
+    /// Takes four indices at a time while there are that many, so that a sum has four loads in flight and not one.
+    #[inline(always)]
+    fn fold<T, F: FnMut(T, usize) -> T>(mut self, mut value: T, mut combine: F) -> T {
+        let fourth = self.step.saturating_mul(3);
+        while self.next < self.end.saturating_sub(fourth) {
+            let indices = [0, 1, 2, 3].map(|k| self.next + k * self.step);
+            // SAFETY: the last is below the end. Saying so for each lets their bounds checks go.
+            indices.iter().for_each(|&index| unsafe { assert_unchecked(index < self.end) });
+            value = indices.into_iter().fold(value, &mut combine);
+            self.next = indices[3] + self.step;
+        }
+        for index in self {
+            value = combine(value, index);
+        }
+        value
+    }
+
+    /// One index at a time, as the body may be large or hold a barrier.
+    #[inline(always)]
+    fn for_each<F: FnMut(usize)>(self, mut body: F) {
+        for index in self {
+            body(index);
+        }
+    }
 }
 
 /// Waits until every thread of the block is here, and makes their writes visible to each other: `__syncthreads()`.

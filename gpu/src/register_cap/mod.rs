@@ -37,9 +37,10 @@ pub type Grams = [[Cell<f32>; GROUP]; ENTRIES];
 #[inline(always)]
 pub fn gram_rows<const FIRST: usize, const END: usize>(samples: &[Samples], grams: &[Grams], pixel: usize) {
     let (group, lane) = (pixel / GROUP, pixel % GROUP);
-    let (Some(samples), Some(gram)) = (samples.get(group), grams.get(group)) else {
+    if group >= samples.len() || group >= grams.len() {
         return;
-    };
+    }
+    let (samples, gram) = (&samples[group], &grams[group]);
     let mut sums = [[0.0; CHANNELS]; CHANNELS];
     for x in samples {
         each_entry::<FIRST, END>(|row, column| {

@@ -24,7 +24,7 @@ shared! {
 pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
     let me = thread::thread_idx_x() as usize;
     let records = &records[..records.len().min(tops.len())];
-    share(PAIRS).for_each(|pair| TABLE[pair].set(0));
+    thread::block_stride(PAIRS).for_each(|pair| TABLE[pair].set(0));
     if me == 0 {
         TOP.set(0);
     }
@@ -59,17 +59,11 @@ pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
 /// The same work in a block that is smaller than the team.
 #[inline(always)]
 fn without_a_team(records: &[Record], tops: &[Cell<u32>]) {
-    for r in thread::stride(thread::block_idx_x() as usize, thread::grid_dim_x() as usize, records.len()) {
-        share(VECTORS).for_each(|i| count(records[r].vectors()[i]));
+    for r in thread::stride_by_block(records.len()) {
+        thread::block_stride(VECTORS).for_each(|i| count(records[r].vectors()[i]));
         thread::sync_threads();
-        report(share(PAIRS).map(take_top).fold(0, u32::max), &tops[r]);
+        report(thread::block_stride(PAIRS).map(take_top).fold(0, u32::max), &tops[r]);
     }
-}
-
-/// This thread's part of `0..len`. Counting along x alone saves the registers that the cap would spill.
-#[inline(always)]
-fn share(len: usize) -> thread::Stride {
-    thread::stride(thread::thread_idx_x() as usize, thread::block_dim_x() as usize, len)
 }
 
 #[inline(always)]

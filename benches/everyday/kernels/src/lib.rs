@@ -51,14 +51,9 @@ pub fn layer_norm(x: &[f32], gain: &[f32], bias: &[f32], out: Rows<f32, PerBlock
 #[kernel]
 pub fn reduction(x: &[f32], sums: Rows<f32, PerBlock>) {
     let (vectors, rest) = vector::split(x);
-    let mut sum = 0.0;
-    for i in thread::grid_stride(vectors.len()) {
-        let [a, b, c, d] = *vectors[i];
-        sum += (a + b) + (c + d);
-    }
-    for i in thread::grid_stride(rest.len()) {
-        sum += rest[i];
-    }
+    let mut sum: f32 =
+        thread::grid_stride(vectors.len()).map(|i| *vectors[i]).map(|[a, b, c, d]| (a + b) + (c + d)).sum();
+    sum += thread::grid_stride(rest.len()).map(|i| rest[i]).sum::<f32>();
     let sum = block::sum(sum);
     for (_, mine) in sums {
         mine.for_each(|(_, out)| *out = sum);
@@ -74,11 +69,13 @@ pub fn matmul(a: &[f32], b: &[f32], c: Plane<f32>, depth: usize) {
     }
     let (x, y) = (thread::thread_idx_x() as usize, thread::thread_idx_y() as usize);
     let (column, row) = thread::index_2d();
-    let (width, height) = (c.width(), c.height());
+    // Past an edge there are no elements, and a tile is filled with zeros.
+    let a_row = a.get(row * depth..).and_then(|rest| rest.get(..depth)).unwrap_or_default();
+    let (b_column, width) = (b.get(column..).filter(|_| column < c.width()).unwrap_or_default(), c.width());
     let mut sum = 0.0;
     for start in (0..depth).step_by(TILE) {
-        A[y][x].set(if row < height && start + x < depth { a[row * depth + start + x] } else { 0.0 });
-        B[y][x].set(if column < width && start + y < depth { b[(start + y) * width + column] } else { 0.0 });
+        A[y][x].set(a_row.get(start + x).copied().unwrap_or(0.0));
+        B[y][x].set(b_column.get((start + y) * width).copied().unwrap_or(0.0));
         thread::sync_threads();
         for k in 0..TILE {
             sum += A[y][k].get() * B[k][x].get();

@@ -13,9 +13,9 @@ pub fn simplify(module: Module) {
     assumptions.into_iter().for_each(Value::erase);
     let with = |opcode| instructions.iter().copied().filter(|it| it.opcode() == opcode).collect::<Vec<_>>();
     let [choices, offsets, casts] = [Opcode::SELECT, Opcode::OFFSET, Opcode::INT_TO_PTR].map(with);
-    // What is left of an `Option<&T>` hides which argument an access is to.
+    // What is left of an `Option<&T>`, or of a slice that may be the empty one, hides which argument an access is to.
     for choice in choices.into_iter().filter(|choice| choice.type_of() == Type::pointer(space::GENERIC)) {
-        let some = [(1, 2), (2, 1)].into_iter().find(|sides| choice.operand(sides.1).is_null());
+        let some = [(1, 2), (2, 1)].into_iter().find(|sides| refers_to_nothing(choice.operand(sides.1)));
         if let Some((side, _)) = some.filter(|_| !null_matters(choice)) {
             choice.replace(choice.operand(side));
         }
@@ -35,6 +35,12 @@ fn make_global(cast: Value) {
         let global = builder.cast(Opcode::SPACE_CAST, generic, Type::pointer(space::GLOBAL));
         cast.replace(builder.cast(Opcode::SPACE_CAST, global, cast.type_of()));
     }
+}
+
+/// Null, or the dangling pointer of an empty slice, whose address is its alignment.
+fn refers_to_nothing(pointer: Value) -> bool {
+    let is_small = |part: &Value| part.is_null() || part.as_integer().is_some_and(|number| number.to_integer() <= 4096);
+    pointer.is_null() || pointer.as_expression().is_some_and(|constant| constant.arguments().iter().all(is_small))
 }
 
 /// Whether this is how `#[kernel]` starts a slice: its argument, plus a little if that is null, as an empty buffer is.

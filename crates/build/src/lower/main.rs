@@ -19,6 +19,7 @@ mod llvm;
 mod memory;
 mod optimise;
 mod ptxas;
+mod ranges;
 mod substitute;
 mod unroll;
 
@@ -65,8 +66,12 @@ fn lower(job: &Job) -> Result<()> {
 
     optimise::run(machine, module, job);
     arguments::simplify(module);
+    ranges::skip_subnormals(module);
     copies::widen(machine, module, job);
     atomics::finish(machine, module, job)?;
+    if job.optimise {
+        optimise::step_pointers(machine, module);
+    }
     blame::if_undefined(module, job)?;
     memory::check_constants(module)?;
     if let Some(kept) = job.probe {

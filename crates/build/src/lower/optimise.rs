@@ -16,8 +16,10 @@ pub fn llvm_options(job: &Job) -> Vec<String> {
     let mut options = vec![
         // Addresses in shared, constant and local memory take one register, as with nvcc.
         "-nvptx-short-ptr".to_owned(),
-        // ptxas simplifies addresses in loops by itself. LLVM's way gives each array a 64-bit counter of its own.
-        //LSR
+        // `step_pointers` does this, where it pays.
+        "-disable-lsr".to_owned(),
+        // About as far as nvcc unrolls a long loop with a short body.
+        "-unroll-partial-threshold=150".to_owned(),
         // Two copies merged into one, from a choice of two addresses, keep both values on the stack.
         "-simplifycfg-sink-common=false".to_owned(),
         // Unless it is told otherwise, libdevice approximates.
@@ -31,7 +33,6 @@ pub fn llvm_options(job: &Job) -> Vec<String> {
         (job.fast_sqrt, "-nvptx-prec-sqrtf32=false"),
     ];
     options.extend(chosen.into_iter().filter(|option| option.0).map(|option| option.1.to_owned()));
-    options.extend(std::env::var("LF_OPTS").unwrap_or_default().split_whitespace().map(str::to_owned)); // TEMP
     options
 }
 
@@ -67,6 +68,19 @@ pub fn run(machine: Machine, module: Module, job: &Job) {
     module.run_for_any_machine("thinlto-pre-link<O2>", INLINE_THRESHOLD);
     unroll::over_arrays(machine, module);
     machine.run(module, "default<O3>");
+}
+
+/// Turns indices in loops into pointers that step, in the kernels that have no barrier. Each array then has a 64-bit
+/// counter of its own, and a loop over tiles, which holds them all while it works in shared memory, runs slower for it.
+pub fn step_pointers(machine: Machine, module: Module) {
+    let is_barrier = |callee: Value| callee.name().starts_with("llvm.nvvm.barrier");
+    for kernel in module.definitions().filter(|function| function.is_kernel()) {
+        if !kernel.instructions().into_iter().filter_map(Value::callee).any(is_barrier) {
+            // What NVPTX itself runs up to that pass.
+            let before = "infer-address-spaces,separate-const-offset-from-gep,slsr,gvn,nary-reassociate,early-cse";
+            machine.run_on(kernel, &format!("{before},loop(loop-reduce)"));
+        }
+    }
 }
 
 /// Unoptimised code takes the addresses of formatters for panics that never print. If no kernel can reach an indirect

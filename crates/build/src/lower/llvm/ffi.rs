@@ -74,7 +74,7 @@ macro_rules! same_in_c {
     )*};
 }
 
-same_in_c!((), u32, u64, usize, *const u8);
+same_in_c!((), u32, u64, usize, f64, *const u8);
 
 /// Pointers to LLVM's objects. A null one is `None`.
 macro_rules! handles {

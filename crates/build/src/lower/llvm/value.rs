@@ -113,6 +113,9 @@ impl Value {
         pub fn type_of(self: Self) -> Type = LLVMTypeOf;
         pub fn replace_uses(self: Self, with: Value) = LLVMReplaceAllUsesWith;
         pub fn to_integer(self: Self) -> u64 = LLVMConstIntGetZExtValue;
+        pub fn as_float(self: Self) -> Option<Value> = LLVMIsAConstantFP;
+        pub fn to_float(self: Self, is_inexact: &mut i32) -> f64 = LLVMConstRealGetDouble;
+        pub fn as_expression(self: Self) -> Option<Value> = LLVMIsAConstantExpr;
         pub fn as_integer(self: Self) -> Option<Value> = LLVMIsAConstantInt;
         pub fn is_null(self: Self) -> bool = LLVMIsNull;
         pub fn as_function(self: Self) -> Option<Value> = LLVMIsAFunction;
