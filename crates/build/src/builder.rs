@@ -157,7 +157,7 @@ impl PtxBuilder {
         let settings = (&crate_dir, &self.compile, &self.job, &toolchain, lowering::version(), Cargo::FLAGS);
         let cache = Cache::open(&out_dir, settings)?;
         // Only the PTX is kept.
-        let wants_ir = self.job.ir.is_some() || self.job.bitcode.is_some();
+        let wants_ir = !self.job.ir.is_empty() || self.job.bitcode.is_some();
         let sources = match cache.unchanged().filter(|_| !wants_ir) {
             Some(sources) => sources,
             None => {

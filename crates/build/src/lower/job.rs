@@ -47,7 +47,7 @@ job! {
     libraries: Vec<PathBuf>,
     ptx: PathBuf,
     /// Where to keep the optimised IR, as text and as bitcode.
-    ir: Option<PathBuf>,
+    ir: Vec<PathBuf>,
     bitcode: Option<PathBuf>,
     arch: String,
     optimise: bool,

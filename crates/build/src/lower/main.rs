@@ -80,7 +80,9 @@ fn lower(job: &Job) -> Result<()> {
 
     job.ir.iter().try_for_each(|path| write(path, module.ir()))?;
     job.bitcode.iter().try_for_each(|path| write(path, module.bitcode()))?;
-    write(&job.ptx, ptxas::avoid_faults(&lines::emit(machine, module, job)))
+    let ptx = ptxas::avoid_faults(&lines::emit(machine, module, job));
+    // Tools word their advice by the language that the first lines name.
+    write(&job.ptx, format!("// Compiled from Rust by launchfit-build\n{ptx}"))
 }
 
 fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {

@@ -49,6 +49,10 @@ fn parse_options(tokens: TokenStream) -> Result<Options> {
             let twice = options.limits[index].replace(option.value()?.parse()?).is_some();
             return if twice { Err(option.error("this option is given twice")) } else { Ok(()) };
         }
+        // rust-cuda takes these hints, and does nothing with them.
+        if option.path.is_ident("grid_dim") || option.path.is_ident("block_dim") {
+            return option.value()?.parse::<Expr>().map(drop);
+        }
         if !option.path.is_ident("instances") {
             return Err(option.error("#[kernel] takes `max_threads`, `min_blocks`, `max_registers` and `instances`"));
         }
