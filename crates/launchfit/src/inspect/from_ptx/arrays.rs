@@ -53,7 +53,7 @@ pub(super) fn find<'a>(body: &Body<'a>, names: &mut Names<'a>, unoptimised: bool
                 let known = best.entry(object).or_insert((sign, number));
                 *known = (sign, number).min(*known);
             }
-            let moves = ["add", "sub", "mad", "or", "mov", "selp", "cvta"];
+            let moves = ["add", "sub", "mad", "or", "mov", "selp", "cvta", "cvt"];
             if let Some(result) = line.instruction.destination()
                 && moves.contains(&line.instruction.name())
                 && !pointers.contains_key(result)
