@@ -31,8 +31,12 @@ macro_rules! gpu_float {
 }
 
 macro_rules! result {
-    () => { Self };
-    ($other:ty) => { $other };
+    () => {
+        Self
+    };
+    ($other:ty) => {
+        $other
+    };
 }
 
 gpu_float! {

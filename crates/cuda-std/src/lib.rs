@@ -21,7 +21,8 @@
 //! assert!(out == 8.0);
 //! ```
 //!
-//! It is a thin layer over [`launchfit_device`], and one crate can use both. On the CPU a kernel runs as one thread.
+//! It is a thin layer over [`launchfit_device`], and one crate can use both. On the CPU a kernel runs as one thread, or
+//! as many in a [`cpu::Launch`].
 
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
@@ -72,6 +73,9 @@ pub use half::{self, bf16, f16};
 ///
 /// Each block has its own copy of a shared one, which starts with arbitrary contents whatever its initialiser says. The
 /// host can look up a static that is also `#[unsafe(no_mangle)]`.
+///
+/// On the CPU it is an ordinary static, so a block finds what the last one left. Launches take turns with it, but a kernel
+/// that is called as a function does not wait for its turn: test such a kernel only through [`cpu::Launch`].
 pub use launchfit_device::__private::address_space;
 /// Makes a function a kernel that the host can launch by its name.
 ///
@@ -82,6 +86,8 @@ pub use launchfit_device::__private::cuda_std_kernel as kernel;
 pub use launchfit_device::__private::externally_visible;
 /// Compiles a function's body only for the GPU. Elsewhere it panics.
 pub use launchfit_device::__private::gpu_only;
+#[cfg(not(target_arch = "nvptx64"))]
+pub use launchfit_device::cpu;
 #[cfg(feature = "vek")]
 pub use vek;
 

@@ -43,7 +43,8 @@ macro_rules! in_space {
 #[gpu_only]
 #[inline(always)]
 pub unsafe fn is_in_address_space<T>(ptr: *const T, address_space: AddressSpace) -> bool {
-    in_space!(address_space, ptr, "{{ .reg .pred inside; isspacep.", " inside, {1}; selp.u64 {0}, 1, 0, inside; }}") != 0
+    in_space!(address_space, ptr, "{{ .reg .pred inside; isspacep.", " inside, {1}; selp.u64 {0}, 1, 0, inside; }}")
+        != 0
 }
 
 /// A generic pointer's address within its memory, for assembly that takes one. Rust must not follow the result.

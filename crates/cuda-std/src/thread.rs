@@ -69,18 +69,21 @@ pub fn warp_size() -> u32 {
 
 /// [`sync_threads`], which also counts the threads whose `predicate` is not 0.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn sync_threads_count(predicate: u32) -> u32 {
     block::count(predicate != 0)
 }
 
 /// [`sync_threads`], which also gives 1 if no thread's `predicate` is 0.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn sync_threads_and(predicate: u32) -> u32 {
     block::all(predicate != 0).into()
 }
 
 /// [`sync_threads`], which also gives 1 unless every thread's `predicate` is 0.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn sync_threads_or(predicate: u32) -> u32 {
     block::any(predicate != 0).into()
 }

@@ -14,30 +14,35 @@ use launchfit_device::warp::{Lanes, SIZE};
 
 /// Waits for these lanes, and makes their writes visible to each other.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn sync_warp(mask: u32) {
     Lanes::from_mask(mask).sync();
 }
 
 /// The lanes that happen to run this call together.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn activemask() -> u32 {
     Lanes::active().mask()
 }
 
 /// Whether every lane's `predicate` holds.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn warp_vote_all(mask: u32, predicate: bool) -> bool {
     Lanes::from_mask(mask).all(predicate)
 }
 
 /// Whether some lane's `predicate` holds.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn warp_vote_any(mask: u32, predicate: bool) -> bool {
     Lanes::from_mask(mask).any(predicate)
 }
 
 /// A bit for each lane whose `predicate` holds.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn warp_vote_ballot(mask: u32, predicate: bool) -> u32 {
     Lanes::from_mask(mask).ballot(predicate)
 }
@@ -64,6 +69,7 @@ pub trait WarpShuffleValue: Sized {
 }
 
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 fn shuffle<T: Pod>(mode: WarpShuffleMode, mask: u32, value: T, b: u32, width: u32) -> (T, bool) {
     assert!(width.is_power_of_two() && width <= SIZE, "a shuffle's width is a power of two up to 32");
     let (lane, last, b) = (lane_id(), width - 1, b % SIZE);
@@ -79,6 +85,7 @@ macro_rules! shuffle_values {
     ($($number:ty),*) => {$(
         impl WarpShuffleValue for $number {
             #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             unsafe fn shuffle(mode: WarpShuffleMode, mask: u32, value: Self, b: u32, width: u32) -> (Self, bool) {
                 shuffle(mode, mask, value, b, width)
             }
@@ -95,6 +102,7 @@ macro_rules! shuffles {
         $(#[$doc])*
         /// See [`WarpShuffleValue::shuffle`].
         #[inline(always)]
+        #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
         pub unsafe fn $name<T: WarpShuffleValue>(mask: u32, value: T, $which: u32, width: u32) -> (T, bool) {
             // SAFETY: the caller makes the same promises.
             unsafe { T::shuffle(WarpShuffleMode::$mode, mask, value, $which, width) }
@@ -121,11 +129,13 @@ macro_rules! match_values {
     ($($number:ty as $bits:ty),*) => {$(
         impl WarpMatchValue for $number {
             #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             unsafe fn match_any(mask: u32, value: Self) -> u32 {
                 Lanes::from_mask(mask).matching(<$bits>::from_ne_bytes(value.to_ne_bytes()).into()).mask()
             }
 
             #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             unsafe fn match_all(mask: u32, value: Self) -> Option<u32> {
                 // SAFETY: the caller makes the same promises.
                 let (same, running) = unsafe { (Self::match_any(mask, value), warp_vote_ballot(mask, true)) };
@@ -139,6 +149,7 @@ match_values!(u32 as u32, i32 as u32, f32 as u32, u64 as u64, i64 as u64, f64 as
 
 /// The lanes whose `value` is the same as this lane's.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn warp_match_any<T: WarpMatchValue>(mask: u32, value: T) -> u32 {
     // SAFETY: the caller makes the same promises.
     unsafe { T::match_any(mask, value) }
@@ -146,6 +157,7 @@ pub unsafe fn warp_match_any<T: WarpMatchValue>(mask: u32, value: T) -> u32 {
 
 /// The lanes, if they all have the same `value`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn warp_match_all<T: WarpMatchValue>(mask: u32, value: T) -> Option<u32> {
     // SAFETY: the caller makes the same promises.
     unsafe { T::match_all(mask, value) }
@@ -172,6 +184,7 @@ pub trait WarpReduceValue: Sized {
 
 /// Gives each lane the combined values of all. It is one instruction from `sm_80`, and a loop over the lanes before.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn warp_reduce<T: WarpReduceValue>(mask: u32, value: T, op: WarpReductionOp) -> T {
     // SAFETY: the caller makes the same promises.
     unsafe { T::reduce(mask, value, op) }
@@ -182,6 +195,7 @@ macro_rules! reduce_values {
         #[allow(clashing_extern_declarations, reason = "signed or not, the bits are the same")]
         impl WarpReduceValue for $number {
             #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             unsafe fn reduce(mask: u32, value: Self, op: WarpReductionOp) -> Self {
                 match op {$(
                     #[cfg(target_feature = "compute_80")]
