@@ -168,13 +168,15 @@ impl CudaBuilder {
     /// Builds the module, and returns the path of its PTX, or of the copy.
     pub fn build(self) -> Result<PathBuf, CudaBuilderError> {
         if self.optix {
-            let message = "launchfit cannot build for OptiX, which takes only NVVM's PTX: use rust-cuda's own cuda_builder";
+            let message =
+                "launchfit cannot build for OptiX, which takes only NVVM's PTX: use rust-cuda's own cuda_builder";
             return Err(CudaBuilderError::Unsupported(message.into()));
         }
         let Some(crate_dir) = self.crate_dir.canonicalize().ok().filter(|dir| dir.join("Cargo.toml").is_file()) else {
             return Err(CudaBuilderError::CratePathDoesntExist(self.crate_dir));
         };
-        let out_dir = env::var_os("OUT_DIR").map_or_else(|| crate_dir.join("target"), PathBuf::from).join("cuda-builder");
+        let out_dir =
+            env::var_os("OUT_DIR").map_or_else(|| crate_dir.join("target"), PathBuf::from).join("cuda-builder");
         let beside = |ending| out_dir.join(format!("{}.{ending}", crate_dir.file_name().unwrap_or_default().display()));
         let builder = (self.base.out_dir(&out_dir).arch(self.arch.to_string().replace("compute", "sm")))
             .profile(if self.release { Profile::Release } else { Profile::Debug })

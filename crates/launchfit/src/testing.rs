@@ -2,10 +2,14 @@
 
 use std::error::Error;
 
-use crate::{Gpu, Kernel, Launch, Outcome, Resource, Verdict, built_for, explain, load, select};
+use crate::{Gpu, Kernel, Launch, Outcome, Resource, built_for, explain, load, select};
 
 /// Without these figures, a launch that keeps every other limit has not been checked.
-const REQUIRED: [Resource; 3] = [Resource::Registers, Resource::SharedMemory, Resource::BlockSize];
+const REQUIRED: [(Resource, &str); 3] = [
+    (Resource::Registers, "registers are"),
+    (Resource::SharedMemory, "shared memory is"),
+    (Resource::BlockSize, "block is"),
+];
 
 /// Fails the test unless `kernel` takes `launch` on each of `gpus`.
 ///
@@ -44,18 +48,14 @@ fn problems(code: &[u8], name: &str, launch: &Launch, gpu: &str) -> Result<Vec<S
     let notes: String = reading.notes.iter().map(|note| format!("\nnote: {note}")).collect();
     let problem = |kernel| {
         let verdict = explain(kernel, &gpu, launch);
-        let heading = match (verdict.outcome(), missing(&verdict)) {
-            (Outcome::Fits, false) => return None,
-            (Outcome::Refused, _) => "does not launch",
-            _ => "could not be checked",
-        };
-        Some(format!("`{name}` {heading} on {gpu}:{notes}\n{}", verdict.to_string().trim_end()))
+        if verdict.outcome() == Outcome::Refused {
+            return Some(format!("{}{notes}", verdict.to_string().trim_end()));
+        }
+        let missing = REQUIRED.iter().find(|(resource, _)| verdict.unchecked.contains(resource));
+        let reason = missing.map(|(_, what)| format!("its {what} unknown")).or(verdict.unknown)?;
+        Some(format!("`{name}` could not be checked on {gpu}: {reason}{notes}"))
     };
     Ok(kernels.iter().filter_map(problem).collect())
-}
-
-fn missing(verdict: &Verdict) -> bool {
-    REQUIRED.iter().any(|resource| verdict.unchecked.contains(resource))
 }
 
 /// A part of a word does not count, or the test of a `blur` that is gone would pass on `blur_rows`.
@@ -91,7 +91,7 @@ mod tests {
             (failure("blur_rows", launch, &[]), "name at least one GPU"),
             (failure("blur_rows", launch, &["h100", "abacus"]), "could not be checked on abacus"),
             (failure("blur_rows", launch, &["t4"]), "cannot run code for sm_90"),
-            (failure("blur_rows", Launch::default(), &["h100"]), "could not be checked"),
+            (failure("blur_rows", Launch::default(), &["h100"]), "its block is unknown"),
             (failure("sharpen", launch, &["h100"]), "no kernel matches `sharpen`"),
             (failure("blur", launch, &["h100"]), "the nearest is `blur_rows(float*)`"),
         ] {
