@@ -4,6 +4,7 @@
 mod needs;
 
 use std::fs;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use launchfit::inspect::{Cause, Footprint, Inspection, Note, Options, inspect};
@@ -14,22 +15,25 @@ use libtest_mimic::{Arguments, Failed, Trial};
 
 /// A case, a step, its cause, the step that removes the cause, and how many more registers that step may gain.
 ///
-/// It gains more only where it removes more: the checks before the panics, or what `core::fmt` left inline.
-const SAVINGS: [(&str, &str, Cause, &str, i64); 7] = [
-    ("reciprocal", "naive", Cause::PanicPath, "trap", 0),
-    ("reciprocal", "no-floats", Cause::PanicPath, "trap", 0),
-    ("reciprocal", "trap", Cause::PanicPath, "no-panic", 2),
-    ("work-queue", "naive", Cause::PanicPath, "no-unwrap", 3),
-    ("work-queue", "no-assert", Cause::PanicPath, "no-unwrap", 3),
-    ("heap-table", "malloc", Cause::DeviceHeap, "pool", 0),
-    ("printf", "core-fmt", Cause::Formatting, "println", 16),
+/// It gains more where it removes more, such as what `core::fmt` left inline. The queue's step may also gain less: it
+/// drops the checks that `inspect` keeps as traps, and ptxas arranges the loop in another way without them.
+const SAVINGS: [(&str, &str, Cause, &str, RangeInclusive<i64>); 6] = [
+    ("reciprocal", "naive", Cause::PanicPath, "trap", 0..=0),
+    ("reciprocal", "no-floats", Cause::PanicPath, "trap", 0..=0),
+    ("work-queue", "naive", Cause::PanicPath, "no-unwrap", -3..=3),
+    ("work-queue", "no-assert", Cause::PanicPath, "no-unwrap", -3..=3),
+    ("heap-table", "malloc", Cause::DeviceHeap, "pool", 0..=0),
+    ("printf", "core-fmt", Cause::Formatting, "println", 0..=16),
 ];
 
 /// A case, a step, and a step that differs from it only by a register cap.
 const CAPS: [(&str, &str, &str); 2] = [("register-cap", "naive", "register-cap"), ("rounding", "naive", "lower-cap")];
 
 fn main() {
-    let mut trials = vec![with_tools("a_local_array_is_the_stack_that_goes".into(), local_array)];
+    let mut trials = vec![
+        with_tools("a_local_array_is_the_stack_that_goes".into(), local_array),
+        with_tools("a_panic_that_only_traps_is_no_cause".into(), bare_trap),
+    ];
     for (case, from, cause, to, slack) in SAVINGS {
         let name = format!("saving/{case}/{from}");
         trials.push(with_tools(name, move || saving(step(case, from)?, cause, step(case, to)?, slack)));
@@ -66,11 +70,13 @@ fn inspected(step: &Step, caps: bool) -> Result<(Inspection, Footprint), Failed>
     Ok((inspection, footprint))
 }
 
-fn saving(from: &Step, cause: Cause, to: &Step, slack: i64) -> Result<(), Failed> {
+fn saving(from: &Step, cause: Cause, to: &Step, slack: RangeInclusive<i64>) -> Result<(), Failed> {
     let ((before, _), (_, after)) = (inspected(from, false)?, inspected(to, false)?);
     let without = before.finding(cause).and_then(|finding| finding.without).ok_or("no saving")?;
     let [reported, gained] = [without, after].map(|footprint| before.registers_saved(&footprint).unwrap_or(0));
-    assert!(gained > 0 && (gained - slack..=gained).contains(&reported), "{reported} reported, {gained} gained");
+    assert!(slack.contains(&(gained - reported)), "{reported} reported, {gained} gained");
+    // The heap costs memory, and need not cost registers.
+    assert!(gained > 0 || cause == Cause::DeviceHeap, "{gained} gained");
     assert_eq!(without.max_block, after.max_block);
 
     let peak = before.profile.ok_or("no peak")?.peak.site.location.ok_or("the peak has no line")?;
@@ -82,6 +88,15 @@ fn cap(from: &Step, to: &Step) -> Result<(), Failed> {
     let ((before, _), (_, after)) = (inspected(from, true)?, inspected(to, false)?);
     let row = before.caps.iter().find(|cap| cap.max_registers == to.build.max_registers);
     assert_eq!(row.map(|cap| cap.footprint), Some(after));
+    Ok(())
+}
+
+fn bare_trap() -> Result<(), Failed> {
+    let trap = step("reciprocal", "trap")?;
+    let ((before, _), (_, after)) = (inspected(trap, false)?, inspected(step("reciprocal", "no-panic")?, false)?);
+    assert!(trap.ptx().contains("trap;") && before.finding(Cause::PanicPath).is_none());
+    // The checks themselves may hold a register or two.
+    assert!(matches!(before.registers_saved(&after), Some(0..=2)), "{after:?}");
     Ok(())
 }
 

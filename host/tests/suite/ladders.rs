@@ -99,7 +99,9 @@ fn cases_that_shed_weight_end_light(report: &Report) {
     {
         let step = step(report, path);
         let printed_values = if path == "printf/println" { 3 * 8 } else { 0 };
-        assert!(step.registers.unwrap() <= 40, "{step:?}");
+        // It also holds its part of the next record.
+        let most_registers = if path == "stack-table/prefetch" { 48 } else { 40 };
+        assert!(step.registers.unwrap() <= most_registers, "{step:?}");
         assert_eq!((step.spill_store_bytes, step.stack_bytes), (Some(0), Some(printed_values)), "{step:?}");
     }
 }
