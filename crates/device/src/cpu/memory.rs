@@ -19,6 +19,8 @@ pub(super) const MOST_DYNAMIC_BYTES: usize = 227 * 1024;
 /// The memory of one declaration, in a list of all that this OS thread has used.
 struct Region {
     key: &'static AtomicU8,
+    /// In a generic function, one key serves every type.
+    layout: Layout,
     start: *mut u8,
     /// The value of `BLOCKS` when it was last used.
     block: Cell<u64>,
@@ -59,14 +61,14 @@ fn for_this_block(key: &'static AtomicU8, layout: Layout, used_bytes: usize) -> 
 fn region(key: &'static AtomicU8, layout: Layout) -> &'static Region {
     let mut next = REGIONS.get();
     while let Some(region) = next {
-        if core::ptr::eq(region.key, key) {
+        if core::ptr::eq(region.key, key) && region.layout == layout {
             return region;
         }
         next = region.next;
     }
     let memory = std::vec![GARBAGE; layout.size() + layout.align()].leak().as_mut_ptr();
     let start = memory.wrapping_add(memory.align_offset(layout.align()));
-    let region = Box::leak(Box::new(Region { key, start, block: Cell::new(0), next: REGIONS.get() }));
+    let region = Box::leak(Box::new(Region { key, layout, start, block: Cell::new(0), next: REGIONS.get() }));
     REGIONS.set(Some(region));
     region
 }
@@ -83,5 +85,18 @@ unsafe fn unset(start: *mut u8, bytes: usize, align: usize) {
             8 => from_raw_parts(start.cast::<AtomicU64>(), bytes / 8).iter().for_each(|word| word.store(!0, Relaxed)),
             _ => start.write_bytes(UNSET, bytes),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_has_memory_for_each_layout() {
+        static KEY: AtomicU8 = AtomicU8::new(0);
+        let (small, large) = (Layout::new::<u8>(), Layout::new::<[u64; 9]>());
+        let [first, other, again] = [small, large, small].map(|layout| static_shared(&KEY, layout));
+        assert!(first == again && first != other);
     }
 }
