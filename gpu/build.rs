@@ -7,5 +7,6 @@ fn main() -> Result<(), VarError> {
     println!("cargo::metadata=dir={}", env::var("CARGO_MANIFEST_DIR")?);
     println!("cargo::metadata=device_dir={}", env::var("DEP_LAUNCHFIT_DEVICE_DIR")?);
     println!("cargo::metadata=macros_dir={}", env::var("DEP_LAUNCHFIT_DEVICE_MACROS_DIR")?);
+    println!("cargo::metadata=cuda_std_dir={}", env::var("DEP_LAUNCHFIT_CUDA_STD_DIR")?);
     Ok(())
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use launchfit_build::{Panic, Profile, PtxBuilder};
+use cuda_builder::CudaBuilder;
+use cuda_builder::launchfit_build::{Panic, PtxBuilder};
 
 #[allow(dead_code, reason = "the library uses the rest")]
 #[path = "src/ladder/schema.rs"]
@@ -30,7 +31,8 @@ fn main() -> Result<()> {
     let mut modules = String::new();
     for case in &cases {
         for step in &case.steps {
-            let path = compile(&crate_dir, step).with_context(|| format!("in step {}/{}", case.name, step.name))?;
+            let path =
+                compile(&crate_dir, step, &out_dir).with_context(|| format!("in step {}/{}", case.name, step.name))?;
             modules += &format!("include_str!({path:?}),\n");
         }
     }
@@ -77,12 +79,19 @@ fn buildable(kernels: &Path, out_dir: &Path) -> Result<PathBuf> {
     let source = kernels.join("src/lib.rs").display().to_string();
     let device = env::var("DEP_LAUNCHFIT_KERNELS_DEVICE_DIR")?;
     let macros = env::var("DEP_LAUNCHFIT_KERNELS_MACROS_DIR")?;
+    let cuda_std = env::var("DEP_LAUNCHFIT_KERNELS_CUDA_STD_DIR")?;
     let manifest = toml::toml! {
         package = { name = "launchfit-kernels", edition = "2024" }
         lib = { path = source }
-        dependencies = { launchfit-device = { path = device } }
-        patch = { crates-io = { launchfit-device-macros = { path = macros } } }
         workspace = {}
+
+        [dependencies]
+        cuda_std = { package = "launchfit-cuda-std", path = cuda_std, default-features = false }
+        launchfit-device = { path = (device.as_str()) }
+
+        [patch.crates-io]
+        launchfit-device = { path = (device.as_str()) }
+        launchfit-device-macros = { path = macros }
     };
     let dir = out_dir.join("kernels");
     let (path, manifest) = (dir.join("Cargo.toml"), manifest.to_string());
@@ -95,23 +104,16 @@ fn buildable(kernels: &Path, out_dir: &Path) -> Result<PathBuf> {
     Ok(dir)
 }
 
-fn compile(kernels: &Path, step: &Step) -> Result<PathBuf> {
-    let mut builder = PtxBuilder::new(kernels)
-        .name(format!("{}.{}", step.case, step.name))
-        .cfg("case", &step.case.replace('-', "_"))
-        .cfg("step", &step.source)
-        .line_info(true);
-    if step.build.profile == schema::Profile::Debug {
-        builder = builder.profile(Profile::Debug);
-    }
-    if step.build.panic == schema::Panic::Message {
-        builder = builder.panic(Panic::Message);
-    }
-    if let Some(registers) = step.build.max_registers {
-        builder = builder.max_registers(registers);
-    }
-    if let Some(threads) = step.build.launch_bound {
-        builder = builder.launch_bounds(threads, None);
-    }
-    Ok(builder.build()?)
+fn compile(kernels: &Path, step: &Step, out_dir: &Path) -> Result<PathBuf> {
+    let settings = |builder: PtxBuilder| {
+        let builder = builder.cfg("case", &step.case.replace('-', "_")).cfg("step", &step.source);
+        let builder = step.build.max_registers.into_iter().fold(builder, PtxBuilder::max_registers);
+        let builder =
+            step.build.launch_bound.into_iter().fold(builder, |builder, threads| builder.launch_bounds(threads, None));
+        builder.panic(if step.build.panic == schema::Panic::Message { Panic::Message } else { Panic::Trap })
+    };
+    // Without contraction, every result has the bits of the CPU's.
+    let builder =
+        CudaBuilder::new(kernels).fma_contraction(false).release(step.build.profile != schema::Profile::Debug);
+    Ok(builder.launchfit(settings).copy_to(out_dir.join(format!("{}.{}.ptx", step.case, step.name))).build()?)
 }

@@ -3,6 +3,9 @@
 //! A case's `ladder.toml` lists its steps, with how each is built and launched. Each step is compiled alone, into a
 //! PTX module of its own, because an indirect call would charge it for its neighbours' registers. For the CPU this
 //! crate is the cases' constants and arithmetic, and under `cargo test` every kernel is also launched there.
+//!
+//! The first four cases are written with `cuda_std`, and take from `launchfit_device` only what rust-cuda lacks. A static
+//! in shared memory starts with arbitrary contents, whatever its initialiser says.
 
 #![cfg_attr(not(test), no_std)]
 

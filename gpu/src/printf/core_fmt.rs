@@ -1,17 +1,18 @@
-//! One debugging print, through `format_args!` as on the CPU.
+//! One debugging print, with `cuda_std`'s `println!`, which formats as on the CPU.
 //! Only one thread prints, but every thread is charged the registers of `core::fmt`.
 
 use core::cell::Cell;
 
-use launchfit_device::{kernel, print, thread};
+use cuda_std::{kernel, println};
+use launchfit_device::thread::grid_stride_x;
 
 #[kernel]
 pub fn affine(values: &[Cell<f64>], scale: f64, shift: f64, watched: usize) {
-    for i in thread::grid_stride(values.len()) {
+    for i in grid_stride_x(values.len()) {
         let x = values[i].get();
         let y = super::affine(x, scale, shift);
         if i == watched {
-            print::formatted(format_args!("element {i}: {x} -> {y}, 100% done\n"));
+            println!("element {i}: {x} -> {y}, 100% done");
         }
         values[i].set(y);
     }

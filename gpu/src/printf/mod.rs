@@ -10,5 +10,5 @@ mod tests;
 /// `scale * x + shift`, with one rounding.
 #[inline]
 pub fn affine(x: f64, scale: f64, shift: f64) -> f64 {
-    launchfit_device::math::mul_add(scale, x, shift)
+    cuda_std::GpuFloat::mul_add(scale, x, shift)
 }

@@ -1,13 +1,15 @@
-//! The device's `println!` takes the same format, and turns it into one `vprintf` call at compile time.
+//! launchfit's `println!` takes the same format, and turns it into one `vprintf` call at compile time.
 //! The kernel only stores the three values; the host formats them.
 
 use core::cell::Cell;
 
-use launchfit_device::{kernel, println, thread};
+use cuda_std::kernel;
+use launchfit_device::println;
+use launchfit_device::thread::grid_stride_x;
 
 #[kernel]
 pub fn affine(values: &[Cell<f64>], scale: f64, shift: f64, watched: usize) {
-    for i in thread::grid_stride(values.len()) {
+    for i in grid_stride_x(values.len()) {
         let x = values[i].get();
         let y = super::affine(x, scale, shift);
         if i == watched {

@@ -3,16 +3,17 @@
 
 use core::cell::Cell;
 
+use cuda_std::kernel;
+use launchfit_device::thread::grid_stride_x;
 use launchfit_device::vector::{self, Vector};
-use launchfit_device::{kernel, thread};
 
 #[kernel]
 pub fn reciprocal(values: &[Cell<f32>]) {
     let (vectors, rest) = vector::split_cells(values);
-    for i in thread::grid_stride(vectors.len()) {
+    for i in grid_stride_x(vectors.len()) {
         vectors[i].set(Vector(vectors[i].get().map(super::reciprocal_f32)));
     }
-    for i in thread::grid_stride(rest.len()) {
+    for i in grid_stride_x(rest.len()) {
         rest[i].set(super::reciprocal_f32(rest[i].get()));
     }
 }

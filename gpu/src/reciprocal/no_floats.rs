@@ -3,11 +3,12 @@
 
 use core::cell::Cell;
 
-use launchfit_device::{kernel, thread};
+use cuda_std::kernel;
+use launchfit_device::thread::grid_stride_x;
 
 #[kernel]
 pub fn reciprocal(values: &[Cell<f64>], len: usize) {
-    for i in thread::grid_stride(len) {
+    for i in grid_stride_x(len) {
         let x = values[i].get();
         let y = super::reciprocal(x);
         assert!(y.is_nan() == x.is_nan(), "element {i}: a new NaN");

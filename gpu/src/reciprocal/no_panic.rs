@@ -3,11 +3,12 @@
 
 use core::cell::Cell;
 
-use launchfit_device::{kernel, thread};
+use cuda_std::kernel;
+use launchfit_device::thread::grid_stride_x;
 
 #[kernel]
 pub fn reciprocal(values: &[Cell<f64>]) {
-    for i in thread::grid_stride(values.len()) {
+    for i in grid_stride_x(values.len()) {
         values[i].set(super::reciprocal(values[i].get()));
     }
 }

@@ -3,13 +3,14 @@
 
 use core::cell::Cell;
 
-use launchfit_device::{kernel, thread};
+use cuda_std::kernel;
+use launchfit_device::thread::grid_stride_x;
 
 use super::{BINS, Record};
 
 #[kernel]
 pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
-    for r in thread::grid_stride(records.len().min(tops.len())) {
+    for r in grid_stride_x(records.len().min(tops.len())) {
         let table = [const { Cell::new(0) }; BINS];
         tops[r].set(super::top_count(&records[r], &table));
     }

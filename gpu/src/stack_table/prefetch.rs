@@ -2,11 +2,13 @@
 //! A thread also loads its part of the next record before it reads the table, so that shared memory is never idle.
 
 use core::cell::Cell;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU32, AtomicU64};
 
-use launchfit_device::atomic::{AtomicAdd, AtomicInteger};
-use launchfit_device::shared::SharedCell;
+use cuda_std::{address_space, kernel, thread};
+use launchfit_device::thread::{block_stride, stride_by_block};
+use launchfit_device::unroll;
 use launchfit_device::vector::Vector;
-use launchfit_device::{kernel, shared, thread, unroll};
 
 use super::{BINS, Record, VECTORS};
 
@@ -15,18 +17,18 @@ const TEAM: usize = 128;
 const AHEAD: usize = VECTORS / TEAM;
 const PAIRS: usize = BINS / 2;
 
-shared! {
-    static TABLE: [SharedCell<u64>; PAIRS + 1];
-    static TOP: SharedCell<u32>;
-}
+#[address_space(shared)]
+static TABLE: [AtomicU64; PAIRS + 1] = [const { AtomicU64::new(0) }; _];
+#[address_space(shared)]
+static TOP: AtomicU32 = AtomicU32::new(0);
 
 #[kernel]
 pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
     let me = thread::thread_idx_x() as usize;
     let records = &records[..records.len().min(tops.len())];
-    thread::block_stride(PAIRS).for_each(|pair| TABLE[pair].set(0));
+    block_stride(PAIRS).for_each(|pair| TABLE[pair].store(0, Relaxed));
     if me == 0 {
-        TOP.set(0);
+        TOP.store(0, Relaxed);
     }
     thread::sync_threads();
     if (thread::block_dim_x() as usize) < TEAM {
@@ -59,33 +61,33 @@ pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
 /// The same work in a block that is smaller than the team.
 #[inline(always)]
 fn without_a_team(records: &[Record], tops: &[Cell<u32>]) {
-    for r in thread::stride_by_block(records.len()) {
-        thread::block_stride(VECTORS).for_each(|i| count(records[r].vectors()[i]));
+    for r in stride_by_block(records.len()) {
+        block_stride(VECTORS).for_each(|i| count(records[r].vectors()[i]));
         thread::sync_threads();
-        report(thread::block_stride(PAIRS).map(take_top).fold(0, u32::max), &tops[r]);
+        report(block_stride(PAIRS).map(take_top).fold(0, u32::max), &tops[r]);
     }
 }
 
 #[inline(always)]
 fn count(symbols: Vector<u32>) {
-    // SAFETY: two `u32` cells make a `u64` one, and a barrier separates the uses of the two views.
-    let bins: &[SharedCell<u32>; BINS + 1] = unsafe { &*TABLE.as_ptr().cast() };
-    super::each_bin(symbols, |bin| _ = bins[bin].fetch_add(1));
+    // SAFETY: two `u32` atomics make a `u64` one, and a barrier separates the uses of the two views.
+    let bins: &[AtomicU32; BINS + 1] = unsafe { &*TABLE.as_ptr().cast() };
+    super::each_bin(symbols, |bin| _ = bins[bin].fetch_add(1, Relaxed));
 }
 
 /// Clears two bins, and returns the larger of their counts.
 #[inline(always)]
 fn take_top(pair: usize) -> u32 {
-    let counts = TABLE[..PAIRS].get(pair).map_or(0, |cell| cell.exchange(0));
+    let counts = TABLE[..PAIRS].get(pair).map_or(0, |cell| cell.swap(0, Relaxed));
     (counts as u32).max((counts >> 32) as u32)
 }
 
 /// Stores the largest `top` of any thread.
 #[inline(always)]
 fn report(top: u32, result: &Cell<u32>) {
-    TOP.fetch_max(top);
+    TOP.fetch_max(top, Relaxed);
     thread::sync_threads();
     if thread::thread_idx_x() == 0 {
-        result.set(TOP.exchange(0));
+        result.set(TOP.swap(0, Relaxed));
     }
 }

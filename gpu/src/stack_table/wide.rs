@@ -2,38 +2,39 @@
 //! Two bytes to a load kept far too few in flight to fill the memory bus.
 
 use core::cell::Cell;
+use core::sync::atomic::AtomicU32;
+use core::sync::atomic::Ordering::Relaxed;
 
-use launchfit_device::atomic::{AtomicAdd, AtomicInteger};
-use launchfit_device::shared::SharedCell;
-use launchfit_device::{kernel, shared, thread};
+use cuda_std::{address_space, kernel, thread};
+use launchfit_device::thread::{block_stride, stride_by_block};
 
 use super::{BINS, Record, VECTORS};
 
-shared! {
-    static TABLE: [SharedCell<u32>; BINS + 1];
-    static TOP: SharedCell<u32>;
-}
+#[address_space(shared)]
+static TABLE: [AtomicU32; BINS + 1] = [const { AtomicU32::new(0) }; _];
+#[address_space(shared)]
+static TOP: AtomicU32 = AtomicU32::new(0);
 
 #[kernel]
 pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
-    for r in thread::stride_by_block(records.len().min(tops.len())) {
-        for bin in thread::block_stride(BINS) {
-            TABLE[bin].set(0);
+    for r in stride_by_block(records.len().min(tops.len())) {
+        for bin in block_stride(BINS) {
+            TABLE[bin].store(0, Relaxed);
         }
         if thread::thread_idx_x() == 0 {
-            TOP.set(0);
+            TOP.store(0, Relaxed);
         }
         thread::sync_threads();
 
-        for i in thread::block_stride(VECTORS) {
-            super::each_bin(records[r].vectors()[i], |bin| _ = TABLE[bin].fetch_add(1));
+        for i in block_stride(VECTORS) {
+            super::each_bin(records[r].vectors()[i], |bin| _ = TABLE[bin].fetch_add(1, Relaxed));
         }
         thread::sync_threads();
 
-        TOP.fetch_max(thread::block_stride(BINS).map(|bin| TABLE[bin].get()).fold(0, u32::max));
+        TOP.fetch_max(block_stride(BINS).map(|bin| TABLE[bin].load(Relaxed)).fold(0, u32::max), Relaxed);
         thread::sync_threads();
         if thread::thread_idx_x() == 0 {
-            tops[r].set(TOP.get());
+            tops[r].set(TOP.load(Relaxed));
         }
     }
 }

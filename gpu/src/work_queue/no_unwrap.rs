@@ -3,14 +3,14 @@
 
 use core::cell::Cell;
 
-use launchfit_device::atomic::AtomicAdd;
-use launchfit_device::{kernel, thread};
+use cuda_std::kernel;
+use launchfit_device::thread::grid_stride_x;
 
 #[kernel]
 pub fn enqueue(values: &[f32], threshold: f64, queue: &[Cell<u32>], hits: &Cell<u32>) {
-    for i in thread::grid_stride(values.len()) {
+    for i in grid_stride_x(values.len()) {
         if f64::from(values[i]) > threshold {
-            let slot = hits.fetch_add(1) as usize;
+            let slot = super::claim(hits, 1) as usize;
             if slot < queue.len() {
                 queue[slot].set(i as u32);
             }

@@ -1,6 +1,7 @@
 //! A block's share of the input, for the two tiled kernels. Neighbouring threads load neighbouring vectors.
 
-use launchfit_device::{thread, unroll, vector};
+use cuda_std::thread;
+use launchfit_device::{unroll, vector};
 
 use super::{VALUES_PER_THREAD, is_hit};
 
