@@ -1,18 +1,21 @@
 //! A user's own kernel crate, outside the workspace and in a path with spaces.
 
-#[path = "../../../tests/support/needs.rs"]
+mod code;
+mod errors;
+#[path = "../../../../tests/support/needs.rs"]
 mod needs;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use launchfit_build::{Error, Panic, Profile, PtxBuilder};
-use libtest_mimic::{Arguments, Failed, Trial};
+use libtest_mimic::{Arguments, Failed};
 
 use crate::needs::Missing;
 
-/// Set for a child that only tries a build, and prints its error.
+/// Set for a child that only builds this source, and prints `built` or its error.
 const TRY_BUILD: &str = "USER_CRATE_TRY_BUILD";
 
 const KERNEL: &str = "
@@ -28,6 +31,7 @@ pub fn extra() {}
 ";
 
 type Outcome = Result<(), Failed>;
+type Test = (&'static str, fn() -> Outcome);
 
 /// A kernel crate, and a builder that shares the workspace's compiled `core`.
 fn user_crate(name: &str, source: &str) -> (PathBuf, PtxBuilder) {
@@ -44,33 +48,40 @@ fn user_crate(name: &str, source: &str) -> (PathBuf, PtxBuilder) {
     (dir.clone(), PtxBuilder::new(&dir).out_dir(dir.join("out")))
 }
 
+/// A crate of this source after the prelude, with more lines for its `[dependencies]`.
+fn with_prelude(name: &str, dependencies: &str, source: &str) -> PtxBuilder {
+    let (dir, builder) = user_crate(name, &format!("#![no_std] use launchfit_device::prelude::*;\n{source}"));
+    let manifest = dir.join("Cargo.toml");
+    fs::write(&manifest, fs::read_to_string(&manifest).unwrap() + dependencies).unwrap();
+    builder
+}
+
 fn ptx(builder: PtxBuilder) -> Result<String, Failed> {
     Ok(fs::read_to_string(builder.build()?)?)
 }
 
-fn rust_src() -> Result<(), Missing> {
-    match user_crate("probe", KERNEL).1.build() {
-        Err(Error::MissingRustSrc(_)) => Err(Missing::Tool("rust-src is not installed".into())),
-        _ => Ok(()),
-    }
+fn toolchain() -> Result<(), Missing> {
+    static FOUND: LazyLock<Result<(), Missing>> =
+        LazyLock::new(|| match with_prelude("probe", "", "#[kernel] fn k(x: &Cell<f32>) { x.set(x.get().exp()) }").build() {
+            Err(Error::MissingRustSrc(_)) => Err(Missing::Tool("rust-src is not installed".into())),
+            Err(Error::MissingLibdevice(_)) => Err(Missing::Tool("libdevice is not installed".into())),
+            _ => Ok(()),
+        });
+    FOUND.clone()
 }
 
 fn main() -> ExitCode {
-    if env::var_os(TRY_BUILD).is_some() {
-        println!("{:?}", user_crate("child", KERNEL).1.build().unwrap_err());
+    if let Ok(source) = env::var(TRY_BUILD) {
+        println!("{}", with_prelude("child", "libm = '0.2'", &source).build().map_or_else(|error| error.to_string(), |_| "built".into()));
         return ExitCode::SUCCESS;
     }
-    let tests = [
-        (
-            "rebuilds_when_and_only_when_a_source_changes",
-            rebuilds_when_and_only_when_a_source_changes as fn() -> Outcome,
-        ),
+    let own: [Test; 3] = [
+        ("rebuilds_when_and_only_when_a_source_changes", rebuilds_when_and_only_when_a_source_changes),
         ("modules_can_give_shared_memory_one_name", modules_can_give_shared_memory_one_name),
         ("every_setting_reaches_the_ptx", every_setting_reaches_the_ptx),
-        ("a_crate_that_cannot_work_says_why", a_crate_that_cannot_work_says_why),
     ];
-    let mut trials = Vec::from(tests.map(|(name, test)| needs::test(name, rust_src, move |()| test())));
-    trials.push(Trial::test("says_how_to_get_rust_src", says_how_to_get_rust_src));
+    let tests = own.iter().chain(code::TESTS).chain(errors::TESTS);
+    let trials = tests.map(|&(name, test)| needs::test(name, toolchain, move |()| test())).collect();
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
     libtest_mimic::run(&arguments, trials).exit_code()
 }
@@ -98,6 +109,7 @@ fn every_setting_reaches_the_ptx() -> Outcome {
         (builder.clone().launch_bounds(256, Some(2)), ".maxntid 256\n.minnctapersm 2"),
         (builder.clone().max_registers(40), ".maxnreg 40"),
         (builder.clone().line_info(true), "src/lib.rs\""),
+        (builder.clone().line_info(true), "inlined_at"),
         (builder.clone().profile(Profile::Debug), "__local_depot"),
     ] {
         let text = ptx(changed)?;
@@ -115,30 +127,7 @@ fn modules_can_give_shared_memory_one_name() -> Outcome {
         )
     };
     let text = ptx(user_crate("twins", &format!("#![no_std] {} {}", module("a"), module("b"))).1)?;
-    let declared: Vec<_> = text.lines().filter(|line| line.contains(".b8 shared_TILE")).collect();
+    let declared: Vec<_> = text.lines().filter(|line| line.trim_start().starts_with(".shared")).collect();
     assert!(declared.len() == 2 && declared[0] != declared[1], "{declared:?}");
-    Ok(())
-}
-
-fn a_crate_that_cannot_work_says_why() -> Outcome {
-    let calls_c = KERNEL.replace("factor::FACTOR", "ext(values[0].get())")
-        + "unsafe extern \"C\" { safe fn ext(x: f32) -> f32; }";
-    for (builder, cause) in [
-        (user_crate("typo", &KERNEL.replace("values[i].set", "value[i].set")).1, "cannot find value `value`"),
-        (user_crate("empty", "#![no_std]\nuse launchfit_device as _;").1, "has no kernel"),
-        (user_crate("foreign", &calls_c).1, "calls `ext`"),
-        (user_crate("arch", KERNEL).1.arch("ampere"), "`ampere` is not an architecture"),
-        (PtxBuilder::new("nowhere"), "no kernel crate at nowhere"),
-    ] {
-        let message = builder.build().unwrap_err().to_string();
-        assert!(message.contains(cause), "{message}");
-    }
-    Ok(())
-}
-
-fn says_how_to_get_rust_src() -> Outcome {
-    let output = Command::new(env::current_exe()?).env(TRY_BUILD, "1").env("LAUNCHFIT_RUST_SRC", "nowhere").output()?;
-    let message = String::from_utf8(output.stdout)?;
-    assert!(message.contains("not at nowhere\nhelp: run `rustup component add rust-src`"), "{message}");
     Ok(())
 }

@@ -1,0 +1,115 @@
+//! What cannot be compiled says why, and where.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use launchfit_build::{Profile, PtxBuilder};
+
+use crate::{KERNEL, Outcome, TRY_BUILD, Test, user_crate, with_prelude};
+
+pub const TESTS: &[Test] = &[
+    ("a_crate_that_cannot_work_says_why", says_why),
+    ("what_llvm_cannot_compile_is_named_with_its_line", names_the_line),
+    ("no_parameter_can_hold_a_mutable_reference", parameters),
+    ("a_missing_part_of_the_toolchain_is_named", toolchain),
+    ("warnings_reach_the_user", warnings),
+];
+
+#[track_caller]
+fn assert_fails(builder: PtxBuilder, parts: &[&str]) {
+    let message = builder.build().unwrap_err().to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} are not all in {message}");
+}
+
+fn says_why() -> Outcome {
+    let large = "constant! { static TABLE: [u32; 20000] = [1; 20000]; }\n#[kernel] fn k(x: &Cell<u32>) { x.set(TABLE[x.get() as usize]) }";
+    for (builder, cause) in [
+        (user_crate("typo", &KERNEL.replace("values[i].set", "value[i].set")).1, "cannot find value `value`"),
+        (user_crate("empty", "#![no_std]\nuse launchfit_device as _;").1, "has no kernel"),
+        (user_crate("arch", KERNEL).1.arch("ampere"), "`ampere` is not an architecture"),
+        (PtxBuilder::new("nowhere"), "no kernel crate at nowhere"),
+        (with_prelude("large", "", large), "constant memory holds 65536 bytes, and this module has 80000: `TABLE`"),
+    ] {
+        assert_fails(builder, &[cause]);
+    }
+    Ok(())
+}
+
+fn names_the_line() -> Outcome {
+    for (declaration, what) in [
+        ("", "calls `outside`"),
+        ("#[link_name = \"launchfit.llvm.nvvm.redux.sync.add\"]", "for sm_75, LLVM cannot compile `llvm.nvvm.redux.sync.add`"),
+        ("#[link_name = \"launchfit.llvm.nvvm.no.such.thing\"]", "no intrinsic `llvm.nvvm.no.such.thing`"),
+        ("#[link_name = \"launchfit.llvm.nvvm.bar.warp.sync\"]", "LLVM refuses this code"),
+    ] {
+        let source = format!(
+            "unsafe extern \"C\" {{ {declaration} safe fn outside(a: u32, b: u32) -> u32; }}
+             fn helper(x: u32) -> u32 {{ outside(x, x) / 3 }}
+             #[kernel] fn total(x: &Cell<u32>) {{ x.set(helper(x.get() + 1)) }}"
+        );
+        for profile in [Profile::Release, Profile::Debug] {
+            let places = ["in `helper`, at src/lib.rs:3:", "in `total`, at src/lib.rs:4:"];
+            assert_fails(with_prelude("blamed", "", &source).profile(profile), &[what, places[0], places[1]]);
+        }
+    }
+    Ok(())
+}
+
+fn parameters() -> Outcome {
+    let kinds = ["Option<&mut f32>", "Alias<'_>", "Deep<'_>", "(u32, [&mut u8; 2])", "launchfit_device::heap::HeapSlice<u32>"];
+    let kernels = kinds.iter().zip(0..).map(|(kind, index)| format!("#[kernel] fn k{index}(_: {kind}) {{}}\n"));
+    let types = "type Alias<'a> = &'a mut [f32]; pub struct Deep<'a>(u32, core::slice::IterMut<'a, u8>);";
+    let message = with_prelude("exclusive", "", &(kernels.collect::<String>() + types)).build().unwrap_err().to_string();
+    assert_eq!(message.matches("error[E0080]: evaluation panicked: every thread gets this argument").count(), kinds.len(), "{message}");
+    Ok(())
+}
+
+/// What a child prints when it builds this source with these variables, on its standard output and error.
+fn child(source: &str, variables: &[(&str, &Path)]) -> String {
+    let output = Command::new(env::current_exe().unwrap()).env(TRY_BUILD, source).envs(variables.iter().copied()).output();
+    output.map(|output| String::from_utf8([output.stdout, output.stderr].concat()).unwrap()).unwrap()
+}
+
+fn toolchain() -> Outcome {
+    let (dir, source) = (tempfile::tempdir()?, "#[kernel] fn k(x: &Cell<f32>) { x.set(x.get().tanh()) }");
+    let newer = dir.path().join("rustc");
+    fs::write(&newer, "#!/bin/sh\necho 'release: 1.99.0'\n")?;
+    fs::set_permissions(&newer, fs::Permissions::from_mode(0o755))?;
+    let nowhere = Path::new("nowhere");
+    for (variable, value, message) in [
+        ("LAUNCHFIT_RUST_SRC", nowhere, "not at nowhere\nhelp: run `rustup component add rust-src`"),
+        ("LAUNCHFIT_LLVM", nowhere, "needs LLVM's shared library, and nowhere cannot be used"),
+        ("LAUNCHFIT_LLVM", Path::new("libm.so.6"), "it is not LLVM"),
+        ("LAUNCHFIT_LIBDEVICE", nowhere, "LAUNCHFIT_LIBDEVICE names nowhere, which is not a file"),
+        ("LAUNCHFIT_LIBDEVICE", &newer, "as LLVM bitcode"),
+        ("RUSTC", &newer, "tested with Rust 1.95, and this is Rust 1.99.0"),
+    ] {
+        let printed = child(source, &[(variable, value)]);
+        assert!(printed.contains(message), "{variable}: {printed}");
+    }
+
+    // Where a toolkit is installed for the whole machine, it cannot be hidden.
+    if ["/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda"].iter().all(|dir| !Path::new(dir).exists()) {
+        let has_no_toolkit = |dir: &std::path::PathBuf| !dir.join("ptxas").exists() && !dir.join("nvcc").exists();
+        let path = env::join_paths(env::split_paths(&env::var_os("PATH").unwrap()).filter(has_no_toolkit))?;
+        let names = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX", "VIRTUAL_ENV", "LAUNCHFIT_LIBDEVICE"];
+        let hidden = [&names.map(|name| (name, Path::new("")))[..], &[("PATH", Path::new(&path))]].concat();
+        let printed = child(source, &hidden);
+        assert!(printed.contains("libdevice, was not found, and a kernel needs `tanhf`\n  in `k`, at src/lib.rs:2:"), "{printed}");
+        let exact = source.replace("tanh()", "sqrt().floor().mul_add(2.0, libm::tanhf(x.get())) % 3.0");
+        assert_eq!(child(&exact, &hidden), "built\n");
+    }
+    Ok(())
+}
+
+fn warnings() -> Outcome {
+    let source = "#[kernel] fn k(forgotten: u32) {}";
+    let out_dir = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    assert!(child(source, &[]).starts_with("built\nwarning: unused variable: `forgotten`"));
+    // Nothing is compiled the second time.
+    let printed = child(source, &[("OUT_DIR", out_dir), ("HOST", out_dir)]);
+    assert!(printed.starts_with("cargo::warning=unused variable: `forgotten`\ncargo::warning= --> src/lib.rs:2:"), "{printed}");
+    Ok(())
+}
