@@ -1,12 +1,30 @@
-//! Builds each module of probes in both profiles.
+//! Builds each module of probes in both profiles, and those for rust-cuda's interface with its builder.
 
-use launchfit_build::{Error, Profile, PtxBuilder};
+use std::env;
+use std::error::Error;
+use std::path::PathBuf;
 
-fn main() -> Result<(), Error> {
+use cuda_builder::CudaBuilder;
+use launchfit_build::{Profile, PtxBuilder};
+
+fn main() -> Result<(), Box<dyn Error>> {
     for module in ["arithmetic", "basics", "features"] {
         let builder = PtxBuilder::new("kernels").cfg("case", module);
         builder.clone().name(format!("{module}.release")).build()?;
         builder.name(format!("{module}.debug")).profile(Profile::Debug).build()?;
     }
+
+    let out_dir = PathBuf::from(env::var("OUT_DIR")?);
+    CudaBuilder::new("rust_cuda").copy_to(out_dir.join("rust_cuda.ptx")).build()?;
+    (CudaBuilder::new("rust_cuda").build_args(&["--features", "settings"]).generate_line_info(false))
+        .fma_contraction(false)
+        .ftz(true)
+        .fast_div(true)
+        .fast_sqrt(true)
+        .use_constant_memory_space(true)
+        .launchfit(|builder| builder.max_registers(40))
+        .final_module_path(out_dir.join("settings.ll"))
+        .copy_to(out_dir.join("settings.ptx"))
+        .build()?;
     Ok(())
 }

@@ -2,9 +2,11 @@
 
 mod arithmetic;
 mod basics;
+mod builder;
 mod features;
 #[path = "../support/needs.rs"]
 mod needs;
+mod rust_cuda;
 
 use std::env;
 use std::io::Write;
@@ -33,6 +35,7 @@ macro_rules! module {
 static ARITHMETIC: [&str; 2] = module!("arithmetic");
 static BASICS: [&str; 2] = module!("basics");
 static FEATURES: [&str; 2] = module!("features");
+static RUST_CUDA: &str = include_str!(concat!(env!("OUT_DIR"), "/rust_cuda.ptx"));
 
 type Outcome = Result<(), Failed>;
 type Test = (&'static str, fn(&Gpu) -> Outcome);
@@ -52,6 +55,9 @@ fn gpu(ptx: &str) -> Result<Gpu, Missing> {
 }
 
 fn main() -> ExitCode {
+    if let Ok(expected) = env::var(rust_cuda::SPEAK) {
+        rust_cuda::speak(&gpu(RUST_CUDA).unwrap(), expected.parse().unwrap());
+    }
     match env::var(basics::PRINT_ON).as_deref() {
         Ok("cpu") => probes::basics::prints(),
         Ok(profile) => {
@@ -73,7 +79,14 @@ fn trials() -> Vec<Trial> {
         Trial::test("cpu::prints", || basics::prints("cpu")),
         Trial::test("println_is_one_call", basics::println_is_one_call),
         needs::test("ptxas_takes_every_module", || needs::program("ptxas"), |_| assemble()),
+        Trial::test("cuda_builder::has_rust_cudas_defaults", builder::has_rust_cudas_defaults),
+        Trial::test("cuda_builder::passes_each_setting_on", builder::passes_each_setting_on),
+        Trial::test("cuda_builder::says_what_it_cannot_do", builder::says_what_it_cannot_do),
+        Trial::test("cuda_builder::names_architectures", builder::names_architectures),
     ];
+    for (name, test) in rust_cuda::TESTS {
+        trials.push(needs::test(format!("gpu::cuda_std::{name}"), || gpu(RUST_CUDA), |gpu| test(&gpu)));
+    }
     for (index, profile) in PROFILES.into_iter().enumerate() {
         let basics = move || gpu(BASICS[index]);
         trials.push(needs::test(format!("gpu::{profile}::prints"), basics, move |_| basics::prints(profile)));
@@ -87,7 +100,7 @@ fn trials() -> Vec<Trial> {
 }
 
 fn assemble() -> Outcome {
-    for ptx in [ARITHMETIC[0], BASICS[0], BASICS[1], FEATURES[0]] {
+    for ptx in [ARITHMETIC[0], BASICS[0], BASICS[1], FEATURES[0], RUST_CUDA] {
         let mut file = tempfile::NamedTempFile::new()?;
         file.write_all(ptx.as_bytes())?;
         let output = Command::new("ptxas").args(["-arch=sm_75", "-O0", "-o", "/dev/null"]).arg(file.path()).output()?;

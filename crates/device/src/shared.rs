@@ -45,7 +45,7 @@ impl<T: Pod> Deref for SharedCell<T> {
     message = "shared memory cannot hold `{Self}`",
     note = "it holds `Cell<T>` where any bytes make a `T`, and arrays of those: derive `bytemuck::Pod` for a struct"
 )]
-pub trait Cells: Sealed {}
+pub trait Cells: Sealed + 'static {}
 
 impl<T: Pod> Cells for Cell<T> {}
 impl<T: Pod> Cells for SharedCell<T> {}
@@ -78,6 +78,22 @@ pub fn dynamic<T: Pod>() -> &'static [SharedCell<T>] {
 /// thread::sync_threads();
 /// assert_eq!(TILE[x][y].get(), 1.5);
 /// ```
+///
+/// A static cannot name a generic parameter. There, `shared!(TYPE)` is a reference to memory of its own, which is the same
+/// each time that it is evaluated.
+///
+/// ```
+/// # use launchfit_device::prelude::*;
+/// fn from_first_thread<T: Float>(value: T) -> T {
+///     let first = shared!(Cell<T>);
+///     if thread::index_in_block() == 0 {
+///         first.set(value);
+///     }
+///     thread::sync_threads();
+///     first.get()
+/// }
+/// assert_eq!(from_first_thread(2.5), 2.5);
+/// ```
 #[macro_export]
 macro_rules! shared {
     ($($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty;)*) => {$(
@@ -106,4 +122,28 @@ macro_rules! shared {
             }
         }
     )*};
+    ($type:ty) => {{
+        #[cfg(target_arch = "nvptx64")]
+        let address = $crate::__private::new_shared(
+            const { ::core::mem::size_of::<$type>() },
+            const { ::core::mem::align_of::<$type>() },
+        );
+        #[cfg(not(target_arch = "nvptx64"))]
+        let address = {
+            static KEY: ::core::sync::atomic::AtomicU8 = ::core::sync::atomic::AtomicU8::new(0);
+            $crate::__private::static_shared(&KEY, ::core::alloc::Layout::new::<$type>())
+        };
+        // SAFETY: the memory has the type's layout, and outlives the kernel.
+        unsafe { $crate::shared::cells::<$type>(address) }
+    }};
+}
+
+/// # Safety
+///
+/// `address` is that of shared memory with the layout of a `T`.
+#[doc(hidden)]
+#[inline(always)]
+pub unsafe fn cells<T: Cells>(address: *const u8) -> &'static T {
+    // SAFETY: any bytes make `Cells`.
+    unsafe { &*address.cast() }
 }

@@ -9,21 +9,28 @@ use crate::{Result, blame};
 
 /// The static that stands for the launch's dynamic shared memory.
 const DYNAMIC_SHARED: &str = "launchfit_dynamic_shared";
+/// Where a static cannot be generic, a call of this stands for one: `(bytes, alignment)`.
+const NEW_SHARED: &str = "launchfit.shared";
 /// The widest access.
 const SHARED_ALIGNMENT: u32 = 16;
 const CONSTANT_BYTES: u64 = 64 << 10;
 
 pub fn place(module: Module, job: &Job) -> Result<()> {
+    for call in module.symbol(NEW_SHARED).into_iter().flat_map(Value::calls) {
+        let variable = module.add_variable(
+            "launchfit_shared",
+            Type::integer(8).array(call.operand(0).to_integer()),
+            space::SHARED,
+        );
+        variable.set_alignment(call.operand(1).to_integer() as u32);
+        make_shared(module, variable);
+        call.replace(variable.cast_space(call.type_of()));
+    }
     for variable in module.variables() {
         match &*variable.section() {
             "launchfit.shared" => {
-                let size_bytes = module.size_bytes(variable.contents());
-                let moved = relocate(module, variable, Type::integer(8).array(size_bytes), space::SHARED);
-                moved.set_linkage(Linkage::INTERNAL);
-                moved.set_initializer(moved.contents().undefined());
-                // Otherwise LLVM takes the contents to be undefined, and they are only arbitrary.
-                moved.set_written_outside(1);
-                moved.set_alignment(moved.alignment().max(SHARED_ALIGNMENT.min(size_bytes.next_power_of_two() as u32)));
+                let bytes = Type::integer(8).array(module.size_bytes(variable.contents()));
+                make_shared(module, relocate(module, variable, bytes, space::SHARED));
             }
             "launchfit.constant" => to_constant(module, variable),
             "launchfit.local" => {
@@ -46,6 +53,15 @@ pub fn place(module: Module, job: &Job) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn make_shared(module: Module, variable: Value) {
+    variable.set_linkage(Linkage::INTERNAL);
+    variable.set_initializer(variable.contents().undefined());
+    // Otherwise LLVM takes the contents to be undefined, and they are only arbitrary.
+    variable.set_written_outside(1);
+    let widest_access = module.size_bytes(variable.contents()).next_power_of_two().min(SHARED_ALIGNMENT.into());
+    variable.set_alignment(variable.alignment().max(widest_access as u32));
 }
 
 fn to_constant(module: Module, variable: Value) {

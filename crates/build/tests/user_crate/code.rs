@@ -37,7 +37,7 @@ fn never_copied() -> Outcome {
             if first { unsafe { $out.write_volatile(1) } }
             let result = $operation;
             if first { unsafe { $out.add(1).write_volatile(2) } }
-            unsafe { $out.add(2).cast::<_>().write_volatile(result) }
+            core::hint::black_box(result);
         }}}
         #[inline(never)] pub fn outlined(out: *mut u32) { around!(out, sync_threads()) }
         #[inline(never)] pub fn just_a_barrier() { sync_threads() }
@@ -45,7 +45,10 @@ fn never_copied() -> Outcome {
         use launchfit_device::thread::sync_threads;";
     let (helper, _) = user_crate("helper", around);
     let manifest = helper.join("Cargo.toml");
-    fs::write(&manifest, fs::read_to_string(&manifest)?.replace("[workspace]", "[lib]\ncrate-type = ['cdylib', 'rlib']"))?;
+    fs::write(
+        &manifest,
+        fs::read_to_string(&manifest)?.replace("[workspace]", "[lib]\ncrate-type = ['cdylib', 'rlib']"),
+    )?;
 
     let kernels = [
         ("around!(out, thread::sync_threads())", "bar.sync"),
@@ -61,7 +64,9 @@ fn never_copied() -> Outcome {
         ("for i in 0..unsafe { *out } { around!(out, if i < 1 << 30 { thread::sync_threads() }) }", "bar.sync"),
     ];
     let source: String = (kernels.iter().enumerate())
-        .map(|(index, (body, _))| format!("#[cfg(case = \"{index}\")] #[kernel] fn k(out: *mut u32) {{ use helper::*; {body} }}\n"))
+        .map(|(index, (body, _))| {
+            format!("#[cfg(case = \"{index}\")] #[kernel] fn k(out: *mut u32) {{ use helper::*; {body} }}\n")
+        })
         .collect();
     let builder = with_prelude("convergent", "helper.path = '../helper'", &source);
     for profile in [Profile::Release, Profile::Debug] {
@@ -116,7 +121,7 @@ fn memories() -> Outcome {
         }";
     let text = ptx(with_prelude("memories", "", source))?;
     let present = ["ld.global.nc.b32", "ld.const", "st.shared", "ld.shared", "atom.shared.add", "k_param_6"];
-    assert_has(kernel(&text, "k"), &present, &["ld.b32", "st.b32", "__local_depot", "k_param_7"]);
+    assert_has(kernel(&text, "k"), &present, &["\tld.b32", "\tst.b32", "__local_depot", "k_param_7"]);
     assert_eq!(text.matches("ld.global.nc").count(), 1, "a cell may change, and must not be read as if it could not");
     assert_has(&text, &[".visible .const .align 4 .b8 WEIGHTS[32]"], &[]);
     Ok(())
@@ -184,12 +189,15 @@ fn other_crates() -> Outcome {
 fn limits() -> Outcome {
     let source = "
         #[kernel(max_threads = N * 2, min_blocks = 2, instances(small = <f32, 32>, large = <f64, 128>))]
-        fn scale<T: Float, const N: usize>(out: Output<[T; N]>) { out.into_iter().for_each(|(_, row)| row[0] *= T::PI) }
+        fn scale<T: Float, const N: usize>(out: Output<T>) {
+            let tile = shared!([Cell<T>; N]);
+            out.into_iter().for_each(|(i, out)| *out = tile[i].replace(*out) * T::PI)
+        }
         #[kernel(max_registers = 40)] fn capped() {}
         #[kernel] fn plain() {}";
     let text = ptx(with_prelude("limits", "", source).max_registers(64))?;
-    assert_has(kernel(&text, "small"), &[".maxntid 64", ".minnctapersm 2", "mul.rn.f32"], &[".maxnreg"]);
-    assert_has(kernel(&text, "large"), &[".maxntid 256", "mul.rn.f64"], &[]);
+    assert_has(kernel(&text, "small"), &[".maxntid 64", ".minnctapersm 2", "mul.rn.f32", "[128];"], &[".maxnreg"]);
+    assert_has(kernel(&text, "large"), &[".maxntid 256", "mul.rn.f64", "[1024];"], &[]);
     assert_has(kernel(&text, "capped"), &[".maxnreg 40"], &[]);
     assert_has(kernel(&text, "plain"), &[".maxnreg 64"], &[]);
     Ok(())

@@ -40,7 +40,10 @@ fn says_why() -> Outcome {
 fn names_the_line() -> Outcome {
     for (declaration, what) in [
         ("", "calls `outside`"),
-        ("#[link_name = \"launchfit.llvm.nvvm.redux.sync.add\"]", "for sm_75, LLVM cannot compile `llvm.nvvm.redux.sync.add`"),
+        (
+            "#[link_name = \"launchfit.llvm.nvvm.redux.sync.add\"]",
+            "for sm_75, LLVM cannot compile `llvm.nvvm.redux.sync.add`",
+        ),
         ("#[link_name = \"launchfit.llvm.nvvm.no.such.thing\"]", "no intrinsic `llvm.nvvm.no.such.thing`"),
         ("#[link_name = \"launchfit.llvm.nvvm.bar.warp.sync\"]", "LLVM refuses this code"),
     ] {
@@ -58,17 +61,24 @@ fn names_the_line() -> Outcome {
 }
 
 fn parameters() -> Outcome {
-    let kinds = ["Option<&mut f32>", "Alias<'_>", "Deep<'_>", "(u32, [&mut u8; 2])", "launchfit_device::heap::HeapSlice<u32>"];
+    let kinds =
+        ["Option<&mut f32>", "Alias<'_>", "Deep<'_>", "(u32, [&mut u8; 2])", "launchfit_device::heap::HeapSlice<u32>"];
     let kernels = kinds.iter().zip(0..).map(|(kind, index)| format!("#[kernel] fn k{index}(_: {kind}) {{}}\n"));
     let types = "type Alias<'a> = &'a mut [f32]; pub struct Deep<'a>(u32, core::slice::IterMut<'a, u8>);";
-    let message = with_prelude("exclusive", "", &(kernels.collect::<String>() + types)).build().unwrap_err().to_string();
-    assert_eq!(message.matches("error[E0080]: evaluation panicked: every thread gets this argument").count(), kinds.len(), "{message}");
+    let message =
+        with_prelude("exclusive", "", &(kernels.collect::<String>() + types)).build().unwrap_err().to_string();
+    assert_eq!(
+        message.matches("error[E0080]: evaluation panicked: every thread gets this argument").count(),
+        kinds.len(),
+        "{message}"
+    );
     Ok(())
 }
 
 /// What a child prints when it builds this source with these variables, on its standard output and error.
 fn child(source: &str, variables: &[(&str, &Path)]) -> String {
-    let output = Command::new(env::current_exe().unwrap()).env(TRY_BUILD, source).envs(variables.iter().copied()).output();
+    let output =
+        Command::new(env::current_exe().unwrap()).env(TRY_BUILD, source).envs(variables.iter().copied()).output();
     output.map(|output| String::from_utf8([output.stdout, output.stderr].concat()).unwrap()).unwrap()
 }
 
@@ -97,7 +107,10 @@ fn toolchain() -> Outcome {
         let names = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX", "VIRTUAL_ENV", "LAUNCHFIT_LIBDEVICE"];
         let hidden = [&names.map(|name| (name, Path::new("")))[..], &[("PATH", Path::new(&path))]].concat();
         let printed = child(source, &hidden);
-        assert!(printed.contains("libdevice, was not found, and a kernel needs `tanhf`\n  in `k`, at src/lib.rs:2:"), "{printed}");
+        assert!(
+            printed.contains("libdevice, was not found, and a kernel needs `tanhf`\n  in `k`, at src/lib.rs:2:"),
+            "{printed}"
+        );
         let exact = source.replace("tanh()", "sqrt().floor().mul_add(2.0, libm::tanhf(x.get())) % 3.0");
         assert_eq!(child(&exact, &hidden), "built\n");
     }
@@ -110,6 +123,9 @@ fn warnings() -> Outcome {
     assert!(child(source, &[]).starts_with("built\nwarning: unused variable: `forgotten`"));
     // Nothing is compiled the second time.
     let printed = child(source, &[("OUT_DIR", out_dir), ("HOST", out_dir)]);
-    assert!(printed.starts_with("cargo::warning=unused variable: `forgotten`\ncargo::warning= --> src/lib.rs:2:"), "{printed}");
+    assert!(
+        printed.starts_with("cargo::warning=unused variable: `forgotten`\ncargo::warning= --> src/lib.rs:2:"),
+        "{printed}"
+    );
     Ok(())
 }

@@ -20,6 +20,7 @@ const TRY_BUILD: &str = "USER_CRATE_TRY_BUILD";
 
 const KERNEL: &str = "
 #![no_std]
+#![allow(unexpected_cfgs)]
 mod factor;
 #[launchfit_device::kernel]
 pub fn scale(values: &[core::cell::Cell<f32>], i: usize) {
@@ -61,18 +62,24 @@ fn ptx(builder: PtxBuilder) -> Result<String, Failed> {
 }
 
 fn toolchain() -> Result<(), Missing> {
-    static FOUND: LazyLock<Result<(), Missing>> =
-        LazyLock::new(|| match with_prelude("probe", "", "#[kernel] fn k(x: &Cell<f32>) { x.set(x.get().exp()) }").build() {
+    static FOUND: LazyLock<Result<(), Missing>> = LazyLock::new(|| {
+        match with_prelude("probe", "", "#[kernel] fn k(x: &Cell<f32>) { x.set(x.get().exp()) }").build() {
             Err(Error::MissingRustSrc(_)) => Err(Missing::Tool("rust-src is not installed".into())),
             Err(Error::MissingLibdevice(_)) => Err(Missing::Tool("libdevice is not installed".into())),
             _ => Ok(()),
-        });
+        }
+    });
     FOUND.clone()
 }
 
 fn main() -> ExitCode {
     if let Ok(source) = env::var(TRY_BUILD) {
-        println!("{}", with_prelude("child", "libm = '0.2'", &source).build().map_or_else(|error| error.to_string(), |_| "built".into()));
+        println!(
+            "{}",
+            with_prelude("child", "libm = '0.2'", &source)
+                .build()
+                .map_or_else(|error| error.to_string(), |_| "built".into())
+        );
         return ExitCode::SUCCESS;
     }
     let own: [Test; 3] = [
@@ -123,7 +130,7 @@ fn modules_can_give_shared_memory_one_name() -> Outcome {
     let module = |name: &str| {
         format!(
             "mod {name} {{ use launchfit_device::*; shared! {{ static TILE: shared::SharedCell<u32>; }} \
-             #[kernel] fn {name}() {{ TILE.set(1) }} }}"
+             #[kernel] fn {name}(out: &core::cell::Cell<u32>) {{ out.set(TILE.replace(1)) }} }}"
         )
     };
     let text = ptx(user_crate("twins", &format!("#![no_std] {} {}", module("a"), module("b"))).1)?;
