@@ -99,10 +99,12 @@ pub mod prelude {
     pub use alloc::rc::Rc;
     pub use alloc::string::{String, ToString};
     pub use alloc::vec::Vec;
+    // Rust refuses a glob's macro that differs from its own prelude's, so this crate's must be imported by name.
+    pub use core::{assert_eq, assert_ne};
 
     #[cfg(feature = "half")]
     pub use crate::f16;
-    pub use crate::{assert_eq, assert_ne, kernel, print, println, thread};
+    pub use crate::{kernel, print, println, thread};
 }
 
 /// What the macros expand to. Not part of the API.

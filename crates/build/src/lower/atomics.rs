@@ -1,8 +1,7 @@
 //! Makes every atomic keep its ordering and its scope, and work on any memory.
 
-use crate::job::{Job, status};
+use crate::job::Job;
 use crate::llvm::{self, Builder, Linkage, Machine, Module, Opcode, Operation, Ordering, Type, Value, space};
-use crate::{Result, blame};
 
 /// Rust's atomics have no scope and no floats. launchfit-device calls these in their place, with the arguments
 /// `(address, value, expected, operation, ordering, scope)`. The last three are constants, and index these tables.
@@ -80,10 +79,10 @@ pub fn from_markers(module: Module) {
 }
 
 /// Runs after the optimiser, when it is known which memory most addresses are in.
-pub fn finish(machine: Machine, module: Module, job: &Job) -> Result<()> {
+pub fn finish(machine: Machine, module: Module, job: &Job) {
     let accesses = || module.instructions().filter_map(|access| Some((access, address(access)?)));
     if accesses().next().is_none() {
-        return Ok(());
+        return;
     }
     if job.optimise {
         machine.run(module, "function(infer-address-spaces)");
@@ -95,8 +94,23 @@ pub fn finish(machine: Machine, module: Module, job: &Job) -> Result<()> {
     }
     // This leaves only what PTX has: narrow atomics become loops, or wider ones.
     machine.run(module, "always-inline,globaldce,function(atomic-expand)");
-    let updates = module.instructions().filter(|access| access.opcode() == Opcode::READ_MODIFY_WRITE);
-    updates.collect::<Vec<_>>().into_iter().try_for_each(|update| spell_out(module, update, job))
+    for (access, _) in accesses().collect::<Vec<_>>() {
+        match access.opcode() {
+            Opcode::COMPARE_EXCHANGE => {}
+            _ if job.capability() < Some(70) => fence_around(access),
+            Opcode::READ_MODIFY_WRITE => spell_out(module, access),
+            _ => {}
+        }
+    }
+}
+
+/// Before sm_70 no access has an ordering of its own.
+fn fence_around(access: Value) {
+    if access.ordering() != Ordering::RELAXED {
+        access.set_ordering(Ordering::RELAXED);
+        let next = access.next_instruction().expect("a block ends in a branch");
+        [access, next].into_iter().for_each(|at| _ = Builder::before(at).fence(Ordering::SEQUENTIAL, access.scope()));
+    }
 }
 
 /// What an instruction accesses atomically.
@@ -146,20 +160,15 @@ fn allow_local(machine: Machine, module: Module, access: Value, address: Value) 
 }
 
 /// LLVM writes every `atom` bare, which means relaxed and within the device. Any other is written here.
-fn spell_out(module: Module, update: Value, job: &Job) -> Result<()> {
+fn spell_out(module: Module, update: Value) {
     let (address, mut value, ordering) = (update.operand(0), update.operand(1), update.ordering());
     let space = address.type_of().space();
     let scope = SCOPES.iter().find(|scope| llvm::scope(scope.0) == update.scope()).map_or("cta", |scope| scope.1);
-    let has_orderings = job.capability() >= Some(70);
-    if ordering == Ordering::RELAXED && (scope == "gpu" || space == space::SHARED || !has_orderings) {
-        return Ok(());
+    if ordering == Ordering::RELAXED && (scope == "gpu" || space == space::SHARED) {
+        return;
     }
-    let operation = OPERATIONS.iter().find(|operation| operation.0 == update.operation());
-    let semantics = ORDERINGS.iter().find(|known| known.0 == ordering).filter(|_| has_orderings);
-    let (Some(&(operation, name)), Some((_, semantics))) = (operation, semantics) else {
-        let what = format!("{} has no atomic with this ordering: sm_70 and newer do", job.arch);
-        return Err(blame::at(status::UNSUPPORTED, &what, update));
-    };
+    let &(operation, name) = OPERATIONS.iter().find(|known| known.0 == update.operation()).expect("the rest are loops now");
+    let (_, semantics) = ORDERINGS.iter().find(|known| known.0 == ordering).expect("Rust has no other ordering");
 
     let builder = Builder::before(update);
     if operation == Operation::SUB {
@@ -179,5 +188,4 @@ fn spell_out(module: Module, update: Value, job: &Job) -> Result<()> {
     let constraints = format!("={0},{1},{0},~{{memory}}", register(value), register(address));
     let (arguments, result) = ([address, value], update.type_of());
     update.replace(builder.call(result, result.taking(&arguments).assembly(&ptx, &constraints), &arguments));
-    Ok(())
 }

@@ -11,11 +11,6 @@ use crate::{Failure, Result, lines};
 /// The functions that the driver links in.
 const PROVIDED: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
 
-/// A failure at an instruction.
-pub fn at(status: u8, what: &str, instruction: Value) -> Failure {
-    Failure(status, format!("{what}{}", trace(instruction)))
-}
-
 /// A failure at some use of a function or a variable.
 pub fn at_use(status: u8, what: &str, symbol: Value) -> Failure {
     Failure(status, format!("{what}{}", first_use(symbol).map(trace).unwrap_or_default()))

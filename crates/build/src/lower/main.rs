@@ -68,7 +68,7 @@ fn lower(job: &Job) -> Result<()> {
     arguments::simplify(module);
     ranges::skip_subnormals(module);
     copies::widen(machine, module, job);
-    atomics::finish(machine, module, job)?;
+    atomics::finish(machine, module, job);
     if job.optimise {
         optimise::step_pointers(machine, module);
     }

@@ -178,7 +178,7 @@ impl Value {
         fn successor_count(self: Self) -> u32 = LLVMGetNumSuccessors;
         fn successor(self: Self, index: u32) -> Block = LLVMGetSuccessor;
         pub fn block(self: Self) -> Block = LLVMGetInstructionParent;
-        fn next_instruction(self: Self) -> Option<Value> = LLVMGetNextInstruction;
+        pub fn next_instruction(self: Self) -> Option<Value> = LLVMGetNextInstruction;
         fn call_attribute(self: Self, index: u32, kind: u32) -> Option<Attribute> = LLVMGetCallSiteEnumAttribute;
         fn add_call_attribute(self: Self, index: u32, attribute: Attribute) = LLVMAddCallSiteAttribute;
         fn remove_call_attribute(self: Self, index: u32, kind: u32) = LLVMRemoveCallSiteEnumAttribute;
