@@ -137,6 +137,13 @@ fn headline(results: &Results) -> String {
         let share = format!("{:.0}%", results.copy_share(bytes, race.tuned.ms) * 100.0);
         table.row([race.name.clone(), share, format!("{:.2}x", peer.ms / race.tuned.ms), peer.name.clone()]);
     }
+    let speed = format!("{:.2}x", results.everyday_speed());
+    table.row([
+        "everyday kernels in safe Rust, geometric mean".into(),
+        String::new(),
+        speed,
+        "the same from nvcc".into(),
+    ]);
     Document::new().table(table).markdown()
 }
 

@@ -78,7 +78,8 @@ fn llvm(sysroot: &Path) -> Result<PathBuf, Error> {
     Ok(found.canonicalize().unwrap_or(found))
 }
 
-/// In the toolkit that the environment names, that `PATH` leads to, that pip installed, or that is in a usual place.
+/// In the toolkit that the environment names, that `PATH` leads to, that pip installed, that is in a usual place, or
+/// that launchfit's `./dev` fetched.
 fn libdevice() -> Result<Option<PathBuf>, Error> {
     if let Some(path) = setting(LIBDEVICE) {
         let found = path.canonicalize().ok().filter(|path| path.is_file());
@@ -92,7 +93,10 @@ fn libdevice() -> Result<Option<PathBuf>, Error> {
     let pythons = setting("VIRTUAL_ENV").into_iter().flat_map(|dir| starting_with(&dir.join("lib"), "python"));
     let wheels = pythons.flat_map(|dir| starting_with(&dir.join("site-packages/nvidia"), "cu"));
     let usual = ["/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda"].map(PathBuf::from);
-    let toolkits = named.chain(on_path).chain(wheels).chain(usual);
+    let cache = setting("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+    let fetched = cache.into_iter().flat_map(|dir| starting_with(&dir.join("launchfit"), "cuda-"));
+    let fetched = fetched.flat_map(|dir| [dir.join("nvidia/cu13"), dir]);
+    let toolkits = named.chain(on_path).chain(wheels).chain(usual).chain(fetched);
     Ok(toolkits.map(|dir| dir.join("nvvm/libdevice/libdevice.10.bc")).find(|path| path.is_file()))
 }
 

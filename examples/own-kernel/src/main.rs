@@ -13,7 +13,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let normalise = Launcher::new(&module, "normalise")?;
     let run = |launch: Launch| {
-        // SAFETY: the kernel takes a slice as a pointer and a length, and gives each row to one thread.
+        // SAFETY: the kernel takes an `Output` as a pointer and a length, and nothing else uses the rows.
         unsafe { normalise.launch(&stream, &launch, &[&rows.as_device_ptr(), &rows.len()]) }
     };
 

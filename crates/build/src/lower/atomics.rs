@@ -167,7 +167,8 @@ fn spell_out(module: Module, update: Value) {
     if ordering == Ordering::RELAXED && (scope == "gpu" || space == space::SHARED) {
         return;
     }
-    let &(operation, name) = OPERATIONS.iter().find(|known| known.0 == update.operation()).expect("the rest are loops now");
+    let &(operation, name) =
+        OPERATIONS.iter().find(|known| known.0 == update.operation()).expect("the rest are loops now");
     let (_, semantics) = ORDERINGS.iter().find(|known| known.0 == ordering).expect("Rust has no other ordering");
 
     let builder = Builder::before(update);

@@ -105,7 +105,9 @@ fn toolchain() -> Outcome {
         let has_no_toolkit = |dir: &std::path::PathBuf| !dir.join("ptxas").exists() && !dir.join("nvcc").exists();
         let path = env::join_paths(env::split_paths(&env::var_os("PATH").unwrap()).filter(has_no_toolkit))?;
         let names = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX", "VIRTUAL_ENV", "LAUNCHFIT_LIBDEVICE"];
-        let hidden = [&names.map(|name| (name, Path::new("")))[..], &[("PATH", Path::new(&path))]].concat();
+        let hidden =
+            [&names.map(|name| (name, Path::new("")))[..], &[("PATH", Path::new(&path)), ("XDG_CACHE_HOME", nowhere)]]
+                .concat();
         let printed = child(source, &hidden);
         assert!(
             printed.contains("libdevice, was not found, and a kernel needs `tanhf`\n  in `k`, at src/lib.rs:2:"),

@@ -1,15 +1,15 @@
 use launchfit_device::kernel;
 
 #[kernel]
-fn writes(values: &mut [f32]) {}
-
-#[kernel]
 fn returns() -> u32 { 1 }
 
 #[kernel]
 fn generic<T>(value: T) {}
 
-#[kernel(max_threads = 256)]
-fn bounded() {}
+#[kernel(instances(one = <f32, 2>))]
+fn miscounted<T>(value: T) {}
+
+#[kernel(threads = 256)]
+fn unknown() {}
 
 fn main() {}

@@ -126,6 +126,7 @@ type Values<'a> = &'a [f32];
 
 /// Writes its arguments, and what it makes of an empty slice.
 #[kernel]
+#[allow(clippy::too_many_arguments)]
 pub fn parameters<'a>(
     (narrow, yes): (i16, i16),
     settings: Settings<'a>,
