@@ -71,8 +71,9 @@ impl<'a, T> Iterator for Share<'a, T> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
+        let index = self.indices.next()?;
         // SAFETY: the index is in bounds, comes up once, and is in no other thread's share.
-        self.indices.next().map(|index| (index, unsafe { element(self.start, index) }))
+        Some((index, unsafe { element(self.start, index) }))
     }
 }
 
