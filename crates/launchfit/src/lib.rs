@@ -17,6 +17,9 @@
 
 #[cfg(feature = "analysis")]
 #[doc(hidden)]
+pub mod audit;
+#[cfg(feature = "analysis")]
+#[doc(hidden)]
 pub mod diagnose;
 #[cfg(feature = "analysis")]
 pub mod file;
@@ -42,6 +45,8 @@ pub mod tools;
 #[doc(hidden)]
 pub mod watch;
 
+#[doc(hidden)]
+pub use model::select::{could_name, is_excluded};
 pub use model::{
     Arch, Budget, BudgetError, Change, Code, Dim3, DriverError, Failure, Fix, Framework, Gpu, HeapUse, Kernel, Launch,
     Limiter, Limits, LoadedKernel, Loads, Occupancy, OccupancyStep, Outcome, ParseArchError, ParseUnitError, Resource,

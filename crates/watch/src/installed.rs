@@ -15,6 +15,11 @@ pub(crate) fn prefix_of(name: impl AsRef<Path>) -> Option<PathBuf> {
     Some(program.parent()?.parent()?.to_owned())
 }
 
+/// The folder above that of this program: its Python environment, if pip installed it.
+pub fn own_prefix() -> Option<PathBuf> {
+    Some(env::current_exe().ok()?.parent()?.parent()?.to_owned())
+}
+
 /// The folders that may be a toolkit, best first.
 pub fn toolkits() -> Vec<PathBuf> {
     let mut folders = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX"].map(listed).concat();

@@ -33,6 +33,8 @@ pub const CUPTI_VARIABLE: &str = "LAUNCHFIT_CUPTI";
 pub const SOCKET_FILE: &str = "socket";
 /// The file of launch counts beside the library.
 pub const COUNTERS_FILE: &str = "counters";
+/// A link to the environment that the command is installed in, where pip may have put CUPTI too.
+pub const PREFIX_LINK: &str = "prefix";
 /// If this file is beside the library, it describes the launches that succeed too.
 pub const EVERY_LAUNCH_FILE: &str = "every-launch";
 /// How many counters there are.

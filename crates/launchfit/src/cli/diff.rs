@@ -7,8 +7,8 @@ use launchfit::gate;
 use launchfit::{Dim3, Outcome, render};
 
 use super::input;
-use super::options::GpuOption;
-use super::output::{FormatOption, Output};
+use super::options::{GpuOption, Selection};
+use super::output::{FormatOption, FullOption, Output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -22,7 +22,7 @@ The exit status is 0 whatever has changed, or 2 if something could not be compar
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Any file that `list` reads, a directory, a baseline, or JSON saved from `list` or `run`
+    /// Any file that `list` reads, a folder, an archive, python:PACKAGE, a baseline, or JSON saved from `list` or `run`
     old: PathBuf,
     /// The same for the new build
     new: PathBuf,
@@ -32,17 +32,22 @@ pub struct Args {
     #[arg(long, value_name = "X[,Y[,Z]]")]
     block: Option<Dim3>,
     #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
     format: FormatOption,
+    #[command(flatten)]
+    full: FullOption,
 }
 
 pub fn run(args: Args) -> Result<Output> {
     let stdin = Path::new("-");
     ensure!(args.old != stdin || args.new != stdin, "only one side can be standard input");
-    let old = input::build(&[args.old], args.gpu.arch())?;
-    let new = input::build(&[args.new], old.target)?;
+    let mut old = input::build(&[args.old], args.gpu.arch())?;
+    let mut new = input::build(&[args.new], old.target)?;
+    args.selection.apply_to_both(&mut old, &mut new)?;
+    let length = args.full.length(Some(args.format.format));
     let diff = gate::diff(&old, &new, args.block);
-    let output = args.format.report(|| render::diff(&diff, args.format.length()), || render::json(&diff));
-    let mut notes = [old.notes, new.notes].concat();
-    notes.dedup();
+    let output = args.format.report(|| render::diff(&diff, length), || render::json(&diff));
+    let notes = args.full.notes([old.notes, new.notes].concat());
     Ok(output.with_notes(&notes).with_outcome(if diff.unknown.is_empty() { Outcome::Fits } else { Outcome::Unknown }))
 }

@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<Output> {
     launch.stack_limit_bytes = args.stack_limit;
     launch.heap_limit_bytes = args.heap;
     ensure!(
-        subject.file.is_some() || question.launch != Launch::default() || question.has_figures(),
+        !subject.files.is_empty() || question.launch != Launch::default() || question.has_figures(),
         "there is nothing to explain: give a FILE, or numbers such as --regs 96 --block 1024"
     );
     let mut diagnosis = diagnose(subject.build()?.as_ref(), &question).map_err(|error| subject.blame(error))?;
@@ -76,7 +76,7 @@ pub fn run(args: Args) -> Result<Output> {
         diagnosis.notes.extend(judged.find_map(warning));
     }
     let file = subject.file_name();
-    let document = || render::diagnosis(&diagnosis, file.as_deref(), subject.gpu.name(), subject.file.is_some());
+    let document = || render::diagnosis(&diagnosis, file.as_deref(), subject.gpu.name(), !subject.files.is_empty());
     let output = args.format.noted_report(document, || render::diagnosis_json(&diagnosis), &diagnosis.notes);
     Ok(output.with_outcome(diagnosis.outcome()))
 }

@@ -1,4 +1,4 @@
-//! Reads a command's files, with a sign of life on the terminal if that takes a while, as it does when ptxas runs.
+//! Reads a command's files, with a progress bar on the terminal if that takes a while.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -6,33 +6,38 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use launchfit::Arch;
-use launchfit::load::Build;
+use launchfit::load::{Build, Request};
 
 const TICK: Duration = Duration::from_millis(250);
 
-/// Every architecture, for `list`.
-pub fn whole(path: &Path, target: Option<Arch>) -> Result<Build> {
-    Ok(with_spinner(&[path], || Build::load(&[path.to_owned()], target))??)
+/// Every architecture, for `list` and `audit`.
+pub fn load(paths: &[PathBuf], request: Request<'_>) -> Result<Build> {
+    with_progress(paths, request, Build::load_with)
 }
 
 /// What may be only a message, for `explain` and `budget`.
-pub fn message(path: &Path, target: Option<Arch>) -> Result<Build> {
-    Ok(with_spinner(&[path], || Build::load_message(path, target))??)
+pub fn message(paths: &[PathBuf], target: Option<Arch>) -> Result<Build> {
+    with_progress(paths, Request::of(target), Build::load_message_with)
 }
 
 /// The code for `target`, for `diff` and `check`.
 pub fn build(paths: &[PathBuf], target: Option<Arch>) -> Result<Build> {
-    Ok(with_spinner(paths, || Build::read(paths, target))??)
+    Ok(load(paths, Request::of(target))?.narrowed(target))
 }
 
-fn with_spinner<T>(paths: &[impl AsRef<Path>], read: impl FnOnce() -> T) -> Result<T> {
+type Loader = fn(&[PathBuf], Request<'_>) -> Result<Build, launchfit::load::Error>;
+
+fn with_progress(paths: &[PathBuf], request: Request<'_>, read: Loader) -> Result<Build> {
     // Someone may be typing, or a compiler writing to the same terminal.
-    let reads_stdin = paths.iter().any(|path| path.as_ref() == Path::new("-"));
-    if reads_stdin {
-        return Ok(read());
+    if paths.iter().any(|path| path == Path::new("-")) {
+        return Ok(read(paths, request)?);
     }
-    let style = ProgressStyle::with_template("{spinner} reading kernels, {elapsed}")?;
-    let spinner = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
-    spinner.enable_steady_tick(TICK);
-    Ok(read())
+    let style = ProgressStyle::with_template("{spinner} {wide_bar} {bytes} of {total_bytes} of GPU code, {elapsed}")?;
+    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(TICK);
+    let progress = |found_bytes, read_bytes| {
+        bar.update(|state| state.set_len(state.len().unwrap_or(0) + found_bytes));
+        bar.inc(read_bytes);
+    };
+    Ok(read(paths, Request { progress: Some(&progress), ..request })?)
 }

@@ -10,7 +10,7 @@ use launchfit::tools::Toolkit;
 use launchfit::{Dim3, read, render};
 
 use super::options::{GpuOption, KernelOption, label};
-use super::output::{Format, FormatOption, Output};
+use super::output::{FindingsFormat, Format, Output};
 
 /// No GPU takes a larger block.
 const MAX_THREADS: u64 = 1024;
@@ -45,7 +45,7 @@ pub struct Args {
           default_value_t = Toolkit::DEFAULT_TIME_LIMIT.as_secs())]
     time_limit: u64,
     #[command(flatten)]
-    format: FormatOption,
+    format: FindingsFormat,
 }
 
 pub fn run(args: Args) -> Result<Output> {
@@ -73,9 +73,11 @@ pub fn run(args: Args) -> Result<Output> {
 
     let report = || Report::new(&inspections, &Sources::from_disk(&inspections, &args.file));
     let output = |stdout| Output { stdout, ..Output::default() };
-    Ok(match args.format.format {
-        Format::Text => output(report().ansi()),
-        Format::Markdown => output(report().markdown()),
-        Format::Json => output(render::kernels_json(&inspections)).with_notes(&Report::notes(&inspections)),
+    Ok(match args.format.plain() {
+        Some(Format::Text) => output(report().ansi()),
+        Some(Format::Markdown) => output(report().markdown()),
+        Some(Format::Json) => output(render::kernels_json(&inspections)).with_notes(&Report::notes(&inspections)),
+        None => output(render::inspections_sarif(&inspections, &args.file.to_string_lossy()))
+            .with_notes(&Report::notes(&inspections)),
     })
 }

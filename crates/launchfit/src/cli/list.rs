@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use launchfit::load::Request;
 use launchfit::render;
 
 use super::input;
-use super::options::{GpuOption, KernelOption};
+use super::options::{GpuOption, Selection};
 use super::output::{FormatOption, Output};
 
 const EXAMPLES: &str = "\
@@ -20,10 +21,11 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A compiler log, PTX, a cubin, a fatbin, or a program or library with GPU code; `-` for standard input
-    file: PathBuf,
+    /// A compiler log, PTX, a cubin, a fatbin, a program, a library, a folder, an archive or python:PACKAGE; `-` for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     #[command(flatten)]
-    kernel: KernelOption,
+    selection: Selection,
     #[command(flatten)]
     gpu: GpuOption,
     #[command(flatten)]
@@ -32,13 +34,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Output> {
     let gpu = args.gpu.gpu();
-    let build = input::whole(&args.file, args.gpu.arch())?;
+    let mut build = input::load(&args.files, Request::of(args.gpu.arch()))?;
+    args.selection.apply(&mut build)?;
+    gpu.inspect(|gpu| build.keep_built_for(gpu.arch()));
+    let (modules, kernels): (Vec<_>, Vec<_>) =
+        build.entries.into_iter().map(|entry| (entry.module, entry.kernel)).unzip();
     let mut notes = build.notes;
-    let mut kernels = args.kernel.select(build.entries.into_iter().map(|entry| entry.kernel).collect())?;
-    if let Some(gpu) = gpu {
-        kernels = launchfit::built_for(kernels, gpu.arch());
-        notes.extend(render::cannot_run(&kernels, gpu.name(), gpu.arch()));
-    }
-    let listing = render::Listing::new(&kernels, gpu, build.compiler.as_deref()).lacking(&build.unknown);
+    notes.extend(gpu.and_then(|gpu| render::cannot_run(&kernels, gpu.name(), gpu.arch())));
+    let listing =
+        render::Listing::new(&kernels, gpu, build.compiler.as_deref()).within(&modules).lacking(&build.unknown);
     Ok((args.format).noted_report(|| listing.document(), || render::json(&listing), &notes))
 }

@@ -2,6 +2,7 @@
 //!
 //! An `Err` from `run` means bad usage or input, and exit status 2.
 
+mod audit;
 mod budget;
 mod check;
 mod completions;
@@ -25,6 +26,7 @@ Examples:
   launchfit explain --gpu h100 --regs 96 --block 672
   nvcc -Xptxas -v -c blur.cu 2>&1 | launchfit explain - --block 32x32
   launchfit inspect blur.ptx
+  launchfit audit dist/*.whl
   launchfit run -- python train.py
 
 Exit status: 0 fine, 1 a launch is refused or a check fails, 2 bad usage or input, or it could not be checked.";
@@ -43,6 +45,7 @@ enum Command {
     List(Box<list::Args>),
     Inspect(Box<inspect::Args>),
     Budget(Box<budget::Args>),
+    Audit(audit::Args),
     Diff(diff::Args),
     Check(check::Args),
     Gpus(gpus::Args),
@@ -57,6 +60,7 @@ impl Cli {
             Command::List(args) => list::run(*args),
             Command::Inspect(args) => inspect::run(*args),
             Command::Budget(args) => budget::run(*args),
+            Command::Audit(args) => audit::run(args),
             Command::Diff(args) => diff::run(args),
             Command::Check(args) => check::run(args),
             Command::Gpus(args) => gpus::run(args),

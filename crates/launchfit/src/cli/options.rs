@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::Result;
-use launchfit::{Arch, Gpu, Kernel, UnknownGpu};
+use anyhow::{Result, ensure};
+use launchfit::load::Build;
+use launchfit::{Arch, Dim3, Gpu, Kernel, ParseUnitError, UnknownGpu};
 
 /// `--gpu`.
 #[derive(Clone, clap::Args)]
@@ -33,20 +34,65 @@ impl GpuOption {
 }
 
 /// `--kernel`.
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct KernelOption {
-    /// Only this kernel: its symbol, its name, or a part that no other has
+    /// Only these kernels: a symbol, a name, a part of one, a template, or a pattern with `*`
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<String>,
 }
 
-impl KernelOption {
-    /// The kernel that was named, on each of its architectures; all kernels if none was.
-    pub fn select(&self, kernels: Vec<Kernel>) -> Result<Vec<Kernel>> {
-        match &self.kernel {
-            Some(name) => Ok(launchfit::select(kernels, name)?),
-            None => Ok(kernels),
+/// `--kernel` and `--exclude`.
+#[derive(Clone, Default, clap::Args)]
+pub struct Selection {
+    #[command(flatten)]
+    pub only: KernelOption,
+    /// Leave out a kernel, a template, a namespace or a file, or those that match a pattern. Can be repeated
+    #[arg(long, value_name = "NAME")]
+    exclude: Vec<String>,
+}
+
+impl Selection {
+    pub fn apply(&self, build: &mut Build) -> Result<()> {
+        self.apply_to_both(&mut Build::default(), build)
+    }
+
+    /// A name need match in only one of the builds.
+    pub fn apply_to_both(&self, old: &mut Build, new: &mut Build) -> Result<()> {
+        self.leave_out(old, new)?;
+        let Some(name) = &self.only.kernel else { return Ok(()) };
+        let is_absent = |error: &_| matches!(error, launchfit::load::Error::Select(error) if !error.ambiguous);
+        match (old.keep(name), new.keep(name)) {
+            (Err(error), Ok(())) if is_absent(&error) => old.entries.clear(),
+            (Ok(()), Err(error)) if is_absent(&error) => new.entries.clear(),
+            (old, new) => new.and(old)?,
         }
+        Ok(())
+    }
+
+    /// Applies `--exclude` alone.
+    pub fn leave_out(&self, old: &mut Build, new: &mut Build) -> Result<()> {
+        let had_kernels = old.entries.len() + new.entries.len() > 0;
+        for name in &self.exclude {
+            if !(old.exclude(name) | new.exclude(name)) {
+                new.notes.push(format!("--exclude {name} matches nothing; for a part of a name, put `*` around it"));
+            }
+        }
+        ensure!(!had_kernels || old.entries.len() + new.entries.len() > 0, "--exclude leaves no kernel");
+        Ok(())
+    }
+
+    /// Whether `kernel` could be among those that are selected.
+    pub fn may_keep(&self, kernel: &Kernel) -> bool {
+        self.only.kernel.as_ref().is_none_or(|name| launchfit::could_name(kernel, name))
+            && !self.exclude.iter().any(|name| launchfit::is_excluded(kernel, name))
+    }
+}
+
+/// `[NAME=]SHAPE`.
+pub fn declaration(text: &str) -> Result<(Option<String>, Dim3), ParseUnitError> {
+    match text.rsplit_once('=') {
+        Some((name, block)) => Ok((Some(name.to_owned()), block.parse()?)),
+        None => Ok((None, text.parse()?)),
     }
 }
 

@@ -58,14 +58,6 @@ impl FormatOption {
         }
     }
 
-    /// Markdown is cut to fit a pull request's comment.
-    pub fn length(self) -> Length {
-        match self.format {
-            Format::Markdown => Length::Comment,
-            _ => Length::Full,
-        }
-    }
-
     /// Builds only the form of the report that was asked for.
     pub fn report(self, document: impl FnOnce() -> Document, json: impl FnOnce() -> String) -> Output {
         let stdout = match self.format {
@@ -74,6 +66,79 @@ impl FormatOption {
             Format::Json => json(),
         };
         Output { stdout, ..Output::default() }
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum WithSarif {
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Sarif,
+}
+
+/// `--format`, for a command with findings.
+#[derive(Clone, Copy, clap::Args)]
+pub struct FindingsFormat {
+    /// How to write the report
+    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    format: WithSarif,
+}
+
+impl FindingsFormat {
+    /// The format, unless it is SARIF.
+    pub fn plain(self) -> Option<Format> {
+        match self.format {
+            WithSarif::Text => Some(Format::Text),
+            WithSarif::Json => Some(Format::Json),
+            WithSarif::Markdown => Some(Format::Markdown),
+            WithSarif::Sarif => None,
+        }
+    }
+
+    pub fn report(
+        self,
+        document: impl FnOnce() -> Document,
+        json: impl FnOnce() -> String,
+        sarif: impl FnOnce() -> String,
+    ) -> Output {
+        match self.plain() {
+            Some(format) => FormatOption { format }.report(document, json),
+            None => Output { stdout: sarif(), ..Output::default() },
+        }
+    }
+}
+
+/// `--full`.
+#[derive(Clone, Copy, Default, clap::Args)]
+pub struct FullOption {
+    /// Show every kernel, architecture and note, and whole names
+    #[arg(long)]
+    full: bool,
+}
+
+impl FullOption {
+    /// Text is cut to fit the terminal, and Markdown a pull request's comment.
+    pub fn length(self, format: Option<Format>) -> Length {
+        const COLUMNS_IN_A_LOG: u16 = 140;
+        let columns = terminal_size::terminal_size_of(std::io::stdout()).map_or(COLUMNS_IN_A_LOG, |(width, _)| width.0);
+        match format {
+            _ if self.full => Length::Full,
+            Some(Format::Markdown) => Length::Comment,
+            _ => Length::Screen(columns.into()),
+        }
+    }
+
+    /// Many remarks on the input as the first and a count.
+    pub fn notes(self, mut notes: Vec<String>) -> Vec<String> {
+        const FEW: usize = 3;
+        notes.dedup();
+        if !self.full && notes.len() > FEW {
+            let rest = notes.split_off(1).len();
+            notes[0] += &format!(" (--full shows {rest} more notes)");
+        }
+        notes
     }
 }
 

@@ -7,6 +7,7 @@ const EXAMPLES: &str = "\
 Examples:
   launchfit run -- python train.py
   launchfit run --summary -- ./solver --steps 10
+  launchfit run --gpus all -- pytest
   launchfit run --report new.json -- ./solver && launchfit diff old.json new.json
 
 launchfit writes to stderr, and ends as the program ends. If it does not find CUPTI, set LAUNCHFIT_CUPTI to the
@@ -22,6 +23,9 @@ pub struct Args {
     /// Afterwards, save every kernel that it launched, as JSON that `diff` reads
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// Afterwards, predict what these GPUs would make of its launches, as `audit` does: `all`, or a list
+    #[arg(long, value_name = "GPU,...", value_parser = super::audit::gpus)]
+    gpus: Vec<super::audit::Gpus>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
@@ -56,8 +60,12 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
     command.args(&args.command[1..]);
 
     let signals = watch::Signals::hold();
-    let every_launch = args.summary || args.report.is_some();
-    let (status, log) = watch::watch(&mut command, &signals, every_launch, |news| show(&render::watch::news(news)))
+    let keep = match args.summary || args.report.is_some() {
+        _ if !args.gpus.is_empty() => watch::Keep::LaunchesAndFiles,
+        true => watch::Keep::Launches,
+        false => watch::Keep::Failures,
+    };
+    let (status, log) = watch::watch(&mut command, &signals, keep, |news| show(&render::watch::news(news)))
         .with_context(|| format!("cannot start `{}`", args.command[0].display()))?;
     let saved = match &args.report {
         // An empty report would tell `diff` that every kernel is gone.
@@ -72,12 +80,62 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
     signals.release();
 
     show(&render::watch::ending(&log, args.summary));
+    let mut own_status = 0;
+    if !args.gpus.is_empty() {
+        let (document, outcome) = replay(&log, &args.gpus).unwrap_or_else(|error| {
+            let mut document = Document::new();
+            document.message(Tone::Unknown, format!("nothing was audited: {error:#}"));
+            (document, launchfit::Outcome::Unknown)
+        });
+        show(&document);
+        own_status = super::Output::default().with_outcome(outcome).status;
+    }
     match saved {
         Err(error) if status.success() => return Err(error),
         Err(error) => show(Document::new().message(Tone::Error, format!("{error:#}"))),
         Ok(()) => {}
     }
-    Ok(super::Output { status: watch::mirror(status), ..Default::default() })
+    Ok(super::Output {
+        status: if status.success() { own_status } else { watch::mirror(status) },
+        ..Default::default()
+    })
+}
+
+/// Audits the launches of a run, with the code of the files that its processes loaded.
+#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+fn replay(
+    log: &launchfit::watch::Log,
+    gpus: &[super::audit::Gpus],
+) -> anyhow::Result<(launchfit::render::Document, launchfit::Outcome)> {
+    use launchfit::audit::{self, Recorded};
+    use launchfit::render::{self, Tone};
+
+    let verdicts = log.entries.iter().filter_map(|entry| entry.verdict.as_ref());
+    let recorded: Vec<_> =
+        verdicts.map(|seen| Recorded::new(seen.kernel.clone(), &seen.launch, seen.gpu.sms())).collect();
+    anyhow::ensure!(!recorded.is_empty(), "no launch was seen");
+    let is_own = |path: &&PathBuf| !audit::is_nvidias(&path.to_string_lossy()) && path.is_file();
+    let paths: Vec<_> = log.files.iter().flatten().filter(is_own).cloned().collect();
+    let job = super::audit::Job {
+        paths: &paths,
+        gpus,
+        blocks: &[],
+        recorded,
+        selection: &Default::default(),
+        is_for_run: true,
+    };
+    let (mut audit, notes) = job.run()?;
+    if log.overflowed {
+        audit.unknown.push("the run had more kinds of launch than are kept".to_owned());
+        audit.outcome = audit.outcome.max(launchfit::Outcome::Unknown);
+    }
+    let full = super::output::FullOption::default();
+    let length = full.length(None);
+    let mut document = render::audit(&audit, length);
+    for note in full.notes(notes).iter().filter(|_| audit.outcome == launchfit::Outcome::Unknown) {
+        document.message(Tone::Note, note);
+    }
+    Ok((document, audit.outcome))
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64")))]

@@ -8,14 +8,15 @@ use launchfit::load::Build;
 use launchfit::{Dim3, SharedOptIn, parse_size};
 
 use super::input;
-use super::options::{GpuOption, KernelOption, label};
+use super::options::{GpuOption, Selection, label};
 
 #[derive(clap::Args)]
 pub struct SubjectOptions {
-    /// A compiler log, an error message, PTX, a cubin, a fatbin or a program; `-` for standard input
-    pub file: Option<PathBuf>,
+    /// A compiler log, an error message, PTX, a cubin, a fatbin, a program, a folder or an archive; `-` for standard input
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     #[command(flatten)]
-    kernel: KernelOption,
+    selection: Selection,
     #[command(flatten)]
     pub gpu: GpuOption,
     /// Threads per block: 256, 32x32 or 8,8,4
@@ -62,12 +63,21 @@ fn grid(text: &str) -> Result<(Dim3, bool)> {
 
 impl SubjectOptions {
     pub fn build(&self) -> Result<Option<Build>> {
-        self.file.as_deref().map(|path| input::message(path, self.gpu.arch())).transpose()
+        if self.files.is_empty() {
+            return Ok(None);
+        }
+        let mut build = input::message(&self.files, self.gpu.arch())?;
+        self.selection.leave_out(&mut Build::default(), &mut build)?;
+        Ok(Some(build))
+    }
+
+    fn only_file(&self) -> Option<&Path> {
+        self.files.first().filter(|_| self.files.len() == 1).map(PathBuf::as_path)
     }
 
     pub fn question(&self) -> Question {
         let mut question = Question::default();
-        (question.name, question.gpu) = (self.kernel.kernel.clone(), self.gpu.gpu().cloned());
+        (question.name, question.gpu) = (self.selection.only.kernel.clone(), self.gpu.gpu().cloned());
         question.kernel.registers = self.regs;
         question.kernel.static_shared_bytes = self.static_shared;
         question.kernel.stack_bytes = self.stack;
@@ -86,7 +96,7 @@ impl SubjectOptions {
 
     /// Names the file, if the error is about it.
     pub fn blame(&self, error: diagnose::Error) -> anyhow::Error {
-        match (&error, &self.file) {
+        match (&error, self.only_file()) {
             (diagnose::Error::Read(_), Some(path)) => anyhow::Error::new(error).context(label(path)),
             _ => error.into(),
         }
@@ -94,6 +104,6 @@ impl SubjectOptions {
 
     /// The file's name, if another command could open it too.
     pub fn file_name(&self) -> Option<String> {
-        self.file.as_deref().filter(|&path| path != Path::new("-") && !path.is_dir()).map(label)
+        self.only_file().filter(|&path| path.is_file() && path.extension().is_none_or(|kind| kind != "whl")).map(label)
     }
 }

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use crate::load::{Build, Entry};
 use crate::model::code::retain_built_for;
+use crate::model::select::symbols;
 use crate::read::log::formats::NO_BINARY;
 use crate::read::{self, LaunchFacts};
 use crate::text::number;
 use crate::tools::local::local_gpu;
-use crate::{Code, Dim3, Framework, Gpu, Kernel, Launch, SelectError, SharedOptIn, UnknownGpu, select, violations};
+use crate::{Code, Dim3, Framework, Gpu, Kernel, Launch, SelectError, SharedOptIn, UnknownGpu, violations};
 
 /// What the user says. It overrides the input.
 #[derive(Clone, Debug, Default)]
@@ -102,8 +103,8 @@ impl Question {
             return Ok(vec![self.name.as_ref().map_or_else(unnamed, Kernel::new).into()]);
         }
         if let Some(name) = &self.name {
-            let selected = select(entries.iter().map(|entry| entry.kernel.clone()).collect(), name)?;
-            entries.retain(|entry| entry.kernel.symbol == selected[0].symbol);
+            let symbols = symbols(entries.iter().map(|entry| &entry.kernel), name)?;
+            entries.retain(|entry| symbols.contains(&entry.kernel.symbol));
         }
         Ok(entries)
     }

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::{Build, Entry, Error, Id, Measure, Tolerance};
+use super::diff::loses_a_launch;
+use super::{Build, Entry, Error, Excess, Id, Measure, Tolerance};
 use crate::load::pair::{ids, kin, lasting_name, pair};
-use crate::{Dim3, Gpu, Kernel, Launch, Loads, Verdict, explain, loads};
+use crate::{Arch, Dim3, Gpu, Kernel, Launch, Loads, Verdict, explain, loads};
 
 /// How a build compares with a baseline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -20,7 +21,9 @@ pub struct Check {
     pub compared: usize,
     /// Growth past the tolerance.
     pub regressions: Vec<Movement>,
-    /// Growth within it.
+    /// What is above an absolute limit. See [`Ceilings`](super::Ceilings).
+    pub over_limit: Vec<Excess>,
+    /// Growth within the tolerance.
     pub tolerated: Vec<Movement>,
     /// Resources that have shrunk.
     pub improvements: Vec<Movement>,
@@ -53,7 +56,11 @@ impl Check {
     /// Whether something was compared, nothing grew too much or was dropped, and every declared block launches.
     pub fn passed(&self) -> bool {
         let is_whole = self.dropped_architectures.is_empty() && self.dropped_declarations.is_empty();
-        self.compared > 0 && self.regressions.is_empty() && self.refusals.is_empty() && is_whole
+        self.compared > 0
+            && self.regressions.is_empty()
+            && self.over_limit.is_empty()
+            && self.refusals.is_empty()
+            && is_whole
     }
 }
 
@@ -96,20 +103,13 @@ pub fn check(baseline: &Build, build: &Build, tolerance: &Tolerance) -> Result<C
     };
     check.find_dropped(pairing.removed.iter().map(|&old| &baseline.entries[old]), baseline, &build);
     for &(old, new) in &pairing.matched {
-        check.compare(&baseline.entries[old], &build.entries[new], tolerance);
+        check.compare(&baseline.entries[old], &build.entries[new], tolerance, build.target);
     }
     let compared = pairing.matched.iter().map(|&(old, _)| &baseline.entries[old]).chain(&build.entries);
-    let unread = |measure: &Measure| compared.clone().find(|entry| measure.of(&entry.kernel).is_none());
+    let lacking = |measure: &Measure| compared.clone().find(|entry| measure.of(&entry.kernel).is_none());
     let mut named = Measure::ALL.iter().filter(|&&measure| tolerance.names(measure) && build.failures.is_empty());
-    if let Some((measure, entry)) = named.find_map(|measure| Some((measure, unread(measure)?))) {
-        let (what, hint) = match measure {
-            Measure::StackBytes => ("stack", "give the compiled file, or the whole log"),
-            Measure::StaticSharedBytes => ("shared memory", "give the linked file, or the whole log"),
-            _ => {
-                ("size of the spills", "only ptxas reports spills: give its log or the PTX, here and for the baseline")
-            }
-        };
-        return Err(Error::Unknown { kernel: entry.kernel.name.clone(), what, notes: vec![hint.to_owned()] });
+    if let Some((measure, entry)) = named.find_map(|measure| Some((measure, lacking(measure)?))) {
+        return Err(unread(*measure, &entry.kernel));
     }
     for movements in [&mut check.regressions, &mut check.tolerated, &mut check.improvements] {
         movements.sort();
@@ -117,6 +117,16 @@ pub fn check(baseline: &Build, build: &Build, tolerance: &Tolerance) -> Result<C
     check.unchecked.sort();
     check.unchecked.dedup();
     Ok(check)
+}
+
+pub(super) fn unread(measure: Measure, kernel: &Kernel) -> Error {
+    let (what, hint) = match measure {
+        Measure::Registers => ("register count", "give the compiled file, or the whole log"),
+        Measure::StackBytes => ("stack", "give the compiled file, or the whole log"),
+        Measure::StaticSharedBytes => ("shared memory", "give the linked file, or the whole log"),
+        _ => ("size of the spills", "only ptxas reports spills: give its log or the PTX, here and for the baseline"),
+    };
+    Error::Unknown { kernel: kernel.name.clone(), what, notes: vec![hint.to_owned()] }
 }
 
 impl Check {
@@ -144,11 +154,12 @@ impl Check {
         self.dropped_declarations.sort();
     }
 
-    fn compare(&mut self, before: &Entry, after: &Entry, tolerance: &Tolerance) {
+    fn compare(&mut self, before: &Entry, after: &Entry, tolerance: &Tolerance, target: Option<Arch>) {
+        let is_harmless = tolerance.is_for_launches && !loses_a_launch(before, after, target);
         for resource in Measure::ALL {
             match (resource.of(&before.kernel), resource.of(&after.kernel)) {
                 (Some(old), Some(new)) if old != new => {
-                    let allowed = tolerance.allowed(resource, old);
+                    let allowed = tolerance.allowed(resource, old).max(if is_harmless { new } else { 0 });
                     let list = match new {
                         _ if new < old => &mut self.improvements,
                         _ if new <= allowed => &mut self.tolerated,

@@ -1,12 +1,14 @@
 //! What differs between two builds.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
 use super::{Build, Entry, Id};
-use crate::load::pair::{ids, pair, resources};
+use crate::load::pair::{ids, lasting_name, pair, resources};
 use crate::model::Rule;
+use crate::model::select::without_parameters;
 use crate::{Arch, Dim3, Gpu, max_block, occupancy, suggested_block, violations};
 
 /// What differs between two builds. `Serialize` gives the body of `diff`'s JSON.
@@ -25,10 +27,30 @@ pub struct Diff {
     pub added: Vec<Id>,
     /// The kernels that only the old build has.
     pub removed: Vec<Id>,
+    /// How many of `added` are for each architecture that the old build has no code for.
+    pub new_architectures: BTreeMap<Arch, usize>,
+    /// How many of `removed` are for each architecture that the new build has no code for.
+    pub gone_architectures: BTreeMap<Arch, usize>,
+    /// The others of `added`, and any kernel that only a new architecture has, with the most registers first.
+    pub new_kernels: Vec<Added>,
+    /// The others of `removed`, and any kernel that only a dropped architecture had.
+    pub gone_kernels: Vec<Id>,
     /// How many kernels are the same in both.
     pub unchanged: usize,
     /// What could not be read of either build, and so was not compared.
     pub unknown: Vec<String>,
+}
+
+/// A kernel that only the new build has.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Added {
+    /// Which kernel it is.
+    #[serde(flatten)]
+    pub id: Id,
+    /// What it needs.
+    #[serde(flatten)]
+    pub figures: Figures,
 }
 
 /// One kernel before and after.
@@ -126,7 +148,19 @@ pub fn diff(old: &Build, new: &Build, block: Option<Dim3>) -> Diff {
         let moved = old.registers.unwrap_or(0).abs_diff(new.registers.unwrap_or(0));
         (delta.impact, !delta.worse, Reverse(moved), delta.id.clone())
     });
+    let (new_architectures, arrivals) = split(new, &pairing.added, old);
+    let (gone_architectures, departures) = split(old, &pairing.removed, new);
+    let added = |entry: &Entry| Added {
+        id: entry.id(),
+        figures: Figures::new(entry, new.target, block, entry.recorded_shared_bytes().unwrap_or(0)),
+    };
+    let mut new_kernels: Vec<_> = arrivals.iter().map(|&index| added(&new.entries[index])).collect();
+    new_kernels.sort_by(|a, b| (b.figures.registers, &a.id).cmp(&(a.figures.registers, &b.id)));
     Diff {
+        new_architectures,
+        gone_architectures,
+        new_kernels,
+        gone_kernels: ids(&old.entries, &departures),
         old_compiler: old.compiler.clone(),
         new_compiler: new.compiler.clone(),
         block,
@@ -136,6 +170,30 @@ pub fn diff(old: &Build, new: &Build, block: Option<Dim3>) -> Diff {
         added: ids(&new.entries, &pairing.added),
         removed: ids(&old.entries, &pairing.removed),
     }
+}
+
+/// Of the entries of `build` that `other` lacks: how many are for each architecture that `other` does not have, and
+/// the indices of those that this does not account for.
+fn split(build: &Build, indices: &[usize], other: &Build) -> (BTreeMap<Arch, usize>, Vec<usize>) {
+    let others = || other.entries.iter().filter(|_| !indices.is_empty());
+    let archs: HashSet<_> = others().map(|entry| entry.kernel.arch).collect();
+    // A kernel is the same with other parameters.
+    let function = |entry: &Entry| without_parameters(&lasting_name(entry)).to_owned();
+    let functions: HashSet<_> = others().map(function).collect();
+    let (mut counts, mut rest) = (BTreeMap::new(), Vec::new());
+    for &index in indices {
+        let entry = &build.entries[index];
+        let arch = entry.kernel.arch.filter(|&arch| !archs.contains(&Some(arch)));
+        arch.inspect(|&arch| *counts.entry(arch).or_default() += 1);
+        rest.extend((arch.is_none() || !functions.contains(&function(entry))).then_some(index));
+    }
+    (counts, rest)
+}
+
+/// Whether a block that could launch no longer can, or it is not known.
+pub(super) fn loses_a_launch(before: &Entry, after: &Entry, target: Option<Arch>) -> bool {
+    let is_unknown = Figures::new(after, target, None, 0).max_block.is_none();
+    is_unknown || delta(before, after, target, None).is_some_and(|delta| delta.impact == Impact::Launch && delta.worse)
 }
 
 /// Whether a figure fell, if it is known on both sides and has changed.

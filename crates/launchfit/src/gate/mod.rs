@@ -11,10 +11,12 @@
 
 mod check;
 mod diff;
+mod limits;
 mod tolerance;
 
 pub use check::{Check, Declared, Movement, check};
-pub use diff::{Delta, Diff, Figures, Impact, diff};
+pub use diff::{Added, Delta, Diff, Figures, Impact, diff};
+pub use limits::{Ceilings, Excess, ParseCeilingsError};
 pub use tolerance::{ParseToleranceError, Tolerance};
 
 pub use crate::load::{Build, Entry, Error, FileError, Id, Measure};

@@ -17,9 +17,16 @@ enum Growth {
 pub struct Tolerance {
     growths: [Option<Growth>; 5],
     is_named: [bool; 5],
+    pub(super) is_for_launches: bool,
 }
 
 impl Tolerance {
+    /// The same, but any growth passes that leaves a kernel the blocks that it could launch.
+    #[must_use]
+    pub fn unless_a_launch_changes(self) -> Self {
+        Self { is_for_launches: true, ..self }
+    }
+
     /// The most that a resource may be now, if it was `old`.
     pub(super) fn allowed(&self, measure: Measure, old: u64) -> u64 {
         old.saturating_add(match self.growths[measure as usize] {
@@ -33,6 +40,17 @@ impl Tolerance {
     pub(super) fn names(&self, measure: Measure) -> bool {
         self.is_named[measure as usize]
     }
+}
+
+/// The resources that a name in a flag stands for.
+pub(super) fn measures(name: &str) -> Option<&'static [Measure]> {
+    Some(match name.trim().to_ascii_lowercase().as_str() {
+        "registers" | "regs" => &[Measure::Registers],
+        "stack" => &[Measure::StackBytes],
+        "spills" => &[Measure::SpillStoreBytes, Measure::SpillLoadBytes],
+        "shared" => &[Measure::StaticSharedBytes],
+        _ => return None,
+    })
 }
 
 /// The text is not a tolerance.
@@ -51,15 +69,9 @@ impl FromStr for Tolerance {
         let mut tolerance = Self::default();
         for (index, part) in text.split(',').enumerate() {
             let (name, amount) = part.split_once('=').unwrap_or(("", part));
-            let measures: &[Measure] = match name.trim().to_ascii_lowercase().as_str() {
-                // After the first, a bare number is more likely the end of `stack=1,024`.
-                "" if index == 0 => &Measure::ALL,
-                "registers" | "regs" => &[Measure::Registers],
-                "stack" => &[Measure::StackBytes],
-                "spills" => &[Measure::SpillStoreBytes, Measure::SpillLoadBytes],
-                "shared" => &[Measure::StaticSharedBytes],
-                _ => return Err(ParseToleranceError),
-            };
+            // After the first, a bare number is more likely the end of `stack=1,024`.
+            let is_for_all = index == 0 && name.trim().is_empty();
+            let measures = if is_for_all { &Measure::ALL } else { measures(name).ok_or(ParseToleranceError)? };
             let growth = match amount.trim().strip_suffix('%') {
                 Some(percent) => {
                     let percent = percent.trim().parse::<f64>().ok().filter(|percent| (0.0..1e9).contains(percent));

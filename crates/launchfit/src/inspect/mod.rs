@@ -134,13 +134,12 @@ fn narrow(jobs: &mut Vec<Job<'_>>, name: Option<&str>) -> Result<(), Error> {
     if all.is_empty() {
         return Err(read::Error::OnlyDeviceFunctions.into());
     }
-    let selected = name.map(|name| crate::select(all, name)).transpose()?;
-    let symbol = selected.as_ref().map(|kernels| &kernels[0].symbol);
+    let symbols = name.map(|name| crate::model::select::symbols(all.iter(), name)).transpose()?;
     let mut seen = HashSet::new();
     jobs.retain_mut(|job| {
         job.kernels.retain(|kernel| {
             let identity = (kernel.symbol.clone(), kernel.arch, kernel.registers, kernel.stack_bytes);
-            symbol.is_none_or(|symbol| *symbol == kernel.symbol) && seen.insert(identity)
+            symbols.as_ref().is_none_or(|symbols| symbols.contains(&kernel.symbol)) && seen.insert(identity)
         });
         !job.kernels.is_empty()
     });

@@ -1,5 +1,6 @@
 //! A build as JSON: a baseline, or what another command saved.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
@@ -158,17 +159,23 @@ impl Row {
     }
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<Build, FileError> {
+/// The text of a document in a schema that is known, and whether it is a baseline.
+pub(super) fn text(bytes: &[u8]) -> Result<(Cow<'_, str>, bool), FileError> {
     if !read::text::is_text(bytes) {
         return Err(FileError::Json(serde::de::Error::custom("it is not text")));
     }
     // PowerShell saves a command's output as UTF-16, and some editors add a byte order mark.
-    let text = &read::text::decode(bytes)?;
-    let header: Header = serde_json::from_str(text)?;
+    let text = read::text::decode(bytes)?;
+    let header: Header = serde_json::from_str(&text)?;
     if header.schema != SCHEMA {
         return Err(FileError::Schema(header.schema));
     }
-    if header.kind.is_some() {
+    Ok((text, header.kind.is_some()))
+}
+
+pub(super) fn parse(bytes: &[u8]) -> Result<Build, FileError> {
+    let (text, is_baseline) = &text(bytes)?;
+    if *is_baseline {
         let Baseline { compiler, target, blocks, kernels, .. } = serde_json::from_str(text)?;
         let mut notes = Vec::new();
         let entries = kernels.into_iter().map(|row| row.entry(&mut notes)).collect::<Result<Vec<_>, _>>()?;

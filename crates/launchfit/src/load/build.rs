@@ -4,11 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use aho_corasick::AhoCorasick;
 use serde::Serialize;
+use wildmatch::WildMatch;
 
 use super::{Error, pair};
 use crate::model::code::{cannot_run, retain_built_for};
+use crate::model::select::{is_excluded, symbols};
 use crate::read::{LaunchFacts, Note, Reading};
-use crate::{Arch, Dim3, Failure, Kernel, Launch, Loads, SharedOptIn, loads, select};
+use crate::{Arch, Dim3, Failure, Kernel, Launch, Loads, SharedOptIn, loads};
 
 /// The kernels of one build, or of a baseline.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -71,6 +73,10 @@ impl Entry {
         Id { module: self.module.clone(), name: self.kernel.name.clone(), arch: self.kernel.arch }
     }
 
+    fn is_in(&self, file: &str) -> bool {
+        self.module.as_deref().is_some_and(|module| names_file(file, module))
+    }
+
     /// The most dynamic shared memory in a launch that the input records.
     pub(crate) fn recorded_shared_bytes(&self) -> Option<u64> {
         self.launches.iter().map(|launch| launch.dynamic_shared_bytes).max()
@@ -85,6 +91,12 @@ impl Entry {
         Launch { block, shared_opt_in: SharedOptIn::AsNeeded, ..Launch::default() }
             .with_dynamic_shared(dynamic_shared_bytes)
     }
+}
+
+/// Whether `pattern` matches the path `module` or its last part. Without a dot or a slash it is for kernels.
+fn names_file(pattern: &str, module: &str) -> bool {
+    let mut names = [module].into_iter().chain(module.rsplit('/').next());
+    pattern.contains(['.', '/']) && names.any(|name| WildMatch::new(pattern).matches(name))
 }
 
 impl FromIterator<Kernel> for Build {
@@ -109,8 +121,39 @@ impl From<Reading> for Build {
 }
 
 impl Build {
+    /// With only the code that `target` would load, if there is one.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn narrowed(mut self, target: Option<Arch>) -> Self {
+        target.inspect(|&arch| self.narrow_to(arch));
+        self
+    }
+
+    /// Keeps the kernels that `name` stands for: one, the instances of a template, or those that match a pattern.
+    #[doc(hidden)]
+    pub fn keep(&mut self, name: &str) -> Result<(), Error> {
+        let symbols = symbols(self.entries.iter().map(|entry| &entry.kernel), name)?;
+        self.entries.retain(|entry| symbols.contains(&entry.kernel.symbol));
+        Ok(())
+    }
+
+    /// Drops the kernels that `name` stands for, and those of the files that it does. Says whether there were any.
+    #[doc(hidden)]
+    pub fn exclude(&mut self, name: &str) -> bool {
+        let before = self.entries.len() + self.unknown.len();
+        self.entries.retain(|entry| !entry.is_in(name) && !is_excluded(&entry.kernel, name));
+        self.unknown.retain(|gap| !gap.split_once(": ").is_some_and(|(module, _)| names_file(name, module)));
+        self.entries.len() + self.unknown.len() < before
+    }
+
+    /// Keeps of each kernel what [`built_for`](crate::built_for) does.
+    #[doc(hidden)]
+    pub fn keep_built_for(&mut self, gpu: Arch) {
+        retain_built_for(&mut self.entries, |entry| &entry.kernel, gpu);
+    }
+
     /// Keeps of each file the code that `target` would load, or else what is nearest, with a note.
-    pub(super) fn narrow_to(&mut self, target: Arch) {
+    fn narrow_to(&mut self, target: Arch) {
         let mut kept = Vec::new();
         let mut entries = std::mem::take(&mut self.entries).into_iter().peekable();
         while let Some(first) = entries.next() {
@@ -133,14 +176,14 @@ impl Build {
         (self.entries, self.target) = (kept, Some(target));
     }
 
-    /// Declares that the kernels of the module `name`, or else the kernel `name`, or with no name all, launch `block`.
+    /// Declares that the kernels of the module `name`, or else those that `name` stands for, or with no name all, launch `block`.
     pub fn declare(&mut self, name: Option<&str>, block: Dim3) -> Result<(), Error> {
         self.declare_all(&[(name, block)])
     }
 
     /// Makes many declarations, in one pass over the kernels.
     pub fn declare_all(&mut self, declarations: &[(Option<&str>, Dim3)]) -> Result<(), Error> {
-        // However a name selects a kernel, it is a part of the kernel's name, its symbol or its module.
+        // However a name that is no pattern selects a kernel, it is a part of the kernel's name, its symbol or its module.
         let names = declarations.iter().map(|(name, _)| name.unwrap_or("\0"));
         let names = AhoCorasick::new(names).expect("a command line is far below the automaton's limits");
         let mut candidates = vec![Vec::new(); declarations.len()];
@@ -153,7 +196,7 @@ impl Build {
         for (&(name, block), mut indices) in declarations.iter().zip(candidates) {
             let entries = &mut self.entries;
             indices.dedup();
-            if name.is_none() || indices.is_empty() {
+            if name.is_none_or(|name| name.contains(['*', '?'])) || indices.is_empty() {
                 indices = (0..entries.len()).collect();
             }
             match name {
@@ -161,9 +204,12 @@ impl Build {
                 Some(_) if indices.iter().any(|&index| entries[index].module.as_deref() == name) => {
                     indices.retain(|&index| entries[index].module.as_deref() == name);
                 }
+                Some(name) if indices.iter().any(|&index| entries[index].is_in(name)) => {
+                    indices.retain(|&index| entries[index].is_in(name));
+                }
                 Some(name) => {
-                    let selected = select(indices.iter().map(|&index| entries[index].kernel.clone()).collect(), name)?;
-                    indices.retain(|&index| entries[index].kernel.symbol == selected[0].symbol);
+                    let symbols = symbols(indices.iter().map(|&index| &entries[index].kernel), name)?;
+                    indices.retain(|&index| symbols.contains(&entries[index].kernel.symbol));
                 }
             }
             indices.into_iter().for_each(|index| add(&mut entries[index].blocks, block));

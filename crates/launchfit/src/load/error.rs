@@ -1,7 +1,9 @@
 //! Why files gave no build.
 
 use std::io;
+use std::path::Path;
 
+use crate::text::plain;
 use crate::{SelectError, read};
 
 /// Why builds could not be read, compared or saved.
@@ -34,6 +36,11 @@ pub enum Error {
     },
 }
 
+pub(super) fn at<E: Into<FileError>>(path: &Path) -> impl FnOnce(E) -> Error {
+    let name = if path == Path::new("-") { "standard input".into() } else { path.to_string_lossy() };
+    move |cause| Error::File { path: plain(&name).into_owned(), cause: cause.into() }
+}
+
 fn hints(notes: &[String]) -> String {
     notes.iter().map(|note| format!("\nnote: {note}")).collect()
 }
@@ -48,9 +55,18 @@ pub enum FileError {
     /// It has no kernels that the readers can find.
     #[error(transparent)]
     Read(#[from] read::Error),
-    /// It is a directory without GPU code.
-    #[error("no .ptx, .cubin or .fatbin file with a kernel is in this directory")]
+    /// It is a directory or an archive without GPU code.
+    #[error("no .ptx, .cubin or .fatbin file with a kernel is in it, nor a library with one")]
     EmptyDirectory,
+    /// It is an archive that is damaged, or for which there is no room.
+    #[error("the archive cannot be unpacked: {0}")]
+    Archive(io::Error),
+    /// It names a Python package that is not installed.
+    #[error("`python3` finds no such package; give the name that it is imported by")]
+    NoPackage,
+    /// It is not what `run --report` writes.
+    #[error("not a report of `launchfit run`: {0}")]
+    Report(serde_json::Error),
     /// It is not the JSON of a baseline or a list of kernels.
     #[error("not a baseline or a saved list of kernels: {0}")]
     Json(#[from] serde_json::Error),

@@ -1,65 +1,53 @@
 //! Builds from files and directories, and baselines to and from disk.
 
-use std::collections::BTreeSet;
-use std::io;
-use std::path::{self, Path, PathBuf};
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use walkdir::WalkDir;
+use serde::de::DeserializeOwned;
 
-use super::{Build, Error, FileError, Input, assemble, baseline, triton};
+use super::error::at;
+use super::sources::{self, Source, Sources};
+use super::{Build, Entry, Error, FileError, Input, Request, assemble, baseline, pair, triton};
 use crate::read::{Content, log};
-use crate::text::plain;
 use crate::{Arch, file, read};
 
-/// What is taken from a directory.
-const EXTENSIONS: [&str; 3] = ["ptx", "cubin", "fatbin"];
-
-fn at<E: Into<FileError>>(path: &Path) -> impl FnOnce(E) -> Error {
-    let name = if path == Path::new("-") { "standard input".into() } else { path.to_string_lossy() };
-    move |cause| Error::File { path: plain(&name).into_owned(), cause: cause.into() }
-}
-
 impl Build {
-    /// Reads files of any kind that [`file`](super::file) takes, saved JSON, and the PTX, cubins and fatbins under directories.
+    /// Reads files of any kind that [`file`](super::file) takes, saved JSON, and the GPU code in directories and archives.
     ///
     /// With a `target`, PTX is assembled for it and only the code that it would run is kept. Unless `paths` is one file,
     /// each kernel's module is its file's path below the directory that holds all of `paths`.
     pub fn read(paths: &[PathBuf], target: Option<Arch>) -> Result<Self, Error> {
-        let mut build = Self::load(paths, target)?;
-        if let Some(arch) = target {
-            build.narrow_to(arch);
-        }
-        Ok(build)
+        Ok(Self::load(paths, target)?.narrowed(target))
     }
 
     /// As [`Build::load`] for one path, but text without a kernel gives a build without any, and with what it says.
     pub fn load_message(path: &Path, target: Option<Arch>) -> Result<Self, Error> {
-        if path.is_dir() { Self::load(&[path.to_owned()], target) } else { read_any(path, target).map_err(at(path)) }
+        Self::load_message_with(&[path.to_owned()], Request::of(target))
     }
 
     /// As [`Build::read`], but it keeps the code for every architecture.
     pub fn load(paths: &[PathBuf], target: Option<Arch>) -> Result<Self, Error> {
-        let root = match paths {
-            [file] if !file.is_dir() => return read_file(file, target).map_err(at(file)),
-            _ => common_directory(paths),
-        };
-        let mut whole = Self::default();
-        let mut compilers = BTreeSet::new();
-        for path in paths {
-            for (file, mut part) in read_all(path, target)? {
-                let module = module(&file, &root);
-                part.entries.iter_mut().for_each(|entry| entry.module = Some(module.clone()));
-                whole.entries.extend(part.entries);
-                whole.notes.extend(part.notes.iter().map(|note| format!("{module}: {note}")));
-                whole.unknown.extend(part.unknown.iter().map(|gap| format!("{module}: {gap}")));
-                whole.failures.extend(part.failures);
-                whole.launch.framework = whole.launch.framework.or(part.launch.framework);
-                compilers.extend(part.compiler);
-            }
-        }
-        whole.compiler = compilers.pop_first().filter(|_| compilers.is_empty());
-        Ok(whole)
+        Self::load_with(paths, Request::of(target))
+    }
+
+    #[doc(hidden)]
+    pub fn load_with(paths: &[PathBuf], request: Request<'_>) -> Result<Self, Error> {
+        load(paths, request, read_file)
+    }
+
+    #[doc(hidden)]
+    pub fn load_message_with(paths: &[PathBuf], request: Request<'_>) -> Result<Self, Error> {
+        load(paths, request, |path, request| parse(&Input::open(path)?, path, request))
+    }
+
+    fn add(&mut self, module: &str, mut part: Self) {
+        part.entries.iter_mut().for_each(|entry| entry.module = Some(module.to_owned()));
+        self.entries.extend(part.entries);
+        self.notes.extend(part.notes.iter().map(|note| format!("{module}: {note}")));
+        self.unknown.extend(part.unknown.iter().map(|gap| format!("{module}: {gap}")));
+        self.failures.extend(part.failures);
+        self.launch.framework = self.launch.framework.or(part.launch.framework);
     }
 
     /// Reads a baseline, or JSON saved from `list`.
@@ -75,9 +63,87 @@ impl Build {
     }
 }
 
-fn read_file(path: &Path, target: Option<Arch>) -> Result<Build, FileError> {
+/// Reads what `run --report` saved.
+pub(crate) fn report<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    let input = Input::open(path).map_err(at(path))?;
+    let report = baseline::text(&input).and_then(|text| Ok(serde_json::from_str(&text.0)?));
+    report
+        .map_err(|error| if let FileError::Json(error) = error { FileError::Report(error) } else { error })
+        .map_err(at(path))
+}
+
+type Reader = fn(&Path, Request<'_>) -> Result<Build, FileError>;
+
+/// `read_alone` reads a file that is the whole input.
+fn load(paths: &[PathBuf], request: Request<'_>, read_alone: Reader) -> Result<Build, Error> {
+    let paths = paths.iter().map(|path| sources::resolve(path)).collect::<Result<Vec<_>, _>>()?.concat();
+    let root = (paths.len() > 1).then(|| sources::common_directory(&paths));
+    let (mut whole, mut compilers) = (Build::default(), BTreeSet::new());
+    for path in &paths {
+        let sources = Sources::find(path, root.as_deref())?;
+        if root.is_none() && !sources.is_collection {
+            let mut build = read_alone(path, request).map_err(at(path))?;
+            // A library's name says who chooses its launches.
+            let name = path.file_name().filter(|_| request.survey.is_some()).map(|name| name.to_string_lossy());
+            build
+                .entries
+                .iter_mut()
+                .for_each(|entry| entry.module = entry.module.take().or(name.as_deref().map(str::to_owned)));
+            return Ok(build);
+        }
+        let read = |source| read_part(source, sources.is_collection || request.is_lenient, request).transpose();
+        let parts: Vec<_> = sources.files.par_iter().filter_map(read).collect();
+        if parts.is_empty() && !request.is_lenient {
+            return Err(at(path)(FileError::EmptyDirectory));
+        }
+        for part in parts {
+            let (source, mut part) = part?;
+            compilers.extend(part.compiler.take());
+            whole.add(&source.module, part);
+        }
+    }
+    // A cache has a copy of a kernel for each graph or process that compiled it.
+    let mut seen = HashSet::new();
+    let copy = |entry: &Entry| {
+        let launches: Vec<_> =
+            entry.launches.iter().map(|launch| (launch.block, launch.dynamic_shared_bytes)).collect();
+        (pair::kin(entry), entry.kernel.arch, pair::resources(entry), launches)
+    };
+    whole.entries.retain(|entry| entry.launches.is_empty() || seen.insert(copy(entry)));
+    whole.compiler = compilers.pop_first().filter(|_| compilers.is_empty());
+    if whole.entries.is_empty() && !whole.unknown.is_empty() {
+        return Err(Error::Incomplete(whole.unknown));
+    }
+    Ok(whole)
+}
+
+/// One of several files, unless it was only come across and has no kernels.
+fn read_part<'a>(
+    source: &'a Source,
+    is_found: bool,
+    request: Request<'_>,
+) -> Result<Option<(&'a Source, Build)>, Error> {
+    let is_host_code = is_found && !sources::is_gpu_code(&source.path);
+    let result = match is_host_code {
+        // A library's name may be a linker's script, which is no log.
+        true if Input::open(&source.path).is_ok_and(|input| !read::binary::is_compiled(&input)) => return Ok(None),
+        _ => read_file(&source.path, request),
+    };
+    match result {
+        Ok(build) => Ok(Some((source, build))),
+        Err(FileError::Read(read::Error::OnlyDeviceFunctions)) if is_found => Ok(None),
+        Err(FileError::Read(read::Error::NoGpuCode)) if is_host_code => Ok(None),
+        // One library that cannot be read leaves the others worth an answer.
+        Err(error) if is_host_code => {
+            Ok(Some((source, Build { unknown: vec![error.to_string()], ..Build::default() })))
+        }
+        Err(error) => Err(at(&source.label)(error)),
+    }
+}
+
+fn read_file(path: &Path, request: Request<'_>) -> Result<Build, FileError> {
     let input = Input::open(path)?;
-    let build = parse(&input, path, target)?;
+    let build = parse(&input, path, request)?;
     if build.entries.is_empty() && !is_json(&input) {
         Err(read::no_kernel(&build.launch, &build.failures).into())
     } else {
@@ -85,20 +151,17 @@ fn read_file(path: &Path, target: Option<Arch>) -> Result<Build, FileError> {
     }
 }
 
-fn read_any(path: &Path, target: Option<Arch>) -> Result<Build, FileError> {
-    parse(&Input::open(path)?, path, target)
-}
-
-fn parse(input: &[u8], path: &Path, target: Option<Arch>) -> Result<Build, FileError> {
+fn parse(input: &[u8], path: &Path, request: Request<'_>) -> Result<Build, FileError> {
     if is_json(input) {
         return baseline::parse(input);
     }
     let mut build = Build::from(match read::recognise(input)? {
         // Code that the target cannot load is an answer here, not an error.
         Content::Images(images) => {
-            assemble::read(&images, target.filter(|&gpu| images.iter().any(|image| image.runs_on(gpu))))?
+            let target = request.target.filter(|&gpu| images.iter().any(|image| image.runs_on(gpu)));
+            assemble::read(&images, Request { target, ..request })?
         }
-        Content::Log(text) => log::read(&text, target)?,
+        Content::Log(text) => log::read(&text, request.target)?,
     });
     triton::add_launches(path, &mut build);
     Ok(build)
@@ -110,51 +173,4 @@ fn is_json(bytes: &[u8]) -> bool {
     let keys = ["kernels", "compiler", "kind"];
     keys.iter().any(|key| start.starts_with(format!("{{\"{key}\"").as_bytes()))
         || memchr::memmem::find(&start, br#"{"schema":"#).is_some()
-}
-
-/// The file at `path`, or those under it that have kernels.
-fn read_all(path: &Path, target: Option<Arch>) -> Result<Vec<(PathBuf, Build)>, Error> {
-    if !path.is_dir() {
-        return Ok(vec![(path.to_owned(), read_file(path, target).map_err(at(path))?)]);
-    }
-    let read = |file: PathBuf| match read_file(&file, target) {
-        Ok(build) => Some(Ok((file, build))),
-        Err(FileError::Read(read::Error::OnlyDeviceFunctions)) => None,
-        Err(error) => Some(Err(at(&file)(error))),
-    };
-    let results: Vec<_> = files_under(path)?.into_par_iter().filter_map(read).collect();
-    match results.is_empty() {
-        true => Err(at(path)(FileError::EmptyDirectory)),
-        false => results.into_iter().collect(),
-    }
-}
-
-/// Links to directories are not followed, so this cannot loop.
-fn files_under(directory: &Path) -> Result<Vec<PathBuf>, Error> {
-    let files = WalkDir::new(directory).sort_by_file_name().into_iter().map(|entry| Ok(entry?.into_path()));
-    let mut files = files.collect::<io::Result<Vec<_>>>().map_err(at(directory))?;
-    files.retain(|path| {
-        path.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)))
-    });
-    // A link that leads nowhere stays, to be an error.
-    files.retain(|path| path.is_file() || !path.exists());
-    Ok(files)
-}
-
-fn absolute(path: &Path) -> PathBuf {
-    path::absolute(path).unwrap_or_else(|_| path.to_owned())
-}
-
-fn common_directory(paths: &[PathBuf]) -> PathBuf {
-    let paths: Vec<_> = paths.iter().map(|path| absolute(path)).collect();
-    let mut candidates = paths.iter().take(1).flat_map(|first| first.ancestors());
-    let common = candidates.find(|folder| folder.is_dir() && paths.iter().all(|path| path.starts_with(folder)));
-    common.map(Path::to_owned).unwrap_or_default()
-}
-
-/// The path of `file` below `root`, written the same way on every system.
-fn module(file: &Path, root: &Path) -> String {
-    let file = absolute(file);
-    let parts = file.strip_prefix(root).unwrap_or(&file).iter();
-    parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }

@@ -1,5 +1,6 @@
-//! Paths and folders to a [`Build`]. Only this module opens inputs, or has their PTX assembled.
+//! Paths, folders and archives to a [`Build`]. Only this module opens inputs, or has their PTX assembled.
 
+mod archive;
 mod assemble;
 mod baseline;
 mod build;
@@ -8,6 +9,8 @@ mod files;
 mod input;
 mod measure;
 pub(crate) mod pair;
+mod request;
+mod sources;
 mod triton;
 
 use std::path::Path;
@@ -16,6 +19,9 @@ pub use build::{Build, Entry, Id};
 pub use error::{Error, FileError};
 pub use input::Input;
 pub use measure::Measure;
+#[doc(hidden)]
+pub use request::{Request, Survey};
+pub(crate) use {files::report, sources::is_library};
 
 use crate::Arch;
 use crate::read::{self, Content, Reading, log};
@@ -31,7 +37,7 @@ pub fn file(path: impl AsRef<Path>, target: Option<Arch>) -> Result<Reading, rea
 /// installed; nothing else needs a CUDA tool. It filters nothing: kernels of other architectures are returned too.
 pub fn bytes(bytes: &[u8], target: Option<Arch>) -> Result<Reading, read::Error> {
     match read::recognise(bytes)? {
-        Content::Images(images) => assemble::read(&images, target),
+        Content::Images(images) => assemble::read(&images, Request::of(target)),
         Content::Log(text) => log::read(&text, target)?.with_kernels(),
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::{Build, Entry, Id};
+use super::{Build, Entry, Id, is_library};
 use crate::model::kernel::demangle;
+use crate::model::select::{without_parameters, without_releases};
 
 /// Indices into the two builds.
 pub(crate) struct Pairing {
@@ -68,26 +69,23 @@ pub(crate) fn kin(entry: &Entry) -> (Option<String>, String) {
         let is_base_64 = stem.len() == 43 && stem.contains(|c: char| c.is_ascii_uppercase());
         stem.len() >= 26 && is_code || is_base_64
     };
-    let lasting = |path: &String| path.split('/').filter(|part| !is_hash(part)).collect::<Vec<_>>().join("/");
+    let lasting = |path: &String| {
+        let parts = path.split('/').filter(|part| !is_hash(part));
+        // A library's name also holds its version, or that of Python.
+        let parts =
+            parts.map(|part| part.split_once('.').filter(|_| is_library(part.as_ref())).map_or(part, |cut| cut.0));
+        parts.collect::<Vec<_>>().join("/")
+    };
     (entry.module.as_ref().map(lasting), lasting_name(entry))
 }
 
 /// nvcc names what is local to a file after the file's path. Older baselines hold such names still mangled.
 pub(crate) fn lasting_name(entry: &Entry) -> String {
-    let name = demangle(&entry.kernel.name);
+    let name = without_releases(&demangle(&entry.kernel.name));
     let mut parts = name.split("_INTERNAL_");
     let first = parts.next();
     let rest = parts.map(|part| part.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_'));
     first.into_iter().chain(rest).collect()
-}
-
-fn without_parameters(name: &str) -> &str {
-    let mut depth = 0;
-    let mut closed = name.char_indices().rev().filter(|&(_, c)| {
-        depth += i32::from(c == ')') - i32::from(c == '(');
-        depth == 0
-    });
-    closed.next().filter(|_| name.ends_with(')')).map_or(name, |(open, _)| &name[..open])
 }
 
 fn name(entry: &Entry) -> (&str, Option<crate::Arch>) {

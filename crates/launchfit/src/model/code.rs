@@ -63,14 +63,17 @@ pub fn built_for(mut kernels: Vec<Kernel>, gpu: Arch) -> Vec<Kernel> {
     kernels
 }
 
+/// How near `kernel` is to what `gpu` would load: the highest of a kernel's builds is the one.
+pub(crate) fn rank(kernel: &Kernel, gpu: Arch) -> Option<impl Ord + Copy + use<>> {
+    let arch = kernel.arch?;
+    let preference = kernel.code.unwrap_or(Code::Cubin).preference(arch, gpu);
+    let distance = (arch.base() > gpu.base(), arch.number().abs_diff(gpu.number()));
+    Some((loads(kernel, gpu), preference, Reverse(distance)))
+}
+
 /// [`built_for`], for anything that holds a kernel.
 pub(crate) fn retain_built_for<T>(items: &mut Vec<T>, kernel: impl Fn(&T) -> &Kernel, gpu: Arch) {
-    let rank = |kernel: &Kernel| {
-        let arch = kernel.arch?;
-        let preference = kernel.code.unwrap_or(Code::Cubin).preference(arch, gpu);
-        let distance = (arch.base() > gpu.base(), arch.number().abs_diff(gpu.number()));
-        Some((loads(kernel, gpu), preference, Reverse(distance)))
-    };
+    let rank = |kernel: &Kernel| rank(kernel, gpu);
     let mut best = HashMap::new();
     for kernel in items.iter().map(&kernel) {
         let best = best.entry(&kernel.symbol).or_default();

@@ -1,11 +1,11 @@
 //! A launch as plain data: its shape, and the state of the context that it goes into.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Dim3, Gpu, Kernel};
 
 /// How much dynamic shared memory a kernel has been allowed: its `MAX_DYNAMIC_SHARED_SIZE_BYTES` attribute.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum SharedOptIn {
@@ -26,7 +26,7 @@ pub enum SharedOptIn {
 /// let mut launch = launchfit::Launch::new((32, 32)).with_grid(80);
 /// launch.free_memory_bytes = Some(1 << 30);
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Launch {
     /// Threads per block.

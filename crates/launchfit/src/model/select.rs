@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use wildmatch::WildMatch;
+
 use crate::Kernel;
 use crate::text::plain;
 
@@ -37,6 +39,81 @@ impl fmt::Display for SelectError {
     }
 }
 
+/// `f<int>` for `f<int>(int*)`.
+pub(crate) fn without_parameters(name: &str) -> &str {
+    let mut depth = 0;
+    let mut closed = name.char_indices().rev().filter(|&(_, c)| {
+        depth += i32::from(c == ')') - i32::from(c == '(');
+        depth == 0
+    });
+    closed.next().filter(|_| name.ends_with(')')).map_or(name, |(open, _)| &name[..open])
+}
+
+/// The function that a kernel is an instance of: `ns::fold` for `void ns::fold<4>(float*)`.
+pub(crate) fn family(name: &str) -> &str {
+    let name = without_parameters(name);
+    let path = name.strip_prefix("void ").unwrap_or(name);
+    path.split('<').next().filter(|path| !path.is_empty()).unwrap_or(path)
+}
+
+/// `name` without the namespaces in which CUB and Thrust put their release and the architectures of the build.
+#[cfg(feature = "analysis")]
+pub(crate) fn without_releases(name: &str) -> String {
+    let is_release = |part: &&str| {
+        let rest = ["CUB_", "THRUST_", "_V_"].iter().find_map(|start| part.strip_prefix(start));
+        let is_word = |rest: &str| rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()) && is_word(rest))
+    };
+    name.split("::").filter(|part| !is_release(part)).collect::<Vec<_>>().join("::")
+}
+
+/// Whether `pattern` has a `*` or a `?`, and matches the kernel's symbol, name or function.
+fn matches_pattern(kernel: &Kernel, pattern: &str) -> bool {
+    pattern.contains(['*', '?']) && {
+        let (pattern, path) = (WildMatch::new(pattern), family(&kernel.name));
+        let bare = path.rsplit("::").next().unwrap_or(path);
+        let instance = without_parameters(&kernel.name).trim_start_matches("void ");
+        [bare, path, instance, &kernel.name, &kernel.symbol].iter().any(|text| pattern.matches(text))
+    }
+}
+
+/// Whether `name` could select `kernel`, if no other kernel matched it better.
+pub fn could_name(kernel: &Kernel, name: &str) -> bool {
+    rank(kernel, name).is_some() || matches_pattern(kernel, name)
+}
+
+/// Whether `name` is the kernel's, a pattern for it, or one of its namespaces. A part of a name excludes nothing.
+pub fn is_excluded(kernel: &Kernel, name: &str) -> bool {
+    let is_namespace = || format!("::{}", family(&kernel.name)).contains(&format!("::{}::", name.trim_matches(':')));
+    rank(kernel, name).is_some_and(|rank| rank < PART) || is_namespace() || matches_pattern(kernel, name)
+}
+
+/// The rank of a name that is only a part of the kernel's.
+const PART: u8 = 4;
+
+/// The symbols that `name` stands for: as in [`select`], or all the instances of one template, or all that match a pattern.
+#[cfg(feature = "analysis")]
+pub(crate) fn symbols<'a>(
+    kernels: impl Iterator<Item = &'a Kernel>,
+    name: &str,
+) -> Result<std::collections::HashSet<String>, SelectError> {
+    let mut seen = std::collections::HashSet::new();
+    let kernels: Vec<_> = kernels.filter(|kernel| seen.insert(&kernel.symbol)).collect();
+    let best = kernels.iter().filter_map(|kernel| rank(kernel, name)).min();
+    let is_whole = best.is_some_and(|rank| rank < PART);
+    let mut found: Vec<_> = kernels.iter().filter(|kernel| !is_whole && matches_pattern(kernel, name)).collect();
+    if found.is_empty() {
+        found = kernels.iter().filter(|kernel| rank(kernel, name) == best).collect();
+        let is_instance = |kernel: &&&Kernel| {
+            without_parameters(&kernel.name).contains('<') && family(&kernel.name) == family(&found[0].name)
+        };
+        if best.is_none() || found.len() > 1 && !found.iter().all(is_instance) {
+            return Err(refusal(found.into_iter().copied(), name, best.is_some()));
+        }
+    }
+    Ok(found.iter().map(|kernel| kernel.symbol.clone()).collect())
+}
+
 /// How well `name` matches a kernel: 0 is best.
 fn rank(kernel: &Kernel, name: &str) -> Option<u8> {
     let ends_in_name = |path: &str| {
@@ -48,7 +125,7 @@ fn rank(kernel: &Kernel, name: &str) -> Option<u8> {
         kernel.symbol == name,
         kernel.name == name,
         before(&['(']) == name,
-        ends_in_name(before(&['('])) || ends_in_name(before(&['(', '<'])),
+        ends_in_name(before(&['('])) || ends_in_name(before(&['(', '<'])) || ends_in_name(family(&kernel.name)),
         kernel.name.contains(name) || kernel.symbol.contains(name),
     ];
     (0..).zip(ranks).find_map(|(rank, matches)| matches.then_some(rank))
@@ -64,14 +141,14 @@ pub fn select(mut kernels: Vec<Kernel>, name: &str) -> Result<Vec<Kernel>, Selec
     if best.is_some() && symbols.len() == 1 {
         return Ok(kernels);
     }
+    Err(refusal(kernels.iter(), name, best.is_some()))
+}
+
+fn refusal<'a>(kernels: impl Iterator<Item = &'a Kernel>, name: &str, ambiguous: bool) -> SelectError {
+    let (names, symbols): (BTreeSet<_>, BTreeSet<_>) = kernels.map(|kernel| (&kernel.name, &kernel.symbol)).unzip();
     // Instances of a generic Rust function differ only in their symbols.
-    let names: BTreeSet<_> = kernels.iter().map(|kernel| &kernel.name).collect();
     let candidates = if names.len() == symbols.len() { names } else { symbols };
-    Err(SelectError {
-        name: name.to_owned(),
-        ambiguous: best.is_some(),
-        candidates: candidates.into_iter().cloned().collect(),
-    })
+    SelectError { name: name.to_owned(), ambiguous, candidates: candidates.into_iter().cloned().collect() }
 }
 
 #[cfg(test)]

@@ -13,23 +13,16 @@ use crate::{Arch, Kernel};
 /// How much is decompressed at once, however many threads there are.
 const BATCH_BYTES: u64 = 128 << 20;
 
-/// The kernels, and the versions of their compilers.
-pub(crate) fn read(images: &[Image<'_>]) -> Result<(Reading, BTreeSet<String>), Error> {
+/// The kernels, and the versions of their compilers. `on_read` is told of each cubin.
+pub(crate) fn read(images: &[Image<'_>], on_read: &dyn Fn(&Image<'_>)) -> Result<(Reading, BTreeSet<String>), Error> {
     let mut reading = Reading::default();
     let mut compilers = BTreeSet::new();
 
-    let mut cubins = cubins(images)?;
+    let mut cubins = cubins(images, on_read)?;
     mark_hidden_calls(images, &mut cubins);
     drop_linked(&mut cubins);
-    let mut ptx: HashMap<usize, Arch> = HashMap::new();
-    for (module, arch) in
-        images.iter().filter(|image| image.kind == ImageKind::Ptx).filter_map(|ptx| Some((ptx.module, ptx.arch?)))
-    {
-        let widest = ptx.entry(module).or_insert(arch);
-        *widest = std::cmp::min_by_key(*widest, arch, |&arch| (arch != arch.base(), arch));
-    }
-    for (module, mut cubin) in cubins.into_iter().filter(|(_, cubin)| !cubin.kernels.is_empty()) {
-        cubin.kernels.iter_mut().for_each(|kernel| kernel.ptx_arch = ptx.get(&module).copied());
+    mark_ptx(images, &mut cubins);
+    for (_, cubin) in cubins.into_iter().filter(|(_, cubin)| !cubin.kernels.is_empty()) {
         reading.notes.extend(cubin.is_unlinked.then_some(Note::Unlinked));
         compilers.extend(cubin.compiler);
         reading.kernels.extend(cubin.kernels);
@@ -56,17 +49,41 @@ pub(crate) fn each<'b, 'a, T: Send>(
 }
 
 /// Every cubin, with the number of its module.
-fn cubins(images: &[Image<'_>]) -> Result<Vec<(usize, Cubin)>, Error> {
+fn cubins(images: &[Image<'_>], on_read: &dyn Fn(&Image<'_>)) -> Result<Vec<(usize, Cubin)>, Error> {
     let images: Vec<_> = images.iter().filter(|image| image.kind == ImageKind::Cubin).collect();
     let read = |image: &Image<'_>| Ok((image.module, cubin::read(&image.bytes()?, image.arch)?));
     let mut kernels = 0;
-    let counted = each(&images, read).map(|result: Result<(usize, Cubin), Error>| {
+    let counted = each(&images, read).zip(&images).map(|(result, image): (Result<(usize, Cubin), Error>, _)| {
+        on_read(image);
         let (module, cubin) = result?;
         kernels += cubin.kernels.len();
         limits::check("kernels", kernels, limits::KERNELS)?;
         Ok((module, cubin))
     });
     counted.collect()
+}
+
+/// Gives each kernel the target of the PTX that has it, and that most GPUs can use. A kernel that is missing from the
+/// cubin for an architecture is missing from its PTX too.
+fn mark_ptx(images: &[Image<'_>], cubins: &mut [(usize, Cubin)]) {
+    let mut targets: HashMap<usize, Vec<Arch>> = HashMap::new();
+    for image in images.iter().filter(|image| image.kind == ImageKind::Ptx) {
+        targets.entry(image.module).or_default().extend(image.arch);
+    }
+    for module in cubins.chunk_by_mut(|one, next| one.0 == next.0) {
+        let Some(targets) = targets.get(&module[0].0) else { continue };
+        let kernels = || module.iter().flat_map(|(_, cubin)| &cubin.kernels);
+        let built: HashSet<_> = kernels().map(|kernel| (kernel.symbol.as_str(), kernel.arch)).collect();
+        let archs: HashSet<_> = built.iter().map(|&(_, arch)| arch).collect();
+        let widest = |kernel: &Kernel| {
+            let has = |&arch: &Arch| !archs.contains(&Some(arch)) || built.contains(&(&kernel.symbol, Some(arch)));
+            targets.iter().copied().filter(has).min_by_key(|&arch| (arch != arch.base(), arch))
+        };
+        let marks: Vec<_> = kernels().map(widest).collect();
+        for (kernel, mark) in module.iter_mut().flat_map(|(_, cubin)| &mut cubin.kernels).zip(marks) {
+            kernel.ptx_arch = mark;
+        }
+    }
 }
 
 /// A whole-program cubin does not record indirect calls, nor always recursion. The PTX beside it shows both.

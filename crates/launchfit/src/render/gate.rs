@@ -1,41 +1,17 @@
 //! Diffs and checks as reports.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
-use super::Align::{self, Code, Left, Right};
+use super::Align::{self, Left, Right};
 use super::fix::Asker;
+use super::kernel_table::section;
+use super::names::{clip, shorten};
 use super::verdict::describe;
-use super::{Document, Table, Tone, count, json, number, percent};
-use crate::Dim3;
-use crate::gate::{Build, Check, Delta, Diff, Id, Impact, Measure, Movement};
-
-/// How much of a long report to show.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Length {
-    /// All of it.
-    Full,
-    /// What fits in the 65,536 characters of a pull request's comment.
-    Comment,
-}
-
-impl Length {
-    fn rows(self) -> usize {
-        match self {
-            Self::Full => usize::MAX,
-            Self::Comment => 30,
-        }
-    }
-
-    /// The two ends of a long name, where instances of a template differ.
-    fn name(self, name: &str) -> String {
-        const END: usize = 56;
-        let chars: Vec<_> = name.chars().collect();
-        match self == Self::Comment && chars.len() > 2 * END {
-            true => chars[..END].iter().chain(&['…']).chain(&chars[chars.len() - END..]).collect(),
-            false => name.to_owned(),
-        }
-    }
-}
+use super::{Document, Length, Tone, count, json, number, or_unknown, percent};
+use crate::gate::{Added, Build, Check, Delta, Diff, Id, Impact, Measure, Movement};
+use crate::{Arch, Dim3};
 
 /// A report that is being written.
 struct Report {
@@ -46,23 +22,7 @@ struct Report {
 impl Report {
     /// A table with a row for each kernel, under a heading. Nothing if there are no rows.
     fn section(&mut self, heading: &str, columns: &[(&str, Align)], rows: Vec<(&Id, Vec<String>)>) {
-        if rows.is_empty() {
-            return;
-        }
-        let has_modules = rows.iter().any(|(id, _)| id.module.is_some());
-        let leading = [("module", Code), ("kernel", Code), ("arch", Left)];
-        let skipped = usize::from(!has_modules);
-        let mut table = Table::new(&[&leading[skipped..], columns].concat());
-        let hidden = rows.len().saturating_sub(self.length.rows());
-        for (id, cells) in rows.into_iter().take(self.length.rows()) {
-            let arch = id.arch.map_or("-".to_owned(), |arch| arch.to_string());
-            let leading = [self.length.name(id.module.as_deref().unwrap_or("")), self.length.name(&id.name), arch];
-            table.row(leading.into_iter().skip(skipped).chain(cells));
-        }
-        self.document.heading(heading).table(table);
-        if hidden > 0 {
-            self.document.paragraph(format!("and {} more", number(hidden as u64)));
-        }
+        section(&mut self.document, self.length, heading, columns, &rows);
     }
 
     fn listed(&mut self, heading: &str, ids: &[Id]) {
@@ -77,11 +37,44 @@ impl Report {
 
     fn compilers(&mut self, old: Option<&str>, new: Option<&str>) {
         if let Some((old, new)) = old.zip(new).filter(|(old, new)| old != new) {
-            let (old, new) = (self.length.name(old), self.length.name(new));
+            let (old, new) = (clip(old, self.length.room(0)), clip(new, self.length.room(0)));
             self.document.message(
                 Tone::Note,
                 format!("the compiler was {old} and is now {new}, which alone can change these figures"),
             );
+        }
+    }
+
+    fn architectures(&mut self, what: &str, counts: &BTreeMap<Arch, usize>) {
+        let names: Vec<_> = counts.keys().map(Arch::to_string).collect();
+        if !names.is_empty() {
+            let all = number(counts.values().sum::<usize>() as u64);
+            self.document.paragraph(format!("{all} {what} {}.", names.join(", ").replace(", sm_", ", ")));
+        }
+    }
+
+    fn added(&mut self, added: &[Added]) {
+        let columns = ["registers", "stack", "spills", "shared", "largest block"].map(|heading| (heading, Right));
+        let rows = added.iter().map(|Added { id, figures }| {
+            let (registers, block) = (figures.registers.map(u64::from), figures.max_block.map(u64::from));
+            let cells = [registers, figures.stack_bytes, figures.spill_store_bytes, figures.static_shared_bytes, block];
+            (id, cells.map(or_unknown).into())
+        });
+        self.section("Added", &columns, rows.collect());
+    }
+
+    fn excesses(&mut self, check: &Check) {
+        let rows = check.over_limit.iter().map(|excess| {
+            (&excess.id, vec![measure(excess.resource).to_owned(), number(excess.amount), number(excess.limit)])
+        });
+        self.section("Above a limit", &[("resource", Left), ("needs", Right), ("limit", Right)], rows.collect());
+    }
+
+    /// Says how to see the rest, if a table with `most` rows was cut down.
+    fn cut(&mut self, most: impl IntoIterator<Item = usize>) {
+        if most.into_iter().any(|rows| rows > self.length.rows()) {
+            let text = "a row for several kernels or architectures has the figures of the first; --full lists each";
+            self.document.message(Tone::Note, text);
         }
     }
 
@@ -97,7 +90,7 @@ impl Report {
     }
 }
 
-fn measure(measure: Measure) -> &'static str {
+pub(super) fn measure(measure: Measure) -> &'static str {
     match measure {
         Measure::Registers => "registers",
         Measure::StackBytes => "stack",
@@ -144,10 +137,12 @@ fn cells(Delta { old, new, .. }: &Delta) -> Vec<String> {
 /// A diff as a report: what changes a launch, then what changes occupancy, then the rest.
 pub fn diff(diff: &Diff, length: Length) -> Document {
     let mut report = Report { document: Document::new(), length };
-    let (changed, added, removed) = (kernels(diff.changed.len()), diff.added.len(), diff.removed.len());
-    report
-        .document
-        .paragraph(format!("{changed} changed, {added} added, {removed} removed, {} unchanged.", diff.unchanged));
+    let [added, removed, unchanged] =
+        [diff.added.len(), diff.removed.len(), diff.unchanged].map(|all| number(all as u64));
+    let changed = kernels(diff.changed.len());
+    report.document.paragraph(format!("{changed} changed, {added} added, {removed} removed, {unchanged} unchanged."));
+    report.architectures("of those added are for new architectures:", &diff.new_architectures);
+    report.architectures("of those removed were for architectures that are gone:", &diff.gone_architectures);
     for gap in &diff.unknown {
         report.document.message(Tone::Unknown, format!("not all was compared: {gap}"));
     }
@@ -162,22 +157,34 @@ pub fn diff(diff: &Diff, length: Length) -> Document {
         let deltas = diff.changed.iter().filter(|delta| delta.impact == impact);
         report.section(heading, &columns, deltas.map(|delta| (&delta.id, cells(delta))).collect());
     }
-    report.listed("Added", &diff.added);
-    report.listed("Removed", &diff.removed);
+    report.added(&diff.new_kernels);
+    report.listed("Removed", &diff.gone_kernels);
+    report.cut([diff.changed.len(), diff.new_kernels.len(), diff.gone_kernels.len()]);
     report.compilers(diff.old_compiler.as_deref(), diff.new_compiler.as_deref());
     report.document
 }
 
 /// A check as a report.
 pub fn check(check: &Check, length: Length) -> Document {
+    held(check, length, "the baseline")
+}
+
+/// A check against absolute limits alone.
+pub fn limits(check: &Check, length: Length) -> Document {
+    held(check, length, "the limits")
+}
+
+fn held(check: &Check, length: Length, standard: &str) -> Document {
     let mut report = Report { document: Document::new(), length };
     let (grown, refused) = (check.regressions.len() as u64, check.refusals.len() as u64);
+    let over = check.over_limit.len() as u64;
     let blocks = check.refusals.iter().filter(|refusal| refusal.launch.block.is_some()).count() as u64;
     let (archs, declared) = (check.dropped_architectures.len(), check.dropped_declarations.len());
     let failures = [
         (check.compared == 0)
             .then(|| "no kernel of the baseline was found; are these the same files and the same --gpu?".to_owned()),
         (grown > 0).then(|| format!("{} grew past the baseline", count(grown, "resource"))),
+        (over > 0).then(|| format!("{} went above a limit", count(over, "resource"))),
         (blocks > 0).then(|| format!("{} cannot launch", count(blocks, "declared block"))),
         (refused > blocks).then(|| format!("{} cannot run at all", count(refused - blocks, "kernel"))),
         (archs > 0).then(|| format!("{} lost an architecture", kernels(archs))),
@@ -185,23 +192,39 @@ pub fn check(check: &Check, length: Length) -> Document {
     ];
     let failures: Vec<_> = failures.into_iter().flatten().collect();
     match check.passed() {
-        true => report.document.message(Tone::Ok, format!("{} within the baseline", kernels(check.compared))),
+        true => report.document.message(Tone::Ok, format!("{} within {standard}", kernels(check.compared))),
         false => report.document.message(Tone::Error, failures.join(", and ")),
     };
     report.movements("Regressions", &check.regressions);
+    report.excesses(check);
     report.document.append(refusals(check, length));
     report.listed("No longer built for this architecture", &check.dropped_architectures);
     report.declarations("Declared, and not in the build", check);
-    report.movements("Within the tolerance", &check.tolerated);
-    report.movements("Improvements", &check.improvements);
-    report.listed("Not in the baseline, so not checked", &check.added);
     let others = check.removed.iter().filter(|id| check.dropped_architectures.binary_search(id).is_err());
-    report.listed("Only in the baseline", &others.cloned().collect::<Vec<_>>());
+    let others: Vec<_> = others.cloned().collect();
+    let harmless = [
+        (check.tolerated.len(), "grew within the tolerance"),
+        (check.improvements.len(), "shrank"),
+        (check.added.len(), "not in the baseline, so not checked"),
+        (others.len(), "only in the baseline"),
+    ];
+    let all: usize = harmless.iter().map(|(amount, _)| amount).sum();
+    if length == Length::Full || !check.passed() && all <= length.rows() {
+        report.movements("Within the tolerance", &check.tolerated);
+        report.movements("Improvements", &check.improvements);
+        report.listed("Not in the baseline, so not checked", &check.added);
+        report.listed("Only in the baseline", &others);
+    } else if all > 0 {
+        let parts = harmless.iter().filter(|(amount, _)| *amount > 0);
+        let parts: Vec<_> = parts.map(|(amount, what)| format!("{} {what}", number(*amount as u64))).collect();
+        report.document.message(Tone::Note, format!("{}; --full lists them", parts.join("; ")));
+    }
+    report.cut([check.regressions.len(), check.over_limit.len(), archs, declared]);
     if !check.unchecked.is_empty() {
         let names: Vec<_> = check.unchecked.iter().copied().map(measure).collect();
         report
             .document
-            .message(Tone::Warning, format!("not checked, since the input does not give them: {}", names.join(", ")));
+            .message(Tone::Note, format!("not checked, since the input does not give them: {}", names.join(", ")));
     }
     report.compilers(check.baseline_compiler.as_deref(), check.compiler.as_deref());
     let movements = [&check.regressions, &check.tolerated, &check.improvements];
@@ -215,8 +238,10 @@ pub fn check(check: &Check, length: Length) -> Document {
 /// What `--update` did to the baseline called `name`.
 pub fn update(name: &str, baseline: &Build, build: &Build, check: &Check, length: Length) -> Document {
     let mut report = Report { document: refusals(check, length), length };
-    if !check.refusals.is_empty() {
-        let text = format!("{name} was not written; fix the kernel, or declare another block with --block");
+    report.excesses(check);
+    if !check.refusals.is_empty() || !check.over_limit.is_empty() {
+        let other = if check.refusals.is_empty() { "raise --limit" } else { "declare another block with --block" };
+        let text = format!("{name} was not written; fix the kernel, or {other}");
         report.document.message(Tone::Error, text);
         return report.document;
     }
@@ -234,11 +259,12 @@ pub fn update(name: &str, baseline: &Build, build: &Build, check: &Check, length
 
 /// The verdicts on the declared blocks that do not launch.
 pub fn refusals(check: &Check, length: Length) -> Document {
-    let shown = length.rows() / 6;
+    let shown = length.verdicts();
+    let short = shorten(check.refusals.iter().map(|refusal| &*refusal.kernel.name), length.room(0));
     let mut document = Document::new();
     for refusal in check.refusals.iter().take(shown) {
         let mut refusal = refusal.clone();
-        refusal.kernel.name = length.name(&refusal.kernel.name);
+        refusal.kernel.name = short[&*refusal.kernel.name].clone();
         refusal.unchecked.clear();
         document.append(describe(&refusal, Asker { gpu: Some(refusal.gpu.name()), ..Asker::default() }));
     }

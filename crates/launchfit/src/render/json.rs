@@ -17,7 +17,11 @@ pub fn json(body: &impl Serialize) -> String {
         #[serde(flatten)]
         body: T,
     }
-    let text = serde_json::to_string_pretty(&Envelope { schema: 1, body }).expect("the body is a JSON object");
+    pretty(&Envelope { schema: 1, body })
+}
+
+pub(super) fn pretty(object: &impl Serialize) -> String {
+    let text = serde_json::to_string_pretty(object).expect("the body is a JSON object");
     // JSON escapes only ASCII controls, but a terminal acts on some others too.
     let mut safe = String::with_capacity(text.len() + 1);
     for c in text.chars() {

@@ -17,6 +17,8 @@ pub struct Listing<'a> {
 
 #[derive(Debug, Serialize)]
 struct Row<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    module: Option<&'a str>,
     #[serde(flatten)]
     kernel: &'a Kernel,
     max_block: Option<u32>,
@@ -25,7 +27,7 @@ struct Row<'a> {
 /// A column after the name. One in which nothing is known is left out.
 type Column = (&'static str, Align, fn(&Row<'_>) -> Option<String>);
 
-const COLUMNS: [Column; 8] = [
+const COLUMNS: [Column; 9] = [
     ("arch", Align::Left, |row| row.kernel.arch.map(|arch| arch.to_string())),
     ("registers", Align::Right, |row| row.kernel.registers.map(number)),
     ("stack", Align::Right, |row| stack(row.kernel)),
@@ -34,6 +36,7 @@ const COLUMNS: [Column; 8] = [
     ("params", Align::Right, |row| row.kernel.parameter_bytes.map(number)),
     ("max block", Align::Right, |row| row.max_block.map(number)),
     ("needs", Align::Left, |row| needs(row.kernel)),
+    ("module", Align::Code, |row| row.module.map(str::to_owned)),
 ];
 
 impl<'a> Listing<'a> {
@@ -44,7 +47,7 @@ impl<'a> Listing<'a> {
             let of_arch = || Gpu::from_arch(kernel.arch?).ok();
             let own = gpus.entry(kernel.arch).or_insert_with(of_arch);
             let max_block = gpu.or(own.as_ref()).and_then(|gpu| max_block(kernel, gpu));
-            Row { kernel, max_block }
+            Row { module: None, kernel, max_block }
         };
         Self { compiler, kernels: kernels.iter().map(row).collect(), unknown: &[] }
     }
@@ -53,6 +56,13 @@ impl<'a> Listing<'a> {
     #[must_use]
     pub fn lacking(self, unknown: &'a [String]) -> Self {
         Self { unknown, ..self }
+    }
+
+    /// The same list, with the file that each kernel is in.
+    #[must_use]
+    pub fn within(mut self, modules: &'a [Option<String>]) -> Self {
+        self.kernels.iter_mut().zip(modules).for_each(|(row, module)| row.module = module.as_deref());
+        self
     }
 
     /// The table.

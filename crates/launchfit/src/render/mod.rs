@@ -3,6 +3,8 @@
 //! A renderer builds a [`Document`] from unescaped text, and the document makes either format safe to show.
 
 mod arithmetic;
+#[cfg(feature = "analysis")]
+mod audit;
 mod budget;
 #[cfg(feature = "analysis")]
 mod diagnosis;
@@ -15,8 +17,16 @@ mod gpus;
 #[cfg(feature = "analysis")]
 pub(crate) mod inspect;
 mod json;
+#[cfg(feature = "analysis")]
+mod kernel_table;
+#[cfg(feature = "analysis")]
+mod length;
 mod listing;
+#[cfg(feature = "analysis")]
+mod names;
 mod remaining;
+#[cfg(feature = "analysis")]
+mod sarif;
 mod table;
 mod verdict;
 #[cfg(all(feature = "cli", target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
@@ -42,6 +52,9 @@ pub use {
 #[cfg(feature = "analysis")]
 #[doc(hidden)]
 pub use {
+    audit::audit,
     diagnosis::{diagnosis, diagnosis_json},
-    gate::{Length, check, check_json, diff, refusals, update},
+    gate::{check, check_json, diff, limits, refusals, update},
+    length::Length,
+    sarif::{audit_sarif, check_sarif, inspections_sarif},
 };

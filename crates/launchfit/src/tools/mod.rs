@@ -87,11 +87,12 @@ impl Toolkit {
     pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(300);
 
     /// Takes each tool from the first of: `PATH`, `CUDA_HOME`, `CUDA_PATH`, the active conda environment,
-    /// `/usr/local/cuda`, `/opt/cuda`, and the wheels installed for the Python in use. See [`Toolkit::OVERRIDE`].
+    /// `/usr/local/cuda`, `/opt/cuda`, the wheels installed for the Python in use or beside this program, and what
+    /// the repository's `./dev` has fetched. See [`Toolkit::OVERRIDE`].
     pub fn from_env() -> Self {
         match std::env::var_os(Self::OVERRIDE) {
             Some(list) => Self { search_was_overridden: true, ..Self::in_folders(std::env::split_paths(&list)) },
-            None => Self::in_folders([installed::listed("PATH"), installed::toolkits(), wheels()].concat()),
+            None => Self::in_folders([installed::listed("PATH"), installed::toolkits(), wheels(), fetched()].concat()),
         }
     }
 
@@ -140,7 +141,15 @@ impl Toolkit {
 /// NVIDIA's wheels for CUDA 13, those for 11 and 12, then Triton's copy of the tools.
 fn wheels() -> Vec<PathBuf> {
     let wheels = ["nvidia/cu13", "nvidia/cuda_nvcc", "nvidia/cuda_nvdisasm", "triton/backends/nvidia"];
-    installed::below(&installed::packages(&installed::pythons()), &wheels)
+    let prefixes: Vec<_> = installed::own_prefix().into_iter().chain(installed::pythons()).collect();
+    installed::below(&installed::packages(&prefixes), &wheels)
+}
+
+/// What `./dev` keeps in its cache, from conda or from pip.
+fn fetched() -> Vec<PathBuf> {
+    let named = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let cache = named.or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    installed::below(cache.as_slice(), &["launchfit/cuda-*", "launchfit/cuda-wheels-*/nvidia/cu13"])
 }
 
 #[cfg(test)]

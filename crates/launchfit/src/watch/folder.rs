@@ -3,13 +3,13 @@
 use std::ffi::CString;
 use std::fs::{self, File, Permissions};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::{env, io, mem};
 
 use anyhow::{Context, anyhow, ensure};
-use launchfit_watch::{COUNTERS, COUNTERS_FILE, EVERY_LAUNCH_FILE, LIBRARY, SOCKET_FILE};
+use launchfit_watch::{COUNTERS, COUNTERS_FILE, EVERY_LAUNCH_FILE, LIBRARY, PREFIX_LINK, SOCKET_FILE, installed};
 use tempfile::TempDir;
 
 const LIBRARY_FILE: &str = "liblaunchfit_watch.so";
@@ -57,6 +57,9 @@ impl Folder {
         // Real zeros, not a hole: on a full disk, a first write to a mapped hole would kill the program.
         fs::write(file(COUNTERS_FILE), vec![0; COUNTERS * size_of::<u64>()])?;
         let counters = File::open(file(COUNTERS_FILE))?;
+        if let Some(prefix) = installed::own_prefix() {
+            symlink(prefix, file(PREFIX_LINK))?;
+        }
         if every_launch {
             File::create(file(EVERY_LAUNCH_FILE))?;
         }

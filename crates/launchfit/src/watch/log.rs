@@ -1,6 +1,7 @@
 //! The distinct launches of a run, each judged by the launch model.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
 
 use crate::{Dim3, Gpu, Kernel, Launch, LoadedKernel, Resource, Verdict};
 use launchfit_watch::{COUNTERS, Observation};
@@ -90,6 +91,10 @@ pub struct Log {
     pub watched: bool,
     /// Whether there were more entries than counters.
     pub overflowed: bool,
+    /// The programs and libraries of the processes that launched, if they were asked for.
+    pub files: Option<BTreeSet<PathBuf>>,
+    /// The kernels that those files have been looked up for.
+    pub(super) located: HashSet<String>,
     obstacles: HashSet<String>,
     indices: HashMap<(Observation, Vec<Resource>), u32>,
 }

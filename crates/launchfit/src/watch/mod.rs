@@ -4,6 +4,7 @@
 mod child;
 mod folder;
 mod log;
+mod mapped;
 mod server;
 mod witness;
 
@@ -23,16 +24,26 @@ pub use child::{Signals, mirror};
 use folder::Folder;
 pub use log::{Entry, Log, News};
 
+/// What a run takes note of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    Failures,
+    Launches,
+    /// Also the files that the kernels may be in.
+    LaunchesAndFiles,
+}
+
 /// Runs the program to its end, and gives `show` the news as it comes. Nothing that goes wrong with watching keeps the
 /// program from running.
 pub fn watch(
     command: &mut Command,
     signals: &Signals,
-    every_launch: bool,
+    keep: Keep,
     show: fn(News<'_>),
 ) -> io::Result<(ExitStatus, Log)> {
     let mut log = Log::default();
-    let status = match prepare(every_launch) {
+    log.files = (keep == Keep::LaunchesAndFiles).then(Default::default);
+    let status = match prepare(keep != Keep::Failures) {
         Ok(folder) => {
             command.env(INJECTION_VARIABLE, folder.library());
             server::serve(&folder, &mut log, show, || signals.run(command))

@@ -56,7 +56,13 @@ fn answer(mut client: UnixStream, log: &mut Log, show: fn(News<'_>)) -> io::Resu
             (None, None)
         }
         Message::CannotWatch(reason) => (None, log.cannot_watch(reason)),
-        Message::Launch(observation) => log.add(*observation),
+        Message::Launch(observation) => {
+            // The process waits for the answer, so its libraries are still there.
+            if let Some(files) = log.files.as_mut().filter(|_| log.located.insert(observation.symbol.clone())) {
+                files.extend(super::mapped::code_files(&client).unwrap_or_default());
+            }
+            log.add(*observation)
+        }
     };
     news.map(show);
     counter.map_or(Ok(()), |counter| client.write_all(&counter.to_le_bytes()))

@@ -83,7 +83,7 @@ fn each_resource_fails_past_its_tolerance() {
             assert_eq!(project.run(&format!("{CHECK} --tolerance {name}{tolerance}")).0, status);
         }
         resources[index] = 36;
-        project.write("k.log", record("a", resources)).says(CHECK, 0, "Improvements");
+        project.write("k.log", record("a", resources)).says(&format!("{CHECK} --full"), 0, "Improvements");
     }
     for text in ["", "-1", "heap=1", "stack=1,024", "5.5", "nan%"] {
         assert!(text.parse::<Tolerance>().is_err(), "{text}");

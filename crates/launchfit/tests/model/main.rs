@@ -1,18 +1,24 @@
 //! The launch model, against real launches and against itself.
 
 #[cfg(feature = "cli")]
+mod audit;
+#[cfg(feature = "cli")]
 mod command;
 #[cfg(feature = "cli")]
 mod gate;
 mod gpus;
 #[cfg(feature = "cli")]
 mod identity;
+#[cfg(feature = "cli")]
+mod inputs;
 mod measured;
 #[cfg(feature = "cli")]
 mod outcomes;
 #[cfg(feature = "cli")]
 mod project;
 mod properties;
+#[cfg(feature = "cli")]
+mod review;
 mod rules;
 
 use launchfit::{Gpu, Kernel};

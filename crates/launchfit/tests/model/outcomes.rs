@@ -20,6 +20,7 @@ fn code_that_the_gpu_cannot_load_is_refused() {
     for (file, gpu, words) in [
         ("k.cubin", "b200", "there is no PTX"),
         ("k.fatbin", "t4", "the PTX, which is for sm_80"),
+        ("k.fatbin --kernel clustered", "b200", "there is no PTX"),
         ("k.ptx", "t4", "the PTX, which is for sm_80"),
     ] {
         let line = format!("explain {file} --block 32 --gpu {gpu}");
@@ -33,7 +34,9 @@ fn code_that_the_gpu_cannot_load_is_refused() {
 fn what_could_not_be_checked_is_unknown_in_every_format() {
     let project = project();
     project.write("k.fatbin", FATBIN).write("k.ptx", PTX);
-    for question in ["k.ptx", "k.fatbin --gpu b200 --kernel empty", "k.fatbin --gpu b200", "k.log --gpu b200"] {
+    for question in
+        ["k.ptx", "k.fatbin --gpu b200 --kernel empty", "k.fatbin --gpu b200 --exclude clustered", "k.log --gpu b200"]
+    {
         let line = format!("explain {question} --block 32");
         project.says(&line, 2, "unknown:");
         project.says(&format!("{line} --format Markdown"), 2, "**unknown:**");

@@ -64,6 +64,18 @@ pub fn finds_it_wherever_it_is_installed(rig: &Rig) {
     }
 }
 
+pub fn finds_it_beside_the_command(rig: &Rig) {
+    let prefix = tempfile::tempdir().unwrap();
+    let folder = prefix.path().join("lib/python3.12/site-packages/nvidia/cu13/lib");
+    fs::create_dir_all(&folder).unwrap();
+    fs::copy(rig.path("cupti/libcupti.so.13"), folder.join("libcupti.so.13")).unwrap();
+    let mut command = rig.command("sh");
+    command
+        .args(["-c", &format!(r#"mkdir "$1/bin" && cp "$0" "$1/bin/launchfit" && "$1/bin/launchfit" run {FAILING}"#)]);
+    command.arg(crate::rig::launchfit()).arg(prefix.path()).env_remove("LAUNCHFIT_CUPTI");
+    Ran::of(&mut command).says(&["out of registers"]);
+}
+
 pub fn shares_it_or_names_who_holds_it(rig: &Rig) {
     let held = [("MOCK_CUPTI_RESULT", "39"), ("MOCK_CUPTI_HOLDER", "Nsight Systems")];
     Ran::of(rig.run(FAILING).envs(held)).says(&["already holds CUPTI: Nsight Systems"]);

@@ -8,6 +8,7 @@ use std::{env, fs};
 
 use crate::CUPTI_VARIABLE;
 use crate::installed::{self, below, entries, listed, name};
+use crate::{INJECTION_VARIABLE, PREFIX_LINK};
 
 const LIBRARY: &str = "libcupti.so";
 const OLDEST_MAJOR: u32 = 10;
@@ -47,6 +48,8 @@ fn folders(mapped: &[PathBuf]) -> Vec<PathBuf> {
     });
     let prefixes = started_in.into_iter().chain(["VIRTUAL_ENV", "CONDA_PREFIX"].map(listed).concat());
     let prefixes = prefixes.chain(installed::toolkits()).chain(installed::pythons());
+    let link = env::var_os(INJECTION_VARIABLE).map(|library| Path::new(&library).with_file_name(PREFIX_LINK));
+    let prefixes = prefixes.chain(link.and_then(|link| link.read_link().ok()));
 
     let is_packages = |folder: &&Path| folder.ends_with("site-packages") || folder.ends_with("dist-packages");
     let mut packages: Vec<_> =

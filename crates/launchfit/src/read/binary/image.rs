@@ -1,16 +1,11 @@
 //! One cubin or PTX module inside a file.
 
 use std::borrow::Cow;
-use std::io::{self, Read};
+use std::io;
 use std::ops::Range;
-
-use ruzstd::decoding::StreamingDecoder;
 
 use crate::read::{Error, limits, text};
 use crate::{Arch, Code};
-
-/// The largest window that zstd uses unasked.
-const ZSTD_WINDOW_BYTES: u64 = 128 << 20;
 
 /// What an [`Image`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,7 +81,12 @@ impl<'a> Image<'a> {
         }
     }
 
-    /// Its share of that.
+    /// What it takes in its file.
+    pub(crate) fn stored_bytes(&self) -> u64 {
+        self.stored.len() as u64
+    }
+
+    /// Its share of the memory.
     pub(super) fn own_bytes(&self) -> u64 {
         // Each part takes a decompression of the whole, which a file must not get for nothing.
         self.part.as_ref().map_or(self.unpacked_bytes(), |part| (part.len() as u64).max(self.unpacked_bytes() / 32))
@@ -135,10 +135,10 @@ fn lz4(packed: &[u8], size: usize, unpacked: &mut Vec<u8>) -> Option<usize> {
     lz4_flex::block::decompress_into(packed, unpacked).ok()
 }
 
-fn zstd(packed: &[u8], size: usize, unpacked: &mut Vec<u8>) -> Option<usize> {
-    let size = size as u64;
-    let decoder = StreamingDecoder::new_with_max_window_size(packed, size.max(ZSTD_WINDOW_BYTES)).ok()?;
-    decoder.take(size + 1).read_to_end(unpacked).ok()
+fn zstd(packed: &[u8], _: usize, unpacked: &mut Vec<u8>) -> Option<usize> {
+    // Padding may follow the frame.
+    let frame = packed.get(..zstd::zstd_safe::find_frame_compressed_size(packed).ok()?)?;
+    zstd::zstd_safe::decompress(unpacked, frame).ok()
 }
 
 /// The image of each module that the driver would load on `gpu`: the newest cubin that runs, else the newest such PTX.

@@ -19,19 +19,30 @@ pub use image::{Image, ImageKind, loaded};
 use super::{Error, limits};
 use crate::Arch;
 
-/// The starts of compressed archives: gzip, zip, zstd, xz and bzip2.
-const PACKED: [&[u8]; 5] = [b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY"];
+/// The starts of compressed archives: gzip, zip, zstd and xz.
+const PACKED: [&[u8]; 4] = [b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ"];
 
 /// Whether `bytes` starts as a file of GPU or host code does. Other binary files are searched too, if they are not text.
 pub(super) fn is_code(bytes: &[u8]) -> bool {
+    is_compiled(bytes) || is_packed(bytes)
+}
+
+/// Whether `bytes` starts as a program, a library, an object or a fatbin does.
+pub(crate) fn is_compiled(bytes: &[u8]) -> bool {
     let openings = [elf::MAGIC, &fatbin::OPENING[..4], b"!<arch>\n", b"!<thin>\n", b"MZ\x90", b"MZx"];
-    openings.iter().chain(&PACKED).any(|opening| bytes.starts_with(opening))
+    openings.iter().any(|opening| bytes.starts_with(opening))
+}
+
+/// Whether `bytes` starts as a compressed file does.
+pub(crate) fn is_packed(bytes: &[u8]) -> bool {
+    let is_bzip2 = matches!(bytes, [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..]);
+    is_bzip2 || PACKED.iter().any(|opening| bytes.starts_with(opening))
 }
 
 /// The images in a binary file, at least one.
 pub(super) fn images(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
-    if PACKED.iter().any(|opening| bytes.starts_with(opening)) {
-        return Err(Error::Unsupported("this is a compressed archive: unpack it first"));
+    if is_packed(bytes) {
+        return Err(Error::Unsupported("this is a compressed archive: give its path, or unpack it first"));
     }
     let mut images = Vec::new();
     if bytes.starts_with(b"!<") {

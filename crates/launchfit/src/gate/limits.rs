@@ -1,0 +1,68 @@
+//! The most that any kernel may need, whatever a baseline says.
+
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use super::tolerance::measures;
+use super::{Build, Error, Id, Measure};
+use crate::parse_size;
+
+/// Absolute limits on resources. By default there are none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ceilings(Vec<(Measure, u64)>);
+
+/// A resource of one kernel that is above its limit.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Excess {
+    /// The kernel.
+    #[serde(flatten)]
+    pub id: Id,
+    /// The resource.
+    pub resource: Measure,
+    /// How much the kernel needs.
+    pub amount: u64,
+    /// The most that passes.
+    pub limit: u64,
+}
+
+impl Ceilings {
+    /// What is above them, the largest first. It is an error if `build` does not give a resource that they name.
+    pub fn excesses(&self, build: &Build) -> Result<Vec<Excess>, Error> {
+        let mut excesses = Vec::new();
+        for (entry, &(resource, limit)) in
+            build.entries.iter().flat_map(|entry| self.0.iter().map(move |one| (entry, one)))
+        {
+            let kernel = &entry.kernel;
+            // Spills go to the stack, so a kernel without one has none.
+            let is_spill = matches!(resource, Measure::SpillStoreBytes | Measure::SpillLoadBytes);
+            let implied = (is_spill && kernel.stack_bytes == Some(0) && !kernel.stack_is_lower_bound).then_some(0);
+            let amount = resource.of(kernel).or(implied).ok_or_else(|| super::check::unread(resource, kernel))?;
+            excesses.extend((amount > limit).then(|| Excess { id: entry.id(), resource, amount, limit }));
+        }
+        excesses.sort_by(|a, b| (a.resource, b.amount, &a.id).cmp(&(b.resource, a.amount, &b.id)));
+        Ok(excesses)
+    }
+}
+
+/// The text is not a list of limits.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected amounts of registers, stack, spills and shared, such as `registers=64,spills=0`")]
+#[non_exhaustive]
+pub struct ParseCeilingsError;
+
+impl FromStr for Ceilings {
+    type Err = ParseCeilingsError;
+
+    /// Reads `registers=64,spills=0,shared=48KiB`.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut limits = Vec::new();
+        for part in text.split(',') {
+            let (name, amount) = part.split_once('=').ok_or(ParseCeilingsError)?;
+            let amount = parse_size(amount).map_err(|_| ParseCeilingsError)?;
+            limits.extend(measures(name).ok_or(ParseCeilingsError)?.iter().map(|&measure| (measure, amount)));
+        }
+        Ok(Self(limits))
+    }
+}

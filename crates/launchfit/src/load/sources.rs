@@ -1,0 +1,148 @@
+//! The files that a path stands for: itself, or those in a folder, an archive or a Python package.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use super::error::at;
+use super::{Error, FileError, archive};
+use crate::read::{self, limits};
+
+/// What stands before the name of an installed package.
+const PYTHON: &str = "python:";
+
+/// One file to read.
+pub(super) struct Source {
+    pub path: PathBuf,
+    /// What a message calls it.
+    pub label: PathBuf,
+    /// Its path within the build.
+    pub module: String,
+}
+
+/// What one path stands for.
+#[derive(Default)]
+pub(super) struct Sources {
+    pub files: Vec<Source>,
+    /// Whether it is a folder or an archive, in which a file may have no GPU code.
+    pub is_collection: bool,
+    unpacked: Vec<TempDir>,
+}
+
+impl Sources {
+    /// Modules are paths below `root`. With no root, they are below `path`.
+    pub fn find(path: &Path, root: Option<&Path>) -> Result<Self, Error> {
+        let module = root.map(|root| below(&absolute(path), root)).unwrap_or_default();
+        let mut sources = Self::default();
+        let source = Source { path: path.to_owned(), label: path.to_owned(), module };
+        if path.is_dir() {
+            sources.folder(&source, 0)?;
+        } else {
+            sources.file(source, 0)?;
+        }
+        Ok(sources)
+    }
+
+    fn file(&mut self, source: Source, depth: u64) -> Result<(), Error> {
+        // A pipe can be read only once.
+        let unpacked = source.path.is_file().then(|| archive::unpack(&source.path, is_wanted_member));
+        let Some(folder) = unpacked.transpose().map_err(at(&source.label))?.flatten() else {
+            self.files.push(source);
+            return Ok(());
+        };
+        limits::check("archives inside each other", depth as usize + 1, limits::NESTING).map_err(at(&source.label))?;
+        // A conda package keeps its files in an inner archive, whose name changes with each release.
+        let module = match source.module.rsplit_once('/').unwrap_or(("", &source.module)) {
+            (outer, name) if depth > 0 && name.ends_with(".tar.zst") => outer.to_owned(),
+            _ => source.module,
+        };
+        self.folder(&Source { path: folder.path().to_owned(), label: source.label, module }, depth + 1)?;
+        self.unpacked.push(folder);
+        Ok(())
+    }
+
+    /// Links to directories are not followed, so this cannot loop.
+    fn folder(&mut self, folder: &Source, depth: u64) -> Result<(), Error> {
+        self.is_collection = true;
+        let files = WalkDir::new(&folder.path).sort_by_file_name().into_iter().map(|entry| Ok(entry?.into_path()));
+        let mut files = files.collect::<io::Result<Vec<_>>>().map_err(at(&folder.label))?;
+        // An archive's members were chosen as it was unpacked.
+        files.retain(|path| if depth == 0 { is_wanted(path) } else { !has_extension(path, &["json"]) });
+        // A link to GPU code that leads nowhere stays, to be an error.
+        files.retain(|path| path.is_file() || !path.exists() && !is_library(path));
+        // A library's other names are links to it.
+        let is_alias = |path: &PathBuf| path.is_symlink() && is_library(path);
+        let mut seen: HashSet<_> =
+            files.iter().filter(|path| !is_alias(path)).filter_map(|path| path.canonicalize().ok()).collect();
+        files.retain(|path| !is_alias(path) || path.canonicalize().is_ok_and(|real| seen.insert(real)));
+        // Triton keeps each kernel as a cubin and as PTX, beside its metadata.
+        let is_beside = |path: &Path, extension| path.with_extension(extension).is_file();
+        files.retain(|path| !(has_extension(path, &["ptx"]) && is_beside(path, "cubin") && is_beside(path, "json")));
+        for path in files {
+            let inner = below(&path, &folder.path);
+            let module = if folder.module.is_empty() { inner.clone() } else { format!("{}/{inner}", folder.module) };
+            self.file(Source { label: folder.label.join(inner), module, path }, depth)?;
+        }
+        Ok(())
+    }
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
+}
+
+/// Whether it is named as PTX, a cubin or a fatbin is.
+pub(super) fn is_gpu_code(path: &Path) -> bool {
+    has_extension(path, &["ptx", "cubin", "fatbin"])
+}
+
+/// Whether it is named as a shared library is, with any version after the `.so`.
+pub(crate) fn is_library(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').ends_with(".so")
+        || has_extension(path, &["dll", "pyd"])
+}
+
+fn is_wanted(path: &Path) -> bool {
+    is_gpu_code(path) || is_library(path) || has_extension(path, &["whl", "conda"])
+}
+
+/// JSON may be Triton's metadata.
+fn is_wanted_member(path: &Path) -> bool {
+    let is_payload = path.to_str().is_some_and(|name| name.starts_with("pkg-") && name.ends_with(".tar.zst"));
+    is_wanted(path) || is_payload || has_extension(path, &["json"])
+}
+
+/// `path`, or for `python:NAME` where `python3` would import NAME from.
+pub(super) fn resolve(path: &Path) -> Result<Vec<PathBuf>, Error> {
+    const FIND: &str = "import importlib.util, json, sys
+spec = importlib.util.find_spec(sys.argv[1])
+print(json.dumps(list(spec.submodule_search_locations or [spec.origin])))";
+    let Some(name) = path.to_str().and_then(|text| text.strip_prefix(PYTHON)).filter(|_| !path.exists()) else {
+        return Ok(vec![path.to_owned()]);
+    };
+    let output = Command::new("python3").args(["-c", FIND, name]).output();
+    let output = output.map_err(|_| read::Error::Unsupported("`python3` cannot be run")).map_err(at(path))?;
+    serde_json::from_slice(&output.stdout).map_err(|_| at(path)(FileError::NoPackage))
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
+pub(super) fn common_directory(paths: &[PathBuf]) -> PathBuf {
+    let paths: Vec<_> = paths.iter().map(|path| absolute(path)).collect();
+    let mut candidates = paths.iter().take(1).flat_map(|first| first.ancestors());
+    let common = candidates.find(|folder| folder.is_dir() && paths.iter().all(|path| path.starts_with(folder)));
+    common.map(Path::to_owned).unwrap_or_default()
+}
+
+/// The path of `file` below `root`, written the same way on every system.
+fn below(file: &Path, root: &Path) -> String {
+    let parts = file.strip_prefix(root).unwrap_or(file).iter();
+    parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}

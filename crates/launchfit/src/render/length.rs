@@ -1,0 +1,41 @@
+//! How much of a long report to show.
+
+/// How much of a long report to show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    /// All of it.
+    Full,
+    /// What fits in the 65,536 characters of a pull request's comment.
+    Comment,
+    /// What can be read at a glance in a terminal with this many columns.
+    Screen(usize),
+}
+
+impl Length {
+    /// The most rows in a table.
+    pub(super) fn rows(self) -> usize {
+        match self {
+            Self::Full => usize::MAX,
+            Self::Comment => 30,
+            Self::Screen(_) => 7,
+        }
+    }
+
+    /// The most verdicts with their arithmetic.
+    pub(super) fn verdicts(self) -> usize {
+        match self {
+            Self::Full => usize::MAX,
+            Self::Comment => 5,
+            Self::Screen(_) => 3,
+        }
+    }
+
+    /// The room for a name, in a line of which `taken` columns are spoken for.
+    pub(super) fn room(self, taken: usize) -> usize {
+        match self {
+            Self::Full => usize::MAX / 2,
+            Self::Comment => 100,
+            Self::Screen(columns) => columns.saturating_sub(taken).clamp(24, 90),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Archives and folders, and the names that pick kernels from them.
+
+use std::io::{Cursor, Write};
+
+use crate::audit::FATBIN;
+use crate::project::{Project, column, log};
+
+fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in members {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+fn tar(name: &str, size: u64, bytes: &[u8]) -> Vec<u8> {
+    let (mut archive, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
+    header.set_size(size);
+    archive.append_data(&mut header, name, bytes).unwrap();
+    archive.into_inner().unwrap()
+}
+
+fn packed<W: Write>(mut encoder: W, bytes: &[u8], finish: fn(W) -> std::io::Result<Vec<u8>>) -> Vec<u8> {
+    encoder.write_all(bytes).unwrap();
+    finish(encoder).unwrap()
+}
+
+fn project() -> Project {
+    Project::new(&log(&[("a", 8)]))
+}
+
+#[test]
+fn every_kind_of_archive_reads_as_its_folder() {
+    const NAME: &str = "lib/libk.so.1";
+    let project = project();
+    project.write(&format!("folder/{NAME}"), FATBIN).write("folder/lib/libc.so", "GROUP ( libc.so.6 )");
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("libk.so.1", project.0.path().join("folder/lib/libk.so")).unwrap();
+    let expected = project.json("list folder");
+    assert!(column(&expected["kernels"], "module").iter().all(|module| module == NAME));
+    let plain = tar(NAME, FATBIN.len() as u64, FATBIN);
+    let zstd = zstd::encode_all(&plain[..], 1).unwrap();
+    for archive in [
+        zip(&[(NAME, FATBIN), ("k/__init__.py", b"")]),
+        zip(&[("metadata.json", b"{}"), ("pkg-k-1.0-0.tar.zst", &zstd)]),
+        packed(flate2::write::GzEncoder::new(Vec::new(), Default::default()), &plain, |encoder| encoder.finish()),
+        packed(bzip2::write::BzEncoder::new(Vec::new(), Default::default()), &plain, |encoder| encoder.finish()),
+        packed(liblzma::write::XzEncoder::new(Vec::new(), 1), &plain, |encoder| encoder.finish()),
+        zstd,
+        plain,
+    ] {
+        assert_eq!(project.write("archive", &archive).json("list archive"), expected);
+        project.write("archive", &archive[..archive.len() / 2]).says("list archive", 2, "error: archive: ");
+    }
+}
+
+#[test]
+fn an_archive_stays_in_its_folder_and_within_the_limits() {
+    let project = project();
+    let outside = project.0.path().join("outside.fatbin");
+    project.write("a.zip", zip(&[(outside.to_str().unwrap(), FATBIN), ("../../up.fatbin", FATBIN)]));
+    assert!(column(&project.json("list a.zip")["kernels"], "module").contains(&"up.fatbin".into()));
+    assert!(!outside.exists());
+    project.write("huge.tar", tar("k.cubin", 1 << 40, b"")).says("list huge.tar", 2, "too large");
+    let nested = (0..4).fold(FATBIN.to_vec(), |inner, _| zip(&[("k.whl", &inner)]));
+    project.write("deep.zip", nested).says("list deep.zip", 2, "archives inside each other");
+    project.write("log.zst", zstd::encode_all(&b"text"[..], 1).unwrap()).says("list log.zst", 2, "no tar archive");
+}
+
+#[test]
+fn a_damaged_library_leaves_the_answer_unknown_until_it_is_excluded() {
+    let project = project();
+    project.write("k.whl", zip(&[("good.so", FATBIN), ("bad.so", &FATBIN[..FATBIN.len() / 2])]));
+    project.says("audit k.whl --gpus h100", 2, "unknown: bad.so: ");
+    project.says("audit k.whl --gpus h100 --exclude bad.so", 0, "ok: ");
+}
+
+#[test]
+fn a_name_is_a_template_a_pattern_or_what_to_leave_out() {
+    let (fold4, fold8, scan) = ("_Z4foldILi4EEvPf", "_Z4foldILi8EEvPf", "_ZN3cub4scanEPf");
+    let project = Project::new(&log(&[(fold4, 8), (fold8, 96), (scan, 128), ("scuba", 8)]));
+    let symbols = |flags: &str| column(&project.json(&format!("list k.log {flags}"))["kernels"], "symbol");
+    assert_eq!(symbols("--kernel fold"), [fold4, fold8]);
+    assert_eq!(symbols("--kernel sc*"), [scan, "scuba"]);
+    assert_eq!(symbols("--exclude cub --exclude fold<4>"), [fold8, "scuba"]);
+    project.says("list k.log --kernel sc", 2, "matches 2 kernels");
+    project.says("list k.log --exclude old", 0, "matches nothing");
+    project.says("explain k.log --block 1024 --exclude cub --exclude *<8>", 0, "fits");
+    for name in ["fold", "f*"] {
+        let check = project.json(&format!("check k.log --baseline base.json --block {name}=1024"));
+        assert_eq!(column(&check["refusals"], "symbol"), [fold8]);
+    }
+}

@@ -1,0 +1,54 @@
+//! Reports on large builds, and what a check fails on.
+
+use crate::project::{CHECK, Project, column, log, record};
+
+/// 200 instances of one template, for each of `archs`.
+fn instances(archs: &[&str], registers: u32) -> String {
+    let one = |size| record(&format!("_Z4foldILi{size}EEvPf"), [registers, 0, 0, 0]);
+    let all: String = (0..200).map(one).collect();
+    archs.iter().map(|arch| all.replace("sm_90", arch)).collect()
+}
+
+#[test]
+fn a_diff_groups_instances_and_architectures() {
+    let project = Project::new(&instances(&["sm_80", "sm_86"], 64));
+    project.write("new.log", instances(&["sm_80", "sm_86", "sm_89"], 72) + &log(&[("fresh", 96)]));
+    let (_, text) = project.run("diff k.log new.log");
+    let lines: Vec<_> = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    for line in [
+        "201 of those added are for new architectures: sm_89, 90.",
+        "fold<…> ×200 sm_80,86 64 → 72 0 0 0 1,024 → 896 50% → 44%",
+        "fresh sm_90 96 0 0 0 640",
+    ] {
+        assert!(lines.iter().any(|found| found == line) && lines.len() < 20, "{text}");
+    }
+    assert!(project.run("diff k.log new.log --full").1.lines().count() > 400);
+    project.write("k.log", instances(&["sm_80", "sm_86", "sm_89"], 40));
+    let (status, text) = project.run(CHECK);
+    assert!(status == 0 && text.lines().count() <= 5 && text.contains("400 shrank; 200 not in the baseline"), "{text}");
+}
+
+#[test]
+fn cubs_kernels_stay_themselves_in_another_release() {
+    let project = Project::new(&log(&[("_ZN3cub17CUB_200302_800_NS4scanEPf", 32)]));
+    let diff = project.write("new.log", log(&[("_ZN3cub17CUB_200500_900_NS4scanEPf", 40)])).json("diff k.log new.log");
+    assert_eq!(column(&diff["changed"], "impact"), ["occupancy"]);
+}
+
+#[test]
+fn a_check_can_fail_only_on_a_lost_block() {
+    let project = Project::new(&log(&[("a", 32), ("b", 64)]));
+    project.write("k.log", log(&[("a", 64), ("b", 64)])).says(&format!("{CHECK} --fail-on launch"), 0, "ok: ");
+    let check = project.write("k.log", log(&[("a", 64), ("b", 65)])).json(&format!("{CHECK} --fail-on launch"));
+    assert_eq!([column(&check["regressions"], "name"), column(&check["tolerated"], "name")], [["b"], ["a"]]);
+}
+
+#[test]
+fn limits_hold_with_or_without_a_baseline() {
+    let project = Project::new(&(record("a", [64, 0, 0, 0]) + &record("b", [32, 16, 8, 0])));
+    project.says("check k.log --limit registers=64", 0, "2 kernels within the limits");
+    let check = project.json(&format!("{CHECK} --limit registers=63,spills=0"));
+    assert_eq!(column(&check["over_limit"], "amount"), [64, 8]);
+    project.says(&format!("{CHECK} --limit spills=0 --update"), 1, "was not written");
+    project.write("bare.log", "ptxas info : Used 40 registers").says("check bare.log --limit spills=0", 2, "spills");
+}
