@@ -61,11 +61,13 @@ impl Recorded {
     }
 }
 
-/// The launches in a report of `launchfit run`.
-pub fn recorded(path: &Path) -> Result<Vec<Recorded>, load::Error> {
+/// The launches in a report of `launchfit run`, and why some may be missing from it.
+pub fn recorded(path: &Path) -> Result<(Vec<Recorded>, Vec<String>), load::Error> {
     #[derive(Deserialize)]
     struct Report {
         kernels: Vec<Reported>,
+        #[serde(default)]
+        unknown: Vec<String>,
     }
     #[derive(Deserialize)]
     struct Reported {
@@ -86,7 +88,7 @@ pub fn recorded(path: &Path) -> Result<Vec<Recorded>, load::Error> {
     let report: Report = load::report(path)?;
     let shapes = report.kernels.into_iter().flat_map(|kernel| kernel.shapes);
     let launch = |shape: Shape| Some(Recorded::new(shape.kernel?, &shape.launch?, shape.gpu.and_then(|gpu| gpu.sms)));
-    Ok(shapes.filter_map(launch).collect())
+    Ok((shapes.filter_map(launch).collect(), report.unknown))
 }
 
 /// Whether the file at this path is one of NVIDIA's libraries.

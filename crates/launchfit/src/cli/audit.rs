@@ -64,6 +64,8 @@ pub struct Job<'a> {
     pub gpus: &'a [Gpus],
     pub blocks: &'a [(Option<String>, Dim3)],
     pub recorded: Vec<Recorded>,
+    /// Why launches may be missing from those.
+    pub gaps: Vec<String>,
     pub selection: &'a Selection,
     /// Whether the paths are all that a program loaded, of which only the kernels that it launched matter.
     pub is_for_run: bool,
@@ -100,22 +102,25 @@ impl Job<'_> {
         }
         ensure!(!build.entries.is_empty(), "the input has no kernels");
         build.declare_all(&self.blocks.iter().map(|(name, block)| (name.as_deref(), *block)).collect::<Vec<_>>())?;
+        build.unknown.extend(self.gaps);
         Ok((audit::audit(&build, &self.recorded, &gpus), build.notes))
     }
 }
 
 pub fn run(args: Args) -> Result<Output> {
-    let mut recorded = Vec::new();
+    let (mut recorded, mut gaps) = (Vec::new(), Vec::new());
     for path in &args.launches {
-        let launches = audit::recorded(path)?;
+        let (launches, unknown) = audit::recorded(path)?;
         ensure!(!launches.is_empty(), "{}: the report has no launches", label(path));
         recorded.extend(launches);
+        gaps.extend(unknown.iter().map(|gap| format!("{}: {gap}", label(path))));
     }
     let job = Job {
         paths: &args.paths,
         gpus: &args.gpus,
         blocks: &args.block,
         recorded,
+        gaps,
         selection: &args.selection,
         is_for_run: false,
     };

@@ -121,14 +121,11 @@ fn replay(
         gpus,
         blocks: &[],
         recorded,
+        gaps: log.gaps(),
         selection: &Default::default(),
         is_for_run: true,
     };
-    let (mut audit, notes) = job.run()?;
-    if log.overflowed {
-        audit.unknown.push("the run had more kinds of launch than are kept".to_owned());
-        audit.outcome = audit.outcome.max(launchfit::Outcome::Unknown);
-    }
+    let (audit, notes) = job.run()?;
     let full = super::output::FullOption::default();
     let length = full.length(None);
     let mut document = render::audit(&audit, length);

@@ -14,7 +14,8 @@ pub enum News<'a> {
     CannotWatch(String),
 }
 
-/// Launches of one kernel that differ in nothing but their grid and the state of memory. The first stands for all.
+/// Launches of one kernel that differ in nothing but their grid and the state of memory. The first stands for all,
+/// or of cooperative ones that succeed, the largest.
 pub struct Entry {
     pub kernel: Kernel,
     pub launch: Launch,
@@ -110,6 +111,11 @@ impl Log {
         let violations = entry.verdict.iter().flat_map(|verdict| &verdict.violations);
         let key = (seen, violations.map(|violation| violation.resource).collect());
         if let Some(&index) = self.indices.get(&key) {
+            let known = &mut self.entries[index as usize];
+            let blocks = |entry: &Entry| entry.launch.grid.map(Dim3::count);
+            if entry.launch.cooperative && !entry.failed() && blocks(&entry) > blocks(known) {
+                *known = entry;
+            }
             return (Some(index), None);
         }
         // Half of the counters are kept for failures.
@@ -126,6 +132,15 @@ impl Log {
     /// Takes note that a process runs unwatched. It is news the first time for each reason.
     pub fn cannot_watch(&mut self, reason: String) -> Option<News<'_>> {
         self.obstacles.insert(reason.clone()).then_some(News::CannotWatch(reason))
+    }
+
+    /// Why launches may be missing from it.
+    pub fn gaps(&self) -> Vec<String> {
+        let gaps = [
+            self.overflowed.then_some("the run had more kinds of launch than are kept"),
+            (!self.obstacles.is_empty()).then_some("a process of the run could not be watched"),
+        ];
+        gaps.into_iter().flatten().map(str::to_owned).collect()
     }
 
     /// Whether something stood in the way of watching, and no process got past it.
@@ -162,6 +177,6 @@ mod tests {
         };
         let kept = (0..COUNTERS as u32).filter_map(|bytes| add(bytes, 0)).count();
         assert_eq!((kept, add(0, 701)), (COUNTERS / 2, Some(kept as u32)));
-        assert!(log.overflowed);
+        assert_eq!(log.gaps(), ["the run had more kinds of launch than are kept"]);
     }
 }

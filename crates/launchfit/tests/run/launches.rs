@@ -189,3 +189,9 @@ pub fn replays_launches_on_other_gpus(rig: &Rig) {
     ran.says(&["1 would refuse a launch", "on RTX 4090: out of shared memory"]);
     assert_eq!(ran.status.code(), Some(1));
 }
+
+pub fn reports_the_largest_cooperative_grid(rig: &Rig) {
+    rig.watch("--report grids.json", "load=light block=256 grid=2 together grid=90 together grid=5 together");
+    let shapes = &report(rig, "grids.json")["kernels"][0]["shapes"];
+    assert_eq!((&shapes[0]["launch"]["grid"], &shapes[0]["count"]), (&json!([90, 1, 1]), &json!(3)));
+}

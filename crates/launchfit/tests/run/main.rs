@@ -55,6 +55,7 @@ const ON_MOCK: &[Case] = cases![
     process::a_request_to_stop_reaches_the_program,
     process::a_report_replaces_only_a_report,
     launches::replays_launches_on_other_gpus,
+    launches::reports_the_largest_cooperative_grid,
     launches::diff_reads_the_report,
     launches::reports_a_null_kernel,
     launches::the_manual_shows_real_output,

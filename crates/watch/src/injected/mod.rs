@@ -125,8 +125,8 @@ impl Watcher {
         // SAFETY: only a launch has this result.
         let symbol = (call.result == INVALID_CONFIGURATION).then(|| unsafe { call.symbol() });
         let mut key = Key { context: call.context, result: call.result, launch: launch.clone(), symbol };
-        if call.result == 0 {
-            // Grids follow the size of the data, and say nothing about a kernel that launches.
+        if call.result == 0 && !launch.call.cooperative {
+            // Grids follow the size of the data, and only a cooperative one could be too large for another GPU.
             key.launch.call.grid = [0; 3];
         }
         let described = self.described.read();

@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use crate::render::kernels_json;
 use crate::{Kernel, Verdict};
 use serde::Serialize;
 
 use crate::watch::{Entry, Log};
+
+#[derive(Serialize)]
+struct Report<'a> {
+    kernels: Vec<Reported<'a>>,
+    unknown: Vec<String>,
+}
 
 #[derive(Serialize)]
 struct Reported<'a> {
@@ -33,8 +38,8 @@ pub fn json(log: &Log) -> String {
     for entry in log.entries.iter().filter(|entry| !entry.kernel.symbol.is_empty()) {
         groups.entry((&entry.kernel.symbol, entry.kernel.arch)).or_default().push(entry);
     }
-    let kernels: Vec<_> = groups.values().filter_map(|entries| reported(entries)).collect();
-    kernels_json(&kernels)
+    let kernels = groups.values().filter_map(|entries| reported(entries)).collect();
+    crate::render::json(&Report { kernels, unknown: log.gaps() })
 }
 
 fn reported<'a>(entries: &[&'a Entry]) -> Option<Reported<'a>> {
