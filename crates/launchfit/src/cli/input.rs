@@ -1,6 +1,7 @@
 //! Reads a command's files, with a progress bar on the terminal if that takes a while.
 
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -33,9 +34,13 @@ fn with_progress(paths: &[PathBuf], request: Request<'_>, read: Loader) -> Resul
         return Ok(read(paths, request)?);
     }
     let style = ProgressStyle::with_template("{spinner} {wide_bar} {bytes} of {total_bytes} of GPU code, {elapsed}")?;
-    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    // How much code there is shows only once an archive is unpacked.
+    let opening = ProgressStyle::with_template("{spinner} opening the input, {elapsed}")?;
+    let (bar, found) = (ProgressBar::no_length().with_style(opening), Once::new());
+    let bar = bar.with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(TICK);
     let progress = |found_bytes, read_bytes| {
+        found.call_once(|| bar.set_style(style.clone()));
         bar.update(|state| state.set_len(state.len().unwrap_or(0) + found_bytes));
         bar.inc(read_bytes);
     };

@@ -71,12 +71,19 @@ pub(crate) fn kin(entry: &Entry) -> (Option<String>, String) {
     };
     let lasting = |path: &String| {
         let parts = path.split('/').filter(|part| !is_hash(part));
-        // A library's name also holds its version, or that of Python.
-        let parts =
-            parts.map(|part| part.split_once('.').filter(|_| is_library(part.as_ref())).map_or(part, |cut| cut.0));
-        parts.collect::<Vec<_>>().join("/")
+        parts.map(without_version).collect::<Vec<_>>().join("/")
     };
     (entry.module.as_ref().map(lasting), lasting_name(entry))
+}
+
+/// The name of a package or a library also holds its version, or that of Python.
+fn without_version(file: &str) -> String {
+    let fields: Vec<_> = file.split('-').collect();
+    match &fields[..] {
+        [name, _version, tags @ ..] if file.ends_with(".whl") => format!("{name}-{}", tags.join("-")),
+        [name @ .., _version, _build] if file.ends_with(".conda") => name.join("-"),
+        _ => file.split_once('.').filter(|_| is_library(file.as_ref())).map_or(file, |cut| cut.0).to_owned(),
+    }
 }
 
 /// nvcc names what is local to a file after the file's path. Older baselines hold such names still mangled.

@@ -72,6 +72,8 @@ impl Sources {
         let mut files = files.collect::<io::Result<Vec<_>>>().map_err(at(&folder.label))?;
         // An archive's members were chosen as it was unpacked.
         files.retain(|path| if depth == 0 { is_wanted(path) } else { !has_extension(path, &["json"]) });
+        // macOS keeps a file's attributes in another of the same extension.
+        files.retain(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._")));
         // A link to GPU code that leads nowhere stays, to be an error.
         files.retain(|path| path.is_file() || !path.exists() && !is_library(path));
         // A library's other names are links to it.

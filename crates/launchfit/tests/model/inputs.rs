@@ -42,7 +42,7 @@ fn every_kind_of_archive_reads_as_its_folder() {
     let plain = tar(NAME, FATBIN.len() as u64, FATBIN);
     let zstd = zstd::encode_all(&plain[..], 1).unwrap();
     for archive in [
-        zip(&[(NAME, FATBIN), ("k/__init__.py", b"")]),
+        zip(&[(NAME, FATBIN), ("k/__init__.py", b""), ("__MACOSX/._k.cubin", b"\0\x05\x16\x07")]),
         zip(&[("metadata.json", b"{}"), ("pkg-k-1.0-0.tar.zst", &zstd)]),
         packed(flate2::write::GzEncoder::new(Vec::new(), Default::default()), &plain, |encoder| encoder.finish()),
         packed(bzip2::write::BzEncoder::new(Vec::new(), Default::default()), &plain, |encoder| encoder.finish()),
@@ -74,6 +74,17 @@ fn a_damaged_library_leaves_the_answer_unknown_until_it_is_excluded() {
     project.write("k.whl", zip(&[("good.so", FATBIN), ("bad.so", &FATBIN[..FATBIN.len() / 2])]));
     project.says("audit k.whl --gpus h100", 2, "unknown: bad.so: ");
     project.says("audit k.whl --gpus h100 --exclude bad.so", 0, "ok: ");
+}
+
+#[test]
+fn a_baseline_holds_the_next_release_of_several_wheels() {
+    let (project, wheel) = (project(), zip(&[("k.so", FATBIN)]));
+    for version in ["1.0", "1.1"] {
+        project.write(&format!("{version}/k-{version}-cp311.whl"), &wheel);
+        project.write(&format!("{version}/k-{version}-cp312.whl"), &wheel);
+    }
+    let diff = project.json("diff 1.0 1.1");
+    assert_eq!(diff["unchanged"], column(&project.json("list 1.1")["kernels"], "name").len());
 }
 
 #[test]

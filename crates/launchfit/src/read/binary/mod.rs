@@ -42,7 +42,9 @@ pub(crate) fn is_packed(bytes: &[u8]) -> bool {
 /// The images in a binary file, at least one.
 pub(super) fn images(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
     if is_packed(bytes) {
-        return Err(Error::Unsupported("this is a compressed archive: give its path, or unpack it first"));
+        return Err(Error::Unsupported(
+            "this is a compressed archive: unpack it first, or give its path to `list`, `explain`, `audit`, `diff` or `check`",
+        ));
     }
     let mut images = Vec::new();
     if bytes.starts_with(b"!<") {
