@@ -76,7 +76,10 @@ fn check(signature: &Signature, options: &Options) -> Result<()> {
         let name = &signature.ident;
         (parameter.span(), format!("a generic kernel needs its instances: `#[kernel(instances({name}_f32 = <f32>))]`"))
     } else if let Some((_, arguments)) = options.instances.iter().find(|instance| instance.1.args.len() != count) {
-        (arguments.span(), format!("an instance gives one value for each generic parameter, and the kernel has {count}"))
+        (
+            arguments.span(),
+            format!("an instance gives one value for each generic parameter, and the kernel has {count}"),
+        )
     } else if let ReturnType::Type(_, result) = &signature.output {
         (result.span(), "a kernel returns nothing: write its result to an `Output<T>` or a `&Cell<T>`".into())
     } else if let Some(keyword) = signature.asyncness {

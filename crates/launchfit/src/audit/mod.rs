@@ -82,6 +82,7 @@ fn row(build: &Build, kernels: &[Versions<'_>], plans: &Plans<'_>, gpu: &Gpu) ->
         gpu: gpu.name().to_owned(),
         arch: gpu.arch(),
         code,
+        is_compiled_again: kernels.iter().all(Versions::is_compiled_at_run_time),
         outcome: Outcome::Refused,
         cubin_count,
         ptx_count,

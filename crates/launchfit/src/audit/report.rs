@@ -27,6 +27,9 @@ pub struct Row {
     pub gpu: String,
     pub arch: crate::Arch,
     pub code: Coverage,
+    /// Whether all kernels are Triton's, which compiles them from their source for each GPU.
+    #[serde(skip)]
+    pub is_compiled_again: bool,
     pub outcome: Outcome,
     /// How many kernels it loads as cubins, how many it compiles, and how many it has no code for.
     pub cubin_count: usize,

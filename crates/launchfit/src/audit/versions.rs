@@ -75,7 +75,7 @@ impl<'a> Versions<'a> {
         let most = self.kernels().filter_map(|other| other.registers).max().unwrap_or(0);
         match kernel.registers {
             Some(..=EMPTY_REGISTERS) => most > EMPTY_REGISTERS,
-            Some(..=PRINTING_REGISTERS) => most > 4 * PRINTING_REGISTERS,
+            Some(..=PRINTING_REGISTERS) => most >= 3 * PRINTING_REGISTERS,
             _ => false,
         }
     }

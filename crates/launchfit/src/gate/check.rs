@@ -124,7 +124,10 @@ pub(super) fn unread(measure: Measure, kernel: &Kernel) -> Error {
         Measure::Registers => ("register count", "give the compiled file, or the whole log"),
         Measure::StackBytes => ("stack", "give the compiled file, or the whole log"),
         Measure::StaticSharedBytes => ("shared memory", "give the linked file, or the whole log"),
-        _ => ("size of the spills", "only ptxas reports spills: give its log or the PTX, here and for the baseline"),
+        _ => (
+            "size of the spills",
+            "only ptxas reports spills: give its log or the PTX, also for a baseline, or check `stack`, which holds them",
+        ),
     };
     Error::Unknown { kernel: kernel.name.clone(), what, notes: vec![hint.to_owned()] }
 }

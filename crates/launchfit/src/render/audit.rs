@@ -11,6 +11,9 @@ use crate::Outcome;
 use crate::audit::{Audit, Coverage, Risk, Row, Sign, Warning};
 use crate::model::select::family;
 
+/// About the most that a row of findings takes beside its kernel.
+const GPUS_AND_WORDS: usize = 75;
+
 /// A row for each GPU, then the refusals, then the warnings.
 pub fn audit(audit: &Audit, length: Length) -> Document {
     let mut document = Document::new();
@@ -51,13 +54,6 @@ pub fn audit(audit: &Audit, length: Length) -> Document {
         };
         document.message(Tone::Note, format!("no code for {gpus} in {files}"));
     }
-    if audit.foreign_launch_count > 0 {
-        let launches = number(audit.foreign_launch_count as u64);
-        document.message(
-            Tone::Note,
-            format!("recorded launches of kernels outside the input, whose registers were not checked: {launches}"),
-        );
-    }
     for assumption in &audit.assumptions {
         document.message(Tone::Note, *assumption);
     }
@@ -93,12 +89,26 @@ fn headline(document: &mut Document, audit: &Audit) {
         Outcome::Fits => (Tone::Ok, "each has code, and none would refuse a launch".to_owned()),
     };
     document.message(tone, format!("predicted for {kernels}{launches} on {all}: {findings}"));
+    if let Some(text) = left_out(audit) {
+        document.message(Tone::Warning, text);
+    }
+}
+
+/// Words on the recorded launches that the answer does not cover.
+pub(super) fn left_out(audit: &Audit) -> Option<String> {
+    let launches = match audit.foreign_launch_count {
+        0 => return None,
+        1 => "1 more launch".to_owned(),
+        many => format!("{} more launches", number(many as u64)),
+    };
+    Some(format!("not checked for registers: {launches}, of kernels from a JIT or a library outside the input"))
 }
 
 fn code(row: &Row) -> String {
     let loaded = (row.cubin_count + row.ptx_count) as u64;
     match row.code {
         Coverage::Cubin => "cubins".to_owned(),
+        Coverage::Ptx if row.is_compiled_again => "what Triton compiles".to_owned(),
         Coverage::Ptx if row.cubin_count == 0 => "PTX, through the JIT".to_owned(),
         Coverage::Ptx => format!("cubins, and PTX for {}", count(row.ptx_count as u64, "kernel")),
         Coverage::Partial => format!("{} of {} kernels", number(loaded), number(loaded + row.missing_count as u64)),
@@ -131,7 +141,8 @@ fn more(document: &mut Document, all: usize, shown: usize) {
 /// A table of findings: each has a kernel's name, words on it and a GPU. A template's instances share a row.
 fn findings(document: &mut Document, audit: &Audit, length: Length, heading: &str, found: &[(&str, String, &Row)]) {
     let mut groups = group(found, |(name, words, _)| (*name, words.as_str()));
-    if groups.len() > length.rows() {
+    let is_by_family = groups.len() > length.rows();
+    if is_by_family {
         groups = group(found, |(name, ..)| family(name));
     }
     let all = groups.len();
@@ -139,14 +150,16 @@ fn findings(document: &mut Document, audit: &Audit, length: Length, heading: &st
     let gpus = |group: &[&(_, _, &Row)]| {
         let rows = audit.gpus.iter().filter(|row| group.iter().any(|found| found.2.gpu == row.gpu));
         let (gpus, many) = (names(rows.clone(), audit), rows.count());
-        if many > 4 && many < audit.gpus.len() && length != Length::Full { format!("{many} GPUs") } else { gpus }
+        let few = if length.is_tight(GPUS_AND_WORDS) { 1 } else { 4 };
+        if many > few && many < audit.gpus.len() && length != Length::Full { format!("{many} GPUs") } else { gpus }
     };
     let cells: Vec<_> = groups.iter().map(|group| [gpus(group), group[0].1.clone()]).collect();
     let width = |index: usize| cells.iter().map(|cells| cells[index].chars().count() + 2).max().unwrap_or(0);
     let room = length.room(width(0) + width(1));
     let kernels: Vec<_> = groups.iter().map(|group| instances(group.iter().map(|found| found.0))).collect();
     let short = shorten(kernels.iter().flatten().copied(), room);
-    let mut table = Table::new(&[("kernel", Code), ("on", Left), ("why", Left)]);
+    let mut table =
+        Table::new(&[("kernel", Code), ("on", Left), (if is_by_family { "why, for the first" } else { "why" }, Left)]);
     for (names, cells) in kernels.iter().zip(cells) {
         table.row([label(names, &short, room)].into_iter().chain(cells));
     }

@@ -1,5 +1,6 @@
 //! Diffs and checks as reports.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -80,6 +81,10 @@ impl Report {
 
     fn movements(&mut self, heading: &str, movements: &[Movement]) {
         let columns = [("resource", Left), ("baseline", Right), ("now", Right), ("allowed", Right)];
+        let mut movements: Vec<_> = movements.iter().collect();
+        if movements.len() > self.length.rows() {
+            movements.sort_by_key(|moved| (moved.resource, Reverse(moved.old.abs_diff(moved.new))));
+        }
         let rows = movements.iter().map(|moved| {
             (
                 &moved.id,

@@ -23,6 +23,9 @@ pub fn json(body: &impl Serialize) -> String {
 pub(super) fn pretty(object: &impl Serialize) -> String {
     let text = serde_json::to_string_pretty(object).expect("the body is a JSON object");
     // JSON escapes only ASCII controls, but a terminal acts on some others too.
+    if text.is_ascii() && !text.contains('\x7f') {
+        return text + "\n";
+    }
     let mut safe = String::with_capacity(text.len() + 1);
     for c in text.chars() {
         match c != '\n' && acts(c) {

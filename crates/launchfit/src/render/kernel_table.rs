@@ -40,22 +40,21 @@ pub(super) fn section(
     let modules: BTreeSet<_> = groups.iter().flatten().filter_map(|(id, _)| id.module.as_deref()).collect();
     let has_modules =
         modules.len() > usize::from(is_by_family || matches!(length, Length::Screen(_)) && rows.len() > length.rows());
-    let leading = [("module", Code), ("kernel", Code), ("arch", Left)];
-    let columns = [&leading[usize::from(!has_modules)..], columns].concat();
-    let mut lines: Vec<Vec<_>> = Vec::new();
-    for group in &groups {
-        let modules: BTreeSet<_> = group.iter().filter_map(|(id, _)| id.module.as_deref()).collect();
-        let module = match modules.first() {
-            Some(module) if modules.len() == 1 => tail(module, length.room(0) / 3),
-            Some(_) => format!("{} files", modules.len()),
-            None => String::new(),
-        };
-        let leading = [module, String::new(), archs(group.iter().filter_map(|(id, _)| id.arch))];
-        lines.push(leading.into_iter().skip(usize::from(!has_modules)).chain(group[0].1.iter().cloned()).collect());
+    let mut columns = [&[("kernel", Code), ("arch", Left)], columns].concat();
+    let line = |group: &Vec<&Row<'_>>| {
+        [vec![String::new(), archs(group.iter().filter_map(|(id, _)| id.arch))], group[0].1.clone()].concat()
+    };
+    let mut lines: Vec<_> = groups.iter().map(line).collect();
+    let longest = groups.iter().map(|group| group[0].0.name.chars().count()).max().unwrap_or(0);
+    if length.is_tight(taken(&columns, &lines)) && length.room(taken(&columns, &lines)) < longest {
+        narrow(&mut columns, &mut lines);
     }
-    let width =
-        |index: usize| lines.iter().map(|line| line[index].chars().count()).fold(columns[index].0.len(), usize::max);
-    let room = length.room((0..columns.len()).map(|index| width(index) + 2).sum::<usize>() - "kernel".len());
+    if has_modules {
+        let room = length.room(taken(&columns, &lines)) / 2;
+        columns.insert(0, ("module", Code));
+        lines.iter_mut().zip(&groups).for_each(|(line, group)| line.insert(0, module(group, room)));
+    }
+    let room = length.room(taken(&columns, &lines));
     let names: Vec<_> = groups.iter().map(|group| instances(group.iter().map(|(id, _)| &*id.name))).collect();
     let short = shorten(names.iter().filter(|names| names.len() == 1).flatten().copied(), room);
 
@@ -67,6 +66,36 @@ pub(super) fn section(
     document.heading(heading).table(table);
     if !hidden.is_empty() {
         document.paragraph(format!("and {} more", number(hidden.len() as u64)));
+    }
+}
+
+/// The width of a table, without its kernels' names.
+fn taken(columns: &[(&str, Align)], lines: &[Vec<String>]) -> usize {
+    let width =
+        |index: usize| lines.iter().map(|line| line[index].chars().count()).fold(columns[index].0.len(), usize::max);
+    (0..columns.len()).map(|index| width(index) + 2).sum::<usize>() - "kernel  ".len()
+}
+
+/// Shortens the headings, and drops the figures that are unknown, or that stay the same while others change.
+fn narrow(columns: &mut Vec<(&str, Align)>, lines: &mut [Vec<String>]) {
+    let changes = |cell: &String| cell.contains('→') || cell.contains("refused") || cell.contains("launches");
+    let is_diff = lines.iter().flatten().any(changes);
+    for index in (2..columns.len()).rev() {
+        columns[index].0 = columns[index].0.trim_start_matches("largest ").trim_start_matches("best ");
+        if lines.iter().all(|line| line[index] == "-" || is_diff && !changes(&line[index])) {
+            columns.remove(index);
+            lines.iter_mut().for_each(|line| drop(line.remove(index)));
+        }
+    }
+}
+
+/// The file of some rows, or how many there are.
+fn module(group: &[&Row<'_>], room: usize) -> String {
+    let modules: BTreeSet<_> = group.iter().filter_map(|(id, _)| id.module.as_deref()).collect();
+    match modules.first() {
+        Some(module) if modules.len() == 1 => tail(module, room),
+        Some(_) => format!("{} files", modules.len()),
+        None => String::new(),
     }
 }
 

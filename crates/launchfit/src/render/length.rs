@@ -30,6 +30,11 @@ impl Length {
         }
     }
 
+    /// Whether a line of which `taken` columns are spoken for leaves a name too little.
+    pub(super) fn is_tight(self, taken: usize) -> bool {
+        self.room(taken) < 40
+    }
+
     /// The room for a name, in a line of which `taken` columns are spoken for.
     pub(super) fn room(self, taken: usize) -> usize {
         match self {

@@ -16,14 +16,16 @@ pub(super) fn shorten<'a>(names: impl IntoIterator<Item = &'a str>, width: usize
         let cut = |name: &'a str| if bare.len() < instances.len() { name } else { without_parameters(name) };
         let rests: Vec<_> =
             instances.iter().map(|name| cut(name).split_once(family).map_or("", |parts| parts.1)).collect();
-        let is_short = |rest: &&str| family.chars().count() + rest.chars().count() <= width;
+        // Arguments tell more than namespaces do.
+        let own = family.rsplit("::").next().unwrap_or(family).chars().count();
+        let is_short = |rest: &&str| own + rest.chars().count() <= width;
         let rests = if rests.iter().all(is_short) {
             rests.into_iter().map(str::to_owned).collect()
         } else {
             differences(&rests)
         };
         for (&name, rest) in instances.iter().zip(rests) {
-            let room = width.saturating_sub(rest.chars().count()).max(width * 2 / 3);
+            let room = width.saturating_sub(rest.chars().count()).max(own.min(width * 2 / 3));
             let path = function(family, room);
             let rest = clip(&rest, width.saturating_sub(path.chars().count()));
             short.insert(name, if name.chars().count() <= width { name.to_owned() } else { path + &rest });
@@ -68,7 +70,10 @@ fn differences(texts: &[&str]) -> Vec<String> {
 
 /// A function's name, with as much of its namespaces as fits.
 pub(super) fn function(family: &str, width: usize) -> String {
-    if family.contains("::") { tail(&without_releases(family), width) } else { clip(family, width) }
+    let whole = without_releases(family);
+    let parts: Vec<_> = whole.split("::").filter(|&part| part != "(anonymous namespace)").collect();
+    let mut paths = (0..parts.len()).map(|start| parts[start..].join("::"));
+    paths.find(|path| path.chars().count() <= width).unwrap_or_else(|| clip(parts.last().unwrap_or(&family), width))
 }
 
 /// The end of a path.
@@ -99,5 +104,14 @@ mod tests {
         let short = shorten(names.iter().map(String::as_str), 30);
         let short = names.each_ref().map(|name| short[name.as_str()].as_str());
         assert_eq!(short, ["ns::fold<…float,…4,…>", "ns::fold<…double,…4,…>", "ns::fold<…double,…8,…>", "blur(int)"]);
+    }
+
+    #[test]
+    fn namespaces_go_before_arguments() {
+        let name = "void at::native::(anonymous namespace)::pool<double, int>(double*)";
+        assert_eq!(
+            [30, 20].map(|width| shorten([name], width)[name].clone()),
+            ["at::native::pool<double, int>", "pool<double, int>"]
+        );
     }
 }

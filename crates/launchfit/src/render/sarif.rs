@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::audit::{title, why};
+use super::audit::{left_out, title, why};
 use super::gate::measure;
 use super::json::pretty;
 use super::number;
@@ -86,6 +86,7 @@ impl<'a> Run<'a> {
 pub fn audit_sarif(audit: &Audit, input: &str) -> String {
     let mut run = Run::new(input);
     run.gaps.clone_from(&audit.unknown);
+    left_out(audit).inspect(|text| run.add("unchecked_launches", "warning", text, None, None));
     for row in &audit.gpus {
         let gpu = format!("{} ({})", row.gpu, row.arch);
         if row.code == Coverage::None {

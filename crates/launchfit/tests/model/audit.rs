@@ -56,7 +56,18 @@ fn what_cannot_be_known_is_not_passed() {
     );
     project.says("audit k.log --gpus rtx5090", 2, "give the binary");
     project.says("audit lib.json --gpus h100 --launches run.json", 2, "none of the recorded launches");
+    project.says("audit lib.json --gpus h100 --launches run.json", 2, "not checked for registers: 1 more launch,");
     project.says("audit lib.json --launches lib.json", 2, "not a report of `launchfit run`");
+}
+
+#[test]
+fn a_report_that_lacks_launches_is_not_passed() {
+    let project = project(&[cubin("a", "sm_90", 8)], &[("a", json!({}))]);
+    let line = "audit lib.json --gpus h100 --launches run.json";
+    project.says(line, 0, "ok: ");
+    let report = serde_json::from_slice(&std::fs::read(project.0.path().join("run.json")).unwrap()).unwrap();
+    project.write("run.json", with(report, "unknown", json!(["too many"])).to_string());
+    project.says(line, 2, "unknown: run.json: too many");
 }
 
 #[test]

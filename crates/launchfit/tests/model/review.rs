@@ -29,6 +29,28 @@ fn a_diff_groups_instances_and_architectures() {
 }
 
 #[test]
+fn a_narrow_terminal_keeps_what_changed() {
+    let build = |registers| {
+        let mut kernel = launchfit::Kernel::new("_ZN9cufinufft12spreadinterp22interp_3d_nupts_drivenILi4EEEvPf");
+        (kernel.arch, kernel.registers) = ("sm_90".parse().ok(), Some(registers));
+        launchfit::gate::Build::from_iter([kernel])
+    };
+    let diff = launchfit::gate::diff(&build(64), &build(255), None);
+    let text = launchfit::render::diff(&diff, launchfit::render::Length::Screen(80)).to_string();
+    assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
+    assert!(text.contains("interp_3d_nupts_driven<4>") && text.contains("1,024 → 256"), "{text}");
+}
+
+#[test]
+fn a_long_check_leads_with_the_largest_growth() {
+    let names: Vec<_> = (0..20).map(|index| format!("k{index:02}")).collect();
+    let build =
+        |registers: fn(u32) -> u32| log(&Vec::from_iter(names.iter().map(String::as_str).zip((0..).map(registers))));
+    let (_, text) = Project::new(&build(|_| 32)).write("k.log", build(|index| 33 + index)).run(CHECK);
+    assert!(text.contains("k19") && !text.contains("k00"), "{text}");
+}
+
+#[test]
 fn cubs_kernels_stay_themselves_in_another_release() {
     let project = Project::new(&log(&[("_ZN3cub17CUB_200302_800_NS4scanEPf", 32)]));
     let diff = project.write("new.log", log(&[("_ZN3cub17CUB_200500_900_NS4scanEPf", 40)])).json("diff k.log new.log");
