@@ -118,7 +118,7 @@ fn code(row: &Row) -> String {
 }
 
 /// The findings of one kind, each with its GPU.
-fn each<'a, T>(audit: &'a Audit, of: impl Fn(&'a Row) -> &'a Vec<T>) -> Vec<(&'a Row, &'a T)> {
+pub(super) fn each<'a, T>(audit: &'a Audit, of: impl Fn(&'a Row) -> &'a Vec<T>) -> Vec<(&'a Row, &'a T)> {
     audit.gpus.iter().flat_map(|row| of(row).iter().map(move |item| (row, item))).collect()
 }
 

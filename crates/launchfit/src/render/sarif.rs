@@ -1,16 +1,18 @@
 //! Findings as SARIF 2.1.0, for code scanning.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::audit::{left_out, title, why};
+use super::audit::{each, left_out, title, why};
 use super::gate::measure;
 use super::json::pretty;
-use super::number;
+use super::kernel_table::group;
+use super::names::shorten;
+use super::{Length, number};
 use crate::Verdict;
-use crate::audit::{Audit, Coverage};
+use crate::audit::{Audit, Coverage, Row};
 use crate::gate::Check;
 use crate::inspect::{Inspection, Location};
 use crate::load::Id;
@@ -20,6 +22,8 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'
 /// One run of the tool. A finding with no source line is placed in `input`.
 struct Run<'a> {
     input: &'a str,
+    /// What a message calls each kernel. The finding's logical location has the whole name.
+    names: HashMap<&'a str, String>,
     results: Vec<Value>,
     /// What could not be checked.
     gaps: Vec<String>,
@@ -37,7 +41,12 @@ fn uri(path: &str) -> String {
 
 impl<'a> Run<'a> {
     fn new(input: &'a str) -> Self {
-        Self { input, results: Vec::new(), gaps: Vec::new() }
+        Self::about(input, [])
+    }
+
+    fn about(input: &'a str, kernels: impl IntoIterator<Item = &'a String>) -> Self {
+        let names = shorten(kernels.into_iter().map(String::as_str), Length::Comment.room(0));
+        Self { input, names, results: Vec::new(), gaps: Vec::new() }
     }
 
     fn add(&mut self, rule: &str, level: &str, text: &str, kernel: Option<&str>, line: Option<&Location>) {
@@ -55,14 +64,16 @@ impl<'a> Run<'a> {
     }
 
     fn refusal(&mut self, verdict: &Verdict) {
-        let text = verdict.to_string();
-        self.add("refused_launch", "error", text.trim_start_matches("error: "), Some(&verdict.kernel.name), None);
+        let (name, mut short) = (verdict.kernel.name.as_str(), verdict.clone());
+        short.kernel.name.clone_from(&self.names[name]);
+        self.add("refused_launch", "error", short.to_string().trim_start_matches("error: "), Some(name), None);
     }
 
     fn failure(&mut self, rule: &str, Id { module, name, arch }: &Id, what: &str) {
         let module = module.as_ref().map(|module| format!(" in {module}")).unwrap_or_default();
         let arch = arch.map(|arch| format!(" for {arch}")).unwrap_or_default();
-        self.add(rule, "error", &format!("{name}{module}{arch}: {what}"), Some(name), None);
+        let text = format!("{}{module}{arch}: {what}", self.names[name.as_str()]);
+        self.add(rule, "error", &text, Some(name), None);
     }
 
     fn finish(self) -> String {
@@ -84,11 +95,14 @@ impl<'a> Run<'a> {
 
 /// An audit of the file `input`.
 pub fn audit_sarif(audit: &Audit, input: &str) -> String {
-    let mut run = Run::new(input);
+    let (refusals, warnings) = (each(audit, |row| &row.refusals), each(audit, |row| &row.warnings));
+    let refused = refusals.iter().map(|(_, refusal)| &refusal.verdict.kernel.name);
+    let mut run = Run::about(input, refused.chain(warnings.iter().map(|(_, warning)| &warning.name)));
+    let named = |row: &Row| format!("{} ({})", row.gpu, row.arch);
     run.gaps.clone_from(&audit.unknown);
     left_out(audit).inspect(|text| run.add("unchecked_launches", "warning", text, None, None));
     for row in &audit.gpus {
-        let gpu = format!("{} ({})", row.gpu, row.arch);
+        let gpu = named(row);
         if row.code == Coverage::None {
             run.add("no_code", "error", &format!("{gpu} would find no code"), None, None);
         } else if row.missing_count > 0 {
@@ -96,19 +110,25 @@ pub fn audit_sarif(audit: &Audit, input: &str) -> String {
             run.add("partial_code", "warning", &text, None, None);
         }
         row.refusals.iter().for_each(|refusal| run.refusal(&refusal.verdict));
-        for warning in &row.warnings {
-            let (rule, meaning) = title(warning.kind);
-            let text = format!("{} on {gpu}: {meaning} ({})", warning.name, why(warning));
-            run.add(rule, "warning", &text, Some(&warning.name), None);
-        }
         run.gaps.extend(row.unknown.iter().map(|gap| format!("on {gpu}, {gap}")));
+    }
+    for found in group(&warnings, |(_, warning)| (&warning.name, title(warning.kind).0)) {
+        let (name, (rule, meaning)) = (found[0].1.name.as_str(), title(found[0].1.kind));
+        let lines: Vec<_> = found.iter().map(|(row, warning)| format!("on {}, {}", named(row), why(warning))).collect();
+        let text = format!("{}: {meaning}\n{}", run.names[name], lines.join("\n"));
+        run.add(rule, "warning", &text, Some(name), None);
     }
     run.finish()
 }
 
 /// What fails a check of the file `input`.
 pub fn check_sarif(check: &Check, input: &str) -> String {
-    let mut run = Run::new(input);
+    let ids = (check.regressions.iter().map(|moved| &moved.id))
+        .chain(check.over_limit.iter().map(|excess| &excess.id))
+        .chain(check.dropped_declarations.iter().map(|declared| &declared.id))
+        .chain(&check.dropped_architectures);
+    let refused = check.refusals.iter().map(|verdict| &verdict.kernel.name);
+    let mut run = Run::about(input, ids.map(|id| &id.name).chain(refused));
     if check.compared == 0 {
         run.add("nothing_compared", "error", "no kernel of the baseline was found", None, None);
     }

@@ -152,6 +152,8 @@ fn sarif_has_the_findings_and_the_gaps() {
     let run = &sarif("audit lib.json --gpus t4,h100 --block 1024")["runs"][0];
     assert_eq!(column(&run["results"], "ruleId"), ["no_code", "refused_launch"]);
     assert!(run["results"][1]["message"]["text"].as_str().unwrap().starts_with("a{{0}} cannot launch"));
+    let run = &sarif("audit lib.json --gpus h100,h200 --block 640")["runs"][0];
+    assert_eq!(column(&run["results"], "ruleId"), ["near_refusal"], "one finding for both GPUs");
     assert_eq!(sarif("audit k.log --gpus b200")["runs"][0]["invocations"][0]["executionSuccessful"], false);
     assert_eq!(column(&sarif("check lib.json --limit regs=64")["runs"][0]["results"], "ruleId"), ["over_limit"]);
 }
