@@ -52,6 +52,10 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub fn excluding(names: &[String]) -> Self {
+        Self { exclude: names.to_vec(), ..Self::default() }
+    }
+
     pub fn apply(&self, build: &mut Build) -> Result<()> {
         self.apply_to_both(&mut Build::default(), build)
     }

@@ -111,11 +111,11 @@ impl FindingsFormat {
 }
 
 /// `--full`.
-#[derive(Clone, Copy, Default, clap::Args)]
+#[derive(Clone, Copy, clap::Args)]
 pub struct FullOption {
     /// Show every kernel, architecture and note, and whole names
     #[arg(long)]
-    full: bool,
+    pub full: bool,
 }
 
 impl FullOption {

@@ -26,6 +26,12 @@ pub struct Args {
     /// Afterwards, predict what these GPUs would make of its launches, as `audit` does: `all`, or a list
     #[arg(long, value_name = "GPU,...", value_parser = super::audit::gpus)]
     gpus: Vec<super::audit::Gpus>,
+    /// Leave a kernel, a template, a namespace or a file out of that audit. Can be repeated
+    #[arg(long, value_name = "NAME", requires = "gpus")]
+    exclude: Vec<String>,
+    /// Show all of that audit, with whole names
+    #[arg(long, requires = "gpus")]
+    full: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
@@ -82,7 +88,7 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
     show(&render::watch::ending(&log, args.summary));
     let mut own_status = 0;
     if !args.gpus.is_empty() {
-        let (document, outcome) = replay(&log, &args.gpus).unwrap_or_else(|error| {
+        let (document, outcome) = replay(&log, &args).unwrap_or_else(|error| {
             let mut document = Document::new();
             document.message(Tone::Unknown, format!("nothing was audited: {error:#}"));
             (document, launchfit::Outcome::Unknown)
@@ -105,7 +111,7 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
 #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 fn replay(
     log: &launchfit::watch::Log,
-    gpus: &[super::audit::Gpus],
+    args: &Args,
 ) -> anyhow::Result<(launchfit::render::Document, launchfit::Outcome)> {
     use launchfit::audit::{self, Recorded};
     use launchfit::render::{self, Tone};
@@ -118,15 +124,15 @@ fn replay(
     let paths: Vec<_> = log.files.iter().flatten().filter(is_own).cloned().collect();
     let job = super::audit::Job {
         paths: &paths,
-        gpus,
+        gpus: &args.gpus,
         blocks: &[],
         recorded,
         gaps: log.gaps(),
-        selection: &Default::default(),
+        selection: &super::options::Selection::excluding(&args.exclude),
         is_for_run: true,
     };
     let (audit, notes) = job.run()?;
-    let full = super::output::FullOption::default();
+    let full = super::output::FullOption { full: args.full };
     let length = full.length(None);
     let mut document = render::audit(&audit, length);
     for note in full.notes(notes).iter().filter(|_| audit.outcome == launchfit::Outcome::Unknown) {

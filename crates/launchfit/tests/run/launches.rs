@@ -188,6 +188,8 @@ pub fn replays_launches_on_other_gpus(rig: &Rig) {
     let ran = Ran::of(&mut rig.run(&format!("--gpus h100,rtx4090 -- ./whole {script}")));
     ran.says(&["1 would refuse a launch", "on RTX 4090: out of shared memory"]);
     assert_eq!(ran.status.code(), Some(1));
+    let ran = Ran::of(&mut rig.run(&format!("--gpus all --exclude blur -- ./whole {script}")));
+    assert_eq!(ran.says(&["--exclude leaves no kernel"]).status.code(), Some(2));
 }
 
 pub fn reports_the_largest_cooperative_grid(rig: &Rig) {
