@@ -83,7 +83,8 @@ pub use half::{bf16, f16};
 /// | `max_registers = 64` | CUDA's `__maxnreg__` |
 /// | `instances(scale_f32 = <f32>, scale_f64 = <f64>)` | The kernels to make of a generic function |
 ///
-/// The limits are constant expressions. They are for this kernel alone, in the place of the builder's.
+/// The limits are constant expressions. They are for this kernel alone, in the place of the builder's. Among a generic
+/// kernel's parameters, write an associated type in full: `<T as Op>::Input`.
 ///
 /// ```
 /// use launchfit_device::prelude::*;

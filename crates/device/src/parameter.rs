@@ -57,6 +57,11 @@ pub trait Otherwise {
 
 impl<T> Otherwise for Probe<T> {}
 
+impl<T> Probe<T> {
+    /// rustc's calling convention for the GPU crashes on anything stricter.
+    pub const PASSABLE: bool = align_of::<T>() <= 16;
+}
+
 impl<T: Parameter<true>> Probe<T> {
     pub const SPLIT: bool = true;
 }

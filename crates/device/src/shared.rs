@@ -80,7 +80,7 @@ pub fn dynamic<T: Pod>() -> &'static [SharedCell<T>] {
 /// ```
 ///
 /// A static cannot name a generic parameter. There, `shared!(TYPE)` is a reference to memory of its own, which is the same
-/// each time that it is evaluated.
+/// each time that it is evaluated for a type of that layout.
 ///
 /// ```
 /// # use launchfit_device::prelude::*;
@@ -123,16 +123,15 @@ macro_rules! shared {
         }
     )*};
     ($type:ty) => {{
+        static KEY: ::core::sync::atomic::AtomicU8 = ::core::sync::atomic::AtomicU8::new(0);
         #[cfg(target_arch = "nvptx64")]
         let address = $crate::__private::new_shared(
+            &KEY,
             const { ::core::mem::size_of::<$type>() },
             const { ::core::mem::align_of::<$type>() },
         );
         #[cfg(not(target_arch = "nvptx64"))]
-        let address = {
-            static KEY: ::core::sync::atomic::AtomicU8 = ::core::sync::atomic::AtomicU8::new(0);
-            $crate::__private::static_shared(&KEY, ::core::alloc::Layout::new::<$type>())
-        };
+        let address = $crate::__private::static_shared(&KEY, ::core::alloc::Layout::new::<$type>());
         // SAFETY: the memory has the type's layout, and outlives the kernel.
         unsafe { $crate::shared::cells::<$type>(address) }
     }};

@@ -80,6 +80,12 @@ pub fn from_markers(module: Module) {
 
 /// Runs after the optimiser, when it is known which memory most addresses are in.
 pub fn finish(machine: Machine, module: Module, job: &Job) {
+    // `compiler_fence` orders only the compiler, and NVPTX cannot select it.
+    let is_for_compiler = |it: &Value| it.opcode() == Opcode::FENCE && it.scope() == llvm::scope("singlethread");
+    for fence in module.instructions().filter(is_for_compiler) {
+        let nothing = fence.type_of();
+        fence.replace(Builder::before(fence).call(nothing, nothing.taking(&[]).assembly("", "~{memory}"), &[]));
+    }
     let accesses = || module.instructions().filter_map(|access| Some((access, address(access)?)));
     if accesses().next().is_none() {
         return;

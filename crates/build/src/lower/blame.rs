@@ -9,7 +9,7 @@ use crate::llvm::{Builder, Module, Opcode, Place, Type, Value, space};
 use crate::{Failure, Result, lines};
 
 /// The functions that the driver links in.
-const PROVIDED: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
+pub const PROVIDED: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
 
 /// A failure at some use of a function or a variable.
 pub fn at_use(status: u8, what: &str, symbol: Value) -> Failure {

@@ -1,11 +1,44 @@
-//! Copies and fills by whole words. NVPTX turns a long one into a loop over single bytes, whatever its alignment.
+//! Copies and fills by whole words, and through registers.
 
 use crate::job::Job;
-use crate::llvm::{Builder, Linkage, Machine, Module, Value};
+use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
 
 /// NVPTX handles shorter ones well.
 const LONG_BYTES: u64 = 128;
 
+/// A local value that is only ever copied, in and out, has no type that LLVM would keep in registers. This gives it one.
+pub fn through_registers(machine: Machine, module: Module) {
+    let is_local = |mut address: Value| {
+        while address.opcode() == Opcode::OFFSET {
+            address = address.operand(0);
+        }
+        address.opcode() == Opcode::ALLOCA
+    };
+    for function in module.definitions() {
+        let mut changed = false;
+        for copy in function.instructions() {
+            let is_copy = copy.callee().is_some_and(|callee| callee.name().starts_with("llvm.memcpy"));
+            let [target, source, len, volatile] = (if is_copy { copy.arguments() } else { Vec::new() })[..] else {
+                continue;
+            };
+            let bytes = len.as_integer().map_or(0, Value::to_integer);
+            let is_short = (1..=LONG_BYTES).contains(&bytes) && bytes.is_multiple_of(4);
+            if is_short && volatile.is_null() && (is_local(target) || is_local(source)) {
+                let builder = Builder::before(copy);
+                let words = builder.load(Type::integer(32).vector(bytes as u32 / 4), source);
+                words.set_alignment(copy.argument_alignment(1) as u32);
+                builder.store(words, target).set_alignment(copy.argument_alignment(0) as u32);
+                copy.erase();
+                changed = true;
+            }
+        }
+        if changed {
+            machine.run_on(function, "sroa,instcombine<no-verify-fixpoint>");
+        }
+    }
+}
+
+/// NVPTX turns a long copy or fill into a loop over single bytes, whatever its alignment.
 pub fn widen(machine: Machine, module: Module, job: &Job) {
     let calls: Vec<_> = module.instructions().filter_map(|call| Some((call, routine(call)?))).collect();
     if calls.is_empty() || !job.optimise {

@@ -1,11 +1,13 @@
-//! Finds the kernels, and gives each its launch bounds or register cap.
+//! Finds the kernels, and gives each its name, and its launch bounds or register cap.
 
 use crate::job::{Job, status};
-use crate::llvm::{Module, Value};
-use crate::{Failure, Result};
+use crate::llvm::{Linkage, Module, Value};
+use crate::{Failure, Result, blame};
 
 /// `#[kernel]` starts an entry point with a call of this: `(max_threads, min_blocks, max_registers)`, where 0 is none.
 const MARKER: &str = "launchfit.kernel";
+/// It exports the entry point under this prefix, so that a kernel named `memcmp` is not taken for that function.
+pub const PREFIX: &str = "launchfit.entry.";
 const ATTRIBUTES: [&str; 3] = ["nvvm.maxntid", "nvvm.minctasm", "nvvm.maxnreg"];
 
 pub fn mark(module: Module, job: &Job) -> Result<()> {
@@ -29,4 +31,21 @@ pub fn mark(module: Module, job: &Job) -> Result<()> {
         }
     }
     if kernels.is_empty() { Err(Failure(status::NO_KERNEL, String::new())) } else { Ok(()) }
+}
+
+/// Runs once the libraries are linked in.
+pub fn name(module: Module) -> Result<()> {
+    for kernel in module.definitions() {
+        let Some(name) = kernel.name().strip_prefix(PREFIX).map(str::to_owned) else {
+            continue;
+        };
+        let other = module.symbol(&name);
+        if blame::PROVIDED.contains(&&*name) || other.is_some_and(|other| other.linkage() == Linkage::EXTERNAL) {
+            let what = format!("a kernel cannot be named `{name}`: a function or a static on the GPU has that name");
+            return Err(Failure(status::UNSUPPORTED, what));
+        }
+        other.inspect(|other| other.set_name(&format!("launchfit_{name}")));
+        kernel.set_name(&name);
+    }
+    Ok(())
 }

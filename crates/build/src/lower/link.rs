@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::job::{Job, status};
 use crate::llvm::{Linkage, Machine, Module, Value};
-use crate::{Failure, Result, substitute};
+use crate::{Failure, Result, kernels, substitute};
 
 /// The section of a function that stays in the module though no kernel calls it.
 const EXPORTED: &str = "launchfit.exported";
@@ -14,7 +14,14 @@ const EXPORTED: &str = "launchfit.exported";
 pub fn crates(machine: Machine, job: &Job) -> Result<Module> {
     let module = read(machine, &job.crates[0], false)?;
     for path in &job.crates[1..] {
-        module.link(read(machine, path, false)?);
+        let other = read(machine, path, false)?;
+        let is_strong = |symbol: &Value| !symbol.is_declaration() && symbol.linkage() == Linkage::EXTERNAL;
+        let mut names = other.symbols().filter(is_strong).map(Value::name);
+        if let Some(name) = names.find(|name| module.symbol(name).is_some_and(|own| is_strong(&own))) {
+            let name = name.trim_start_matches(kernels::PREFIX);
+            return Err(Failure(status::UNSUPPORTED, format!("two crates of this build define `{name}`: rename one")));
+        }
+        module.link(other);
     }
     Ok(module)
 }

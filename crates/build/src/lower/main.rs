@@ -60,20 +60,21 @@ fn lower(job: &Job) -> Result<()> {
     let module = link::crates(machine, job)?;
     kernels::mark(module, job)?;
     link::libraries(machine, module, job)?;
+    kernels::name(module)?;
     memory::place(module, job)?;
     atomics::from_markers(module);
     blame::if_invalid(module)?;
 
     optimise::run(machine, module, job);
+    copies::widen(machine, module, job);
     arguments::simplify(module);
     ranges::skip_subnormals(module);
-    copies::widen(machine, module, job);
     atomics::finish(machine, module, job);
     if job.optimise {
         optimise::step_pointers(machine, module);
     }
     blame::if_undefined(module, job)?;
-    memory::check_constants(module)?;
+    memory::check_sizes(module, job)?;
     if let Some(kept) = job.probe {
         blame::probe(module, kept);
     }

@@ -3,27 +3,33 @@
 //! A static's section names its memory. Rust code goes on using a generic pointer to it, and LLVM then works out which
 //! accesses can use the memory's own instructions.
 
+use std::collections::HashMap;
+
 use crate::job::{Job, status};
 use crate::llvm::{Linkage, Module, Type, Value, space};
 use crate::{Result, blame};
 
 /// The static that stands for the launch's dynamic shared memory.
 const DYNAMIC_SHARED: &str = "launchfit_dynamic_shared";
-/// Where a static cannot be generic, a call of this stands for one: `(bytes, alignment)`.
+/// Where a static cannot be generic, a call of this stands for one: `(key, bytes, alignment)`. Each crate
+/// has its own copy of a generic function, and the key is a static that they all share.
 const NEW_SHARED: &str = "launchfit.shared";
 /// The widest access.
 const SHARED_ALIGNMENT: u32 = 16;
 const CONSTANT_BYTES: u64 = 64 << 10;
+/// Only code for one GPU, such as `sm_90a`, can declare more.
+const STATIC_SHARED_BYTES: u64 = 48 << 10;
 
 pub fn place(module: Module, job: &Job) -> Result<()> {
+    let mut declared = HashMap::new();
     for call in module.symbol(NEW_SHARED).into_iter().flat_map(Value::calls) {
-        let variable = module.add_variable(
-            "launchfit_shared",
-            Type::integer(8).array(call.operand(0).to_integer()),
-            space::SHARED,
-        );
-        variable.set_alignment(call.operand(1).to_integer() as u32);
-        make_shared(module, variable);
+        let variable = *declared.entry(call.arguments()).or_insert_with(|| {
+            let bytes = Type::integer(8).array(call.operand(1).to_integer());
+            let variable = module.add_variable("launchfit_shared", bytes, space::SHARED);
+            variable.set_alignment(call.operand(2).to_integer() as u32);
+            make_shared(module, variable);
+            variable
+        });
         call.replace(variable.cast_space(call.type_of()));
     }
     for variable in module.variables() {
@@ -98,7 +104,17 @@ fn constant_bytes(module: Module) -> u64 {
     constants(module).map(|variable| padded_bytes(module, variable)).sum()
 }
 
-pub fn check_constants(module: Module) -> Result<()> {
+pub fn check_sizes(module: Module, job: &Job) -> Result<()> {
+    for variable in module.variables().into_iter().filter(|variable| variable.type_of().space() == space::SHARED) {
+        let bytes = module.size_bytes(variable.contents());
+        if bytes > STATIC_SHARED_BYTES && !job.arch.ends_with('a') {
+            let what = format!(
+                "static shared memory holds {STATIC_SHARED_BYTES} bytes, and this declares {bytes}: use dynamic \
+                 shared memory, and opt in to more at the launch"
+            );
+            return Err(blame::at_use(status::UNSUPPORTED, &what, variable));
+        }
+    }
     let total = constant_bytes(module);
     let Some(largest) =
         constants(module).max_by_key(|&one| padded_bytes(module, one)).filter(|_| total > CONSTANT_BYTES)

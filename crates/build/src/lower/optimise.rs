@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::job::Job;
 use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
-use crate::unroll;
+use crate::{copies, unroll};
 
 /// The flag that lets a product and a sum fuse.
 const CONTRACT: u32 = 1 << 5;
@@ -18,6 +18,10 @@ pub fn llvm_options(job: &Job) -> Vec<String> {
         "-nvptx-short-ptr".to_owned(),
         // `step_pointers` does this, where it pays.
         "-disable-lsr".to_owned(),
+        // This would count a strided loop's trips with a 64-bit division.
+        "-indvars-predicate-loops=false".to_owned(),
+        // A loop that `unroll` asks for is then still held to LLVM's limit on the size of the result.
+        "-pragma-unroll-full-max-iterations=0".to_owned(),
         // About as far as nvcc unrolls a long loop with a short body.
         "-unroll-partial-threshold=150".to_owned(),
         // Two copies merged into one, from a choice of two addresses, keep both values on the stack.
@@ -68,6 +72,7 @@ pub fn run(machine: Machine, module: Module, job: &Job) {
     module.run_for_any_machine("thinlto-pre-link<O2>", INLINE_THRESHOLD);
     unroll::over_arrays(machine, module);
     machine.run(module, "default<O3>");
+    copies::through_registers(machine, module);
 }
 
 /// Turns indices in loops into pointers that step, in the kernels that have no barrier. Each array then has a 64-bit

@@ -13,6 +13,8 @@ pub const TESTS: &[Test] = &[
     ("arrays_stay_in_registers", arrays),
     ("float_settings_are_off_until_asked_for", float_settings),
     ("libm_and_half_use_the_hardware", other_crates),
+    ("a_kernel_can_have_the_name_of_a_library_function", library_names),
+    ("generic_code_has_the_same_shared_memory_in_every_crate", shared_across_crates),
     ("a_kernel_has_its_own_limits", limits),
     ("kernels_of_the_first_release_still_build", first_release),
 ];
@@ -84,6 +86,7 @@ fn atomics() -> Outcome {
         #[kernel] fn ordered(a: &AtomicU32, b: &AtomicI64, c: &AtomicU8) {
             b.fetch_max(a.fetch_add(1, AcqRel).into(), Release);
             a.store(a.load(Acquire) + u32::from(c.fetch_or(1, Acquire)), Release);
+            compiler_fence(SeqCst);
             a.swap(b.fetch_sub(2, Relaxed) as u32, SeqCst);
         }
         #[kernel] fn cells(sum: &Cell<f32>, count: &Cell<usize>) { sum.fetch_add(1.0); count.fetch_add(1); }
@@ -144,15 +147,26 @@ fn arrays() -> Outcome {
             } }
             *out = a;
         }
+        #[kernel] fn held(x: &[Cell<[f32; 7]>]) {
+            let row = x[thread::index()].get();
+            thread::sync_threads();
+            x[thread::index() ^ 1].set(row);
+        }
+        #[kernel] fn long(x: &[f32], out: &Cell<[f32; 8]>) {
+            let mut sums = [0.0; 8];
+            for i in 0..20_000 { sums[i % 8] += x[i]; }
+            out.set(sums);
+        }
         #[kernel] fn iterated(x: &[[f32; 24]], out: &[[Cell<f32>; 24]]) {
             let row = x[thread::index()].map(Float::tanh);
             let top = warp::sum(row.iter().copied().fold(0.0, f32::max));
             out[thread::index()].iter().zip(row).for_each(|(cell, value)| cell.set((value - top).exp()));
         }";
     let text = ptx(with_prelude("arrays", "", source))?;
-    for name in ["indexed", "nested", "iterated"] {
+    for name in ["indexed", "nested", "held", "iterated"] {
         assert!(!kernel(&text, name).contains("__local_depot"), "{name} has a stack");
     }
+    assert!(kernel(&text, "long").lines().count() < 2000, "a long loop was unrolled whole");
     Ok(())
 }
 
@@ -183,6 +197,37 @@ fn other_crates() -> Outcome {
     assert_has(kernel(&text, "softened"), &["rsqrt.approx.ftz.f32"], &[]);
     assert_has(kernel(&text, "bare"), &["rsqrt.approx.f32"], &[]);
     assert_has(kernel(&ptx(builder.libm_from_libdevice(false))?, "function"), &[], &["ex2.approx"]);
+    Ok(())
+}
+
+fn library_names() -> Outcome {
+    let source = "
+        #[kernel] fn fmodf(x: &Cell<f32>, y: f32) { x.set(x.get() % y) }
+        #[kernel] fn memcmp(a: &[u8], b: &[u8], same: &Cell<bool>) { same.set(a == b) }";
+    let text = ptx(with_prelude("names", "", source))?;
+    assert_has(kernel(&text, "fmodf"), &["st.global.b32"], &["trap"]);
+    assert_has(kernel(&text, "memcmp"), &["launchfit_memcmp"], &["trap"]);
+    Ok(())
+}
+
+fn shared_across_crates() -> Outcome {
+    let source = "
+        use launchfit_device::prelude::*;
+        pub fn slot<T: Float>() -> &'static Cell<T> { shared!(Cell<T>) }
+        pub fn put(x: f32) { slot().set(x) }";
+    let manifest = user_crate("slots", source).0.join("Cargo.toml");
+    fs::write(&manifest, fs::read_to_string(&manifest)?.replace("[workspace]", ""))?;
+    let source = "
+        #[kernel] fn k(x: &Cell<f32>, y: &Cell<f64>) {
+            slots::put(x.get());
+            thread::sync_threads();
+            x.set(slots::slot().get());
+            y.swap(slots::slot());
+        }";
+    let builder = with_prelude("sharing", "slots.path = '../slots'", source);
+    for profile in [Profile::Release, Profile::Debug] {
+        assert_eq!(ptx(builder.clone().profile(profile))?.matches(".shared .align").count(), 2, "{profile:?}");
+    }
     Ok(())
 }
 

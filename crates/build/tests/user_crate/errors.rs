@@ -25,7 +25,17 @@ fn assert_fails(builder: PtxBuilder, parts: &[&str]) {
 
 fn says_why() -> Outcome {
     let large = "constant! { static TABLE: [u32; 20000] = [1; 20000]; }\n#[kernel] fn k(x: &Cell<u32>) { x.set(TABLE[x.get() as usize]) }";
+    let tile = "#[kernel] fn k(x: &Cell<u8>) { x.set(shared!([Cell<u8>; 49153])[x.get() as usize].get()) }";
+    let aligned = "#[repr(align(32))] pub struct Wide(pub u8); #[kernel] fn k(_: Wide) {}";
+    let twin = "#[kernel] fn k() {} use twin as _;";
+    let manifest = user_crate("twin", "#[launchfit_device::kernel] fn k() {}").0.join("Cargo.toml");
+    fs::write(&manifest, fs::read_to_string(&manifest)?.replace("[workspace]", ""))?;
     for (builder, cause) in [
+        (with_prelude("tile", "", tile), "holds 49152 bytes, and this declares 49153"),
+        (with_prelude("aligned", "", aligned), "aligned to at most 16 bytes"),
+        (with_prelude("taken", "", "#[kernel] fn free() {}"), "cannot be named `free`"),
+        (with_prelude("accent", "", "#[kernel] fn é() {}"), "must be ASCII"),
+        (with_prelude("twice", "twin.path = '../twin'", twin), "two crates of this build define `k`"),
         (user_crate("typo", &KERNEL.replace("values[i].set", "value[i].set")).1, "cannot find value `value`"),
         (user_crate("empty", "#![no_std]\nuse launchfit_device as _;").1, "has no kernel"),
         (user_crate("arch", KERNEL).1.arch("ampere"), "`ampere` is not an architecture"),

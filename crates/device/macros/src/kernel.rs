@@ -98,6 +98,9 @@ fn entry(
     symbol: &Ident,
     instance: Option<&AngleBracketedGenericArguments>,
 ) -> Result<TokenStream> {
+    if !symbol.to_string().is_ascii() {
+        return Err(Error::new(symbol.span(), "a kernel's name must be ASCII, as PTX has no other letters"));
+    }
     let (mut aliases, mut names) = (Vec::new(), Vec::new());
     for (parameter, argument) in generics(signature).zip(instance.iter().flat_map(|instance| &instance.args)) {
         let (name, alias) = match parameter {
@@ -119,6 +122,8 @@ fn entry(
         let message = "every thread gets this argument, so it cannot hold a `&mut` or own anything: \
                        take an `Output<T>`, a `&[Cell<T>]` or a raw pointer";
         checks.push(quote_spanned!(input.ty.span()=> ::core::assert!(#private::Probe::<#kind>::SHAREABLE, #message);));
+        let message = "an argument can be aligned to at most 16 bytes: pass a reference to it";
+        checks.push(quote_spanned!(input.ty.span()=> ::core::assert!(#private::Probe::<#kind>::PASSABLE, #message);));
         let parameter = quote!(<#kind as #private::Parameter<{ #private::Probe::<#kind>::SPLIT }>>);
         let [first, second, third] = [1, 2, 3].map(|part| format_ident!("__argument_{position}_{part}"));
         parameters.push(quote!(#first: #parameter::First, #second: #parameter::Second, #third: #parameter::Third));
@@ -129,7 +134,7 @@ fn entry(
         Some(limit) => quote!(::core::option::Option::Some((#limit) as u32)),
         None => quote!(::core::option::Option::None),
     });
-    let (name, symbol) = (&signature.ident, symbol.unraw().to_string());
+    let (name, symbol) = (&signature.ident, format!("launchfit.entry.{}", symbol.unraw()));
     Ok(quote! {
         #[allow(dead_code, unused_imports, unused_parens, clippy::unnecessary_cast, clippy::assertions_on_constants)]
         const _: () = {

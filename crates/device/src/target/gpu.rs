@@ -56,9 +56,9 @@ unsafe extern "C" {
     /// Makes its caller a kernel. The arguments are constants, and 0 is no limit.
     #[link_name = "launchfit.kernel"]
     pub safe fn mark_kernel(max_threads: u32, min_blocks: u32, max_registers: u32);
-    /// Each call in the source gets shared memory of its own. The arguments are constants.
+    /// Shared memory that calls with other arguments do not get. They are all constants.
     #[link_name = "launchfit.shared"]
-    pub safe fn new_shared(bytes: usize, alignment: usize) -> *const u8;
+    pub safe fn new_shared(key: &core::sync::atomic::AtomicU8, bytes: usize, alignment: usize) -> *const u8;
     #[link_name = "launchfit.atomic.32"]
     fn atomic_32(address: *mut u32, value: u32, expected: u32, operation: u32, ordering: u32, scope: u32) -> u32;
     #[link_name = "launchfit.atomic.64"]

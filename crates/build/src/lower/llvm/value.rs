@@ -34,6 +34,7 @@ impl Opcode {
     pub const CALL: Self = Self(45);
     pub const SELECT: Self = Self(46);
     pub const EXTRACT_VALUE: Self = Self(53);
+    pub const FENCE: Self = Self(55);
     pub const COMPARE_EXCHANGE: Self = Self(56);
     pub const READ_MODIFY_WRITE: Self = Self(57);
     pub const SPACE_CAST: Self = Self(60);
@@ -71,6 +72,7 @@ impl Type {
         pub fn undefined(self: Self) -> Value = LLVMGetUndef;
         pub fn zero(self: Self) -> Value = LLVMConstNull;
         pub fn array(self: Self, len: u64) -> Type = LLVMArrayType2;
+        pub fn vector(self: Self, len: u32) -> Type = LLVMVectorType;
         pub fn float() -> Type = LLVMFloatType;
         pub fn double() -> Type = LLVMDoubleType;
     }
