@@ -1,4 +1,4 @@
-//! The fixed steps beside the copy rate, CUB and CUDA C++, on the same data in the same run.
+//! The fixed steps beside the copy rate, CUB, cuBLAS and CUDA C++, on the same data in the same run.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -41,13 +41,17 @@ fn main() -> Result<()> {
     let mut trials = trials::all();
     let is_wanted =
         |name: &str| arguments.filters.is_empty() || arguments.filters.iter().any(|part| name.contains(part));
-    trials.retain(|trial| is_wanted(trial.name));
+    let with_cublas = nvcc::has_cublas();
+    if !with_cublas {
+        eprintln!("the matrix product was not raced: nvcc does not find cuBLAS");
+    }
+    trials.retain(|trial| is_wanted(trial.name) && (with_cublas || trial.step.0 != "matrix-product"));
     let kernels: Vec<&str> =
         everyday::KERNELS.into_iter().filter(|name| is_wanted(&format!("everyday {name}"))).collect();
     let bar = progress::bar(trials.len() + kernels.len());
     bar.set_message("nvcc");
     let dir = tempfile::tempdir()?;
-    let library = if trials.is_empty() { PathBuf::new() } else { nvcc::build(dir.path(), card.arch)? };
+    let library = if trials.is_empty() { PathBuf::new() } else { nvcc::build(dir.path(), card.arch, with_cublas)? };
 
     let mut results = Results {
         schema: 1,

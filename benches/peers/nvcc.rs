@@ -12,7 +12,7 @@ macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("cuda/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 8] = sources!(
+const SOURCES: [(&str, &str); 9] = sources!(
     "peer.cuh",
     "reciprocal.cu",
     "work_queue.cu",
@@ -20,11 +20,17 @@ const SOURCES: [(&str, &str); 8] = sources!(
     "stack_table.cu",
     "heap_table.cu",
     "rounding.cu",
-    "register_cap.cu"
+    "register_cap.cu",
+    "matrix_product.cu"
 );
 
+/// Whether nvcc finds cuBLAS, which is not part of every toolkit.
+pub fn has_cublas() -> bool {
+    run(Command::new("nvcc").args(["-E", "-x", "cu", "-include", "cublasLt.h", "/dev/null"])).is_ok()
+}
+
 /// Builds the library in `dir`.
-pub fn build(dir: &Path, arch: Arch) -> Result<PathBuf> {
+pub fn build(dir: &Path, arch: Arch, with_cublas: bool) -> Result<PathBuf> {
     for (name, text) in SOURCES {
         fs::write(dir.join(name), text)?;
     }
@@ -33,9 +39,11 @@ pub fn build(dir: &Path, arch: Arch) -> Result<PathBuf> {
         nvcc.current_dir(dir).args(["-O3", "-std=c++17", "-Xcompiler=-fPIC", &format!("-arch={arch}")]);
         nvcc
     };
-    let stems: Vec<&str> = SOURCES.iter().filter_map(|(name, _)| name.strip_suffix(".cu")).collect();
+    let mut stems: Vec<&str> = SOURCES.iter().filter_map(|(name, _)| name.strip_suffix(".cu")).collect();
+    stems.retain(|&stem| with_cublas || stem != "matrix_product");
+    let libraries: &[&str] = if with_cublas { &["-lcublas", "-lcublasLt"] } else { &[] };
     stems.par_iter().try_for_each(|stem| run(nvcc().args(["-c", &format!("{stem}.cu")])).map(drop))?;
-    run(nvcc().args(["-shared", "-o", "peers.so"]).args(stems.iter().map(|stem| format!("{stem}.o"))))?;
+    run(nvcc().args(["-shared", "-o", "peers.so"]).args(stems.iter().map(|stem| format!("{stem}.o"))).args(libraries))?;
     Ok(dir.join("peers.so"))
 }
 

@@ -33,8 +33,11 @@ pub fn run(trial: &Trial, library: &Path, free_bytes: u64) -> Result<(Race, Vec<
         checked_peer(&mut worker, &job, &peer(rival, COMMON_BLOCK))?;
     }
 
-    let tuned = worker.tune(&job)?;
-    let swept = sweep(&mut worker, &job, own)?;
+    // A step that names its block takes no other.
+    let named = step.launch.block.map(|_| report.block);
+    let tune = |worker: &mut Worker, job: &Job| named.map_or_else(|| worker.tune(job), Ok);
+    let tuned = tune(&mut worker, &job)?;
+    let swept = named.map_or_else(|| sweep(&mut worker, &job, own), Ok)?;
     let (mut entries, mut checked_blocks) = (Vec::new(), BTreeSet::from([report.block]));
     for (name, block) in [("suite", report.block), ("tuned", tuned), ("swept", swept)] {
         if checked_blocks.insert(block) {
@@ -73,6 +76,7 @@ pub fn run(trial: &Trial, library: &Path, free_bytes: u64) -> Result<(Race, Vec<
         suite,
         tuned,
         swept,
+        names_its_block: named.is_some(),
         previous,
         peers,
     };
@@ -82,8 +86,9 @@ pub fn run(trial: &Trial, library: &Path, free_bytes: u64) -> Result<(Race, Vec<
     for &len in trial.lens.iter().filter(|&&len| 2 * len * bytes_per_item < free_bytes) {
         job.input.len = len;
         let peer = peer(&trial.rivals[0], race.peers[0].block.unwrap_or(0));
-        let report = checked(&mut worker, &job)?;
         checked_peer(&mut worker, &job, &peer)?;
+        let block = Some(tune(&mut worker, &job)?);
+        let report = checked(&mut worker, &Job { block, ..job.clone() })?;
         let times = worker.race(&job, &[own(report.block), Contender::Peer(peer)], FINAL_LAUNCHES)?;
         let [ms, peer_ms] = std::array::from_fn(|index| median(times[index].clone()));
         sizes.push(Size { name: trial.name.into(), len, moved_bytes: report.moved_bytes.unwrap_or(0), ms, peer_ms });

@@ -4,15 +4,25 @@ use launchfit::render::{Align, Document, Table, number};
 
 use crate::results::{Entry, Race, Results, SAME};
 
+/// The card that the goals against the copy rate and other libraries are for.
+const GOAL_CARD: &str = "H200";
 /// For a race: the least share of the copy rate, and the least speed against the best library or plain peer.
-pub const GOALS: [(&str, f64, f64); 6] = [
-    ("reciprocal, f64", 0.99, 1.0),
-    ("reciprocal, f32", 0.99, 1.0),
-    ("work-queue, 1% kept", 0.95, 2.0),
-    ("work-queue, 50% kept", 0.95, 1.75),
-    ("work-queue, 99% kept", 0.95, 1.45),
-    ("stack-table", 0.80, 1.1),
+pub const GOALS: [(&str, Option<f64>, Option<f64>); 12] = [
+    ("matrix product, 4,096 cubed", None, Some(0.95)),
+    ("reciprocal, f64", Some(0.99), Some(1.0)),
+    ("reciprocal, f32", Some(0.99), Some(1.0)),
+    ("work-queue, 1% kept", Some(0.95), Some(2.0)),
+    ("work-queue, 50% kept", Some(0.95), Some(1.75)),
+    ("work-queue, 99% kept", Some(0.95), Some(1.45)),
+    ("ordered queue, 1% kept", None, Some(1.2)),
+    ("ordered queue, 50% kept", None, Some(1.2)),
+    ("ordered queue, 99% kept", None, Some(1.2)),
+    ("stack-table", Some(0.90), Some(1.1)),
+    ("stack-table, one symbol", None, Some(1.0)),
+    ("stack-table, prefetch, one symbol", None, Some(1.0)),
 ];
+/// For a race at another length: the least share of the copy rate.
+const SIZE_GOALS: [(&str, u64, f64); 2] = [("work-queue, 50% kept", 1 << 25, 0.92), ("stack-table", 1 << 13, 0.75)];
 /// The most time that a step may take beyond the same algorithm in C++, and the tuner's block beyond a sweep's.
 const LANGUAGE_MARGIN: f64 = 0.03;
 const TUNER_MARGIN: f64 = 0.02;
@@ -29,7 +39,10 @@ pub fn results(results: &Results) -> Document {
         card.name, card.arch, card.cuda
     ));
     document.heading("Against the copy rate and the best peer").table(against_peers(results));
-    document.paragraph("CUB keeps the order of the indices, and the queue does not.");
+    document.paragraph(format!(
+        "CUB keeps the order of the indices. The ordered queue does too, and work-queue does not. The goals here and \
+         at other sizes are for an {GOAL_CARD}, and no other card is judged by them."
+    ));
     document.heading("Against the same algorithm in CUDA C++").table(against_cpp(results));
     if !results.everyday.is_empty() {
         document.heading("Everyday kernels in safe Rust, against nvcc").table(everyday(results));
@@ -62,25 +75,34 @@ fn excess(entry: &Entry, base: &Entry, margin: f64) -> String {
     judged(format!("{:+.1}%", excess * 100.0), excess <= margin)
 }
 
+/// A goal that depends on the card is judged only on its own.
+fn card_goal(results: &Results, figure: f64, goal: Option<f64>, show: fn(f64) -> String) -> String {
+    goal.map_or_else(String::new, |goal| judged(show(goal), figure >= goal || !results.card.name.contains(GOAL_CARD)))
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
 fn against_peers(results: &Results) -> Table {
     let mut table =
         table("work", &["ms", "of copy", "goal", "best peer", "its ms", "speed-up", "goal", "step before, ms"]);
     for race in &results.races {
         let Race { name, tuned, previous, .. } = race;
-        let Some((peer, bytes)) = race.best_peer().zip(race.moved_bytes) else {
+        let Some(peer) = race.best_peer() else {
             continue;
         };
-        let (share, speed_up) = (results.copy_share(bytes, tuned.ms), peer.ms / tuned.ms);
-        let goal = GOALS.iter().find(|goal| goal.0 == name);
+        let (share, speed_up) = (race.moved_bytes.map(|bytes| results.copy_share(bytes, tuned.ms)), peer.ms / tuned.ms);
+        let (_, share_goal, speed_goal) = GOALS.into_iter().find(|goal| goal.0 == name).unwrap_or_default();
         table.row([
             name.clone(),
             ms(tuned.ms),
-            format!("{:.1}%", share * 100.0),
-            goal.map_or_else(String::new, |goal| judged(format!("{:.0}%", goal.1 * 100.0), share >= goal.1)),
+            share.map_or_else(String::new, |share| format!("{:.1}%", share * 100.0)),
+            card_goal(results, share.unwrap_or(0.0), share_goal, percent),
             peer.name.clone(),
             ms(peer.ms),
             format!("{speed_up:.3}x"),
-            goal.map_or_else(String::new, |goal| judged(format!("{:.2}x", goal.2), speed_up >= goal.2)),
+            card_goal(results, speed_up, speed_goal, |goal| format!("{goal:.2}x")),
             previous.as_ref().map_or_else(String::new, |previous| ms(previous.ms)),
         ]);
     }
@@ -124,7 +146,7 @@ fn everyday(results: &Results) -> Table {
 
 fn blocks(results: &Results) -> Table {
     let mut table = table("work", &["full sweep", "tuner", "time (goal: +2%)", "occupancy API", "time"]);
-    for Race { name, suite, tuned, swept, .. } in &results.races {
+    for Race { name, suite, tuned, swept, .. } in results.races.iter().filter(|race| !race.names_its_block) {
         let block = |entry: &Entry| launchfit::render::or_unknown(entry.block);
         let by_occupancy = excess(suite, swept, f64::INFINITY);
         table.row([
@@ -140,15 +162,17 @@ fn blocks(results: &Results) -> Table {
 }
 
 fn sizes(results: &Results) -> Table {
-    let mut table = table("work", &["length", "ms", "of copy", "CUB ms", "speed-up"]);
+    let mut table = table("work", &["length", "ms", "of copy", "goal", "CUB ms", "speed-up"]);
     for size in &results.sizes {
         let power = size.len.ilog2();
-        let rest = size.len - (1 << power);
+        let (rest, share) = (size.len - (1 << power), results.copy_share(size.moved_bytes, size.ms));
+        let goal = SIZE_GOALS.iter().find(|goal| goal.0 == size.name && goal.1 == size.len).map(|goal| goal.2);
         table.row([
             size.name.clone(),
             if rest == 0 { format!("2^{power}") } else { format!("2^{power} + {rest}") },
             ms(size.ms),
-            format!("{:.1}%", results.copy_share(size.moved_bytes, size.ms) * 100.0),
+            format!("{:.1}%", share * 100.0),
+            card_goal(results, share, goal, percent),
             ms(size.peer_ms),
             format!("{:.2}x", size.peer_ms / size.ms),
         ]);

@@ -55,6 +55,9 @@ pub struct Race {
     pub tuned: Entry,
     /// With the best block of a full sweep.
     pub swept: Entry,
+    /// Whether the step takes only one block, which all three then have.
+    #[serde(default)]
+    pub names_its_block: bool,
     /// The step before it in the ladder, where there are library peers.
     pub previous: Option<Entry>,
     pub peers: Vec<Entry>,

@@ -45,7 +45,7 @@ pub fn all() -> Vec<Trial> {
         ..trial
     };
     let same = |name, step, len, symbol| trial(name, step, len, Pattern::Random, &[kernel(SAME, symbol)]);
-    let values = [10, 13, 16, 19, 22, 25];
+    let values = [10, 16, 22, 25];
 
     let doubles = [library("CUB DeviceTransform", "reciprocal_cub_f64"), kernel(SAME, "reciprocal_same_f64")];
     let singles = [library("CUB DeviceTransform", "reciprocal_cub_f32"), kernel(SAME, "reciprocal_same_f32")];
@@ -54,15 +54,19 @@ pub fn all() -> Vec<Trial> {
         library("CUB DeviceSelect::FlaggedIf", "queue_cub_flagged"),
         kernel(SAME, "queue_same"),
     ];
+    let products = [library("cuBLAS SGEMM", "product_sgemm"), library("cuBLASLt, tuned", "product_lt")];
     let tables = [
         kernel("CUB BlockHistogram", "table_cub"),
         kernel("a plain C++ table", "table_plain"),
         kernel(SAME, "table_same"),
     ];
     let queue = |name, pattern| trial(name, ("work-queue", "staged"), 1 << 28, pattern, &queues);
-    let table = |name, pattern| trial(name, ("stack-table", "prefetch"), 1 << 17, pattern, &tables);
+    let ordered = |name, pattern| trial(name, ("work-queue", "ordered"), 1 << 28, pattern, &queues[..2]);
+    let banked = |name, pattern| trial(name, ("stack-table", "banked"), 1 << 17, pattern, &tables[..2]);
+    let prefetch = |name, pattern| trial(name, ("stack-table", "prefetch"), 1 << 17, pattern, &tables);
 
     vec![
+        trial("matrix product, 4,096 cubed", ("matrix-product", "pipelined"), 1 << 24, Pattern::Random, &products),
         sized(
             trial("reciprocal, f64", ("reciprocal", "wide"), 1 << 28, Pattern::Random, &doubles),
             &values,
@@ -77,8 +81,13 @@ pub fn all() -> Vec<Trial> {
         sized(queue("work-queue, 50% kept", Pattern::Kept(50)), &values, (1 << 30) + 5),
         queue("work-queue, 99% kept", Pattern::Kept(99)),
         queue("work-queue, runs of hits", Pattern::Skewed),
-        sized(table("stack-table", Pattern::Random), &[0, 4, 7, 10, 13], (1 << 19) + 5),
-        table("stack-table, one symbol", Pattern::Skewed),
+        ordered("ordered queue, 1% kept", Pattern::Kept(1)),
+        ordered("ordered queue, 50% kept", Pattern::Kept(50)),
+        ordered("ordered queue, 99% kept", Pattern::Kept(99)),
+        sized(banked("stack-table", Pattern::Random), &[0, 7, 10, 13], (1 << 19) + 5),
+        banked("stack-table, one symbol", Pattern::Skewed),
+        prefetch("stack-table, prefetch", Pattern::Random),
+        prefetch("stack-table, prefetch, one symbol", Pattern::Skewed),
         same("printf", ("printf", "println"), 1 << 28, "printf_same"),
         same("heap-table", ("heap-table", "pool"), 1 << 16, "pool_same"),
         same("build-profile", ("build-profile", "small-batch"), 1 << 26, "small_batch_same"),

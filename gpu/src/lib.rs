@@ -13,6 +13,8 @@
 pub mod build_profile;
 #[cfg(any(not(target_arch = "nvptx64"), case = "heap_table"))]
 pub mod heap_table;
+#[cfg(any(not(target_arch = "nvptx64"), case = "matrix_product"))]
+pub mod matrix_product;
 #[cfg(any(not(target_arch = "nvptx64"), case = "printf"))]
 pub mod printf;
 #[cfg(any(not(target_arch = "nvptx64"), case = "reciprocal"))]

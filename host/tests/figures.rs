@@ -131,10 +131,11 @@ fn headline(results: &Results) -> String {
     let columns = [(&*work, Align::Left), ("of copy", Align::Right), ("speed-up", Align::Right), ("over", Align::Left)];
     let mut table = Table::new(&columns);
     for race in results.races.iter().filter(|race| tables::GOALS.iter().any(|goal| goal.0 == race.name)) {
-        let Some((peer, bytes)) = race.best_peer().zip(race.moved_bytes) else {
+        let Some(peer) = race.best_peer() else {
             continue;
         };
-        let share = format!("{:.0}%", results.copy_share(bytes, race.tuned.ms) * 100.0);
+        let share = |bytes| format!("{:.0}%", results.copy_share(bytes, race.tuned.ms) * 100.0);
+        let share = race.moved_bytes.map_or_else(String::new, share);
         table.row([race.name.clone(), share, format!("{:.2}x", peer.ms / race.tuned.ms), peer.name.clone()]);
     }
     let speed = format!("{:.2}x", results.everyday_speed());

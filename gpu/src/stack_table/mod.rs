@@ -5,6 +5,8 @@ use core::cell::Cell;
 use launchfit_device::unroll;
 use launchfit_device::vector::Vector;
 
+#[cfg(any(test, step = "banked"))]
+mod banked;
 #[cfg(any(test, step = "naive"))]
 mod naive;
 #[cfg(any(test, step = "prefetch"))]
@@ -22,6 +24,9 @@ pub const RECORD_LEN: usize = 4096;
 pub const VECTORS: usize = RECORD_LEN / 8;
 /// Counters in a table: 7,440 bytes.
 pub const BINS: usize = 1860;
+
+/// The records that a block of the last step counts at once.
+pub const GROUP: usize = 16;
 
 /// A record, on the 16-byte boundary that wide loads need.
 #[derive(Clone, Copy)]

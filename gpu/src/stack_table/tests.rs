@@ -23,4 +23,14 @@ fn every_step_finds_the_top_count() {
     }
     // The threads past its team return, and so does a block that has no record.
     check(Launch::new(160).with_grid(6).with_early_exits(), prefetch::top_counts);
+    check(Launch::new(512).with_grid(2).with_dynamic_shared(59_584), banked::top_counts);
+}
+
+#[test]
+fn a_block_of_the_banked_step_takes_several_groups() {
+    // Record `r` has one symbol 10 + r times, and each other one at most three times.
+    let record = |r: usize| Record(core::array::from_fn(|i| if i < 10 + r { r } else { 100 + i % 1700 } as u16));
+    let (records, tops) = ((0..GROUP + 3).map(record).collect::<Vec<_>>(), cells(&[0; GROUP + 3]));
+    Launch::new(512).with_dynamic_shared(59_584).run(|| banked::top_counts(&records, &tops));
+    assert_eq!(values(&tops), (10..).take(GROUP + 3).collect::<Vec<u32>>());
 }

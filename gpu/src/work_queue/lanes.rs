@@ -1,7 +1,7 @@
 //! `cuda_std`'s warp operations for a whole warp. Every lane that is still running must make the same call.
 
 use cuda_std::warp::{warp_shuffle_idx, warp_vote_ballot};
-pub use launchfit_device::warp::{SIZE, lanes_below, last_lane, scan};
+pub use launchfit_device::warp::{SIZE, lanes_below, last_lane, scan, sum};
 
 /// A bit for each lane that votes `true`.
 #[inline(always)]

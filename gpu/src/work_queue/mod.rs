@@ -1,4 +1,4 @@
-//! Appends the indices of the values above a threshold to a bounded queue, in any order.
+//! Appends the indices of the values above a threshold to a bounded queue. Only the last step keeps their order.
 //!
 //! `hits` starts at 0 and ends as the number of such values, whether or not they fitted. Indices are `u32`, so there
 //! are fewer than 2^32 values.
@@ -8,9 +8,11 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use cuda_std::atomic::mid::atomic_fetch_add_u32_device;
 
-#[cfg(any(test, step = "per_warp", step = "per_block", step = "staged"))]
+#[cfg(any(test, step = "per_warp", step = "per_block", step = "staged", step = "ordered"))]
 #[allow(dead_code, unused_imports, reason = "each step uses its own part")]
 mod lanes;
+#[cfg(any(test, step = "ordered"))]
+mod look_back;
 #[cfg(any(test, step = "naive"))]
 mod naive;
 #[cfg(any(test, step = "no_assert"))]
@@ -19,10 +21,14 @@ mod no_assert;
 mod no_f64;
 #[cfg(any(test, step = "no_unwrap"))]
 mod no_unwrap;
+#[cfg(any(test, step = "ordered"))]
+mod ordered;
 #[cfg(any(test, step = "per_block"))]
 mod per_block;
 #[cfg(any(test, step = "per_warp"))]
 mod per_warp;
+#[cfg(any(test, step = "ordered"))]
+mod run;
 #[cfg(any(test, step = "staged"))]
 mod staged;
 #[cfg(test)]
@@ -32,6 +38,18 @@ mod tile;
 
 /// How many values a thread of the tiled kernels tests: four 16-byte loads.
 pub const VALUES_PER_THREAD: usize = 16;
+
+/// The block of the kernel that keeps order.
+pub const ORDERED_THREADS: u32 = 512;
+/// The values that such a block tests.
+pub const ORDERED_TILE: usize = 32 * ORDERED_THREADS as usize;
+/// Each tile's state has a 128-byte line of its own, as accesses to one line take turns.
+pub const STATE_STRIDE: usize = 16;
+
+/// The length of the `states` that the ordered kernel needs for this many values. They start as zeros.
+pub fn states_len(values: usize) -> usize {
+    (values / ORDERED_TILE + 2) * STATE_STRIDE
+}
 
 /// Whether a value belongs in the queue. NaN never does.
 #[inline]

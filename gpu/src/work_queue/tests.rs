@@ -66,3 +66,20 @@ fn many_blocks_queue_each_hit_once() {
         }
     }
 }
+
+#[test]
+fn the_ordered_step_keeps_the_first_hits_in_order() {
+    let input: Vec<f32> = (0..33_000_u32).map(|i| (i.wrapping_mul(2_654_435_761) >> 24) as f32 / 400.0).collect();
+    // Each launch finds the states that the last one left.
+    let states = cells(&vec![0; states_len(input.len())]);
+    for (input, threshold, capacity) in [(&input[..], 0.5, 40_000), (&input[1..], -1.0, 20_000), (&[], 0.0, 1)] {
+        let mut expected: Vec<u32> =
+            (0..).zip(input).filter(|&(_, &value)| value > threshold).map(|(i, _)| i).collect();
+        let (queue, hits) = (cells(&vec![u32::MAX; capacity]), Cell::new(7));
+        let launch = Launch::new(ORDERED_THREADS).with_grid(input.len().div_ceil(ORDERED_TILE).max(1) as u32);
+        launch.run(|| ordered::enqueue(input, threshold, &queue, &hits, &states));
+        assert_eq!(hits.get() as usize, expected.len());
+        expected.resize(capacity, u32::MAX);
+        assert_eq!(values(&queue), expected);
+    }
+}

@@ -63,7 +63,7 @@ pub struct Step {
     pub about: String,
     /// What the change is claimed to reduce. A test asks ptxas.
     pub saves: Option<Saving>,
-    /// Whether it ends a ladder, and so handles any length and any block.
+    /// Whether it ends a ladder, and so handles any length, and any block unless it names its own.
     #[serde(default)]
     pub fixed: bool,
     /// Which kind of data it takes, in a case that has several.

@@ -88,7 +88,9 @@ fn does_as_predicted(case: &Ladder, step: &Step) -> Result<(), Failed> {
             run(&mut worker, &job(case, step, len, Pattern::Special))?;
         }
     }
-    for block in BLOCKS.into_iter().filter(|&block| step.fixed && Some(block) <= first.max_block) {
+    for block in
+        BLOCKS.into_iter().filter(|&block| step.fixed && step.launch.block.is_none() && Some(block) <= first.max_block)
+    {
         for (len, pattern) in [(1, Pattern::Random), (40_009, Pattern::Special), (40_009, Pattern::Overfull)] {
             run(&mut worker, &Job { block: Some(block), ..job(case, step, len, pattern) })?;
         }
@@ -117,7 +119,8 @@ fn is_clean(sanitizer: PathBuf, tool: &str, case: &Ladder) -> Result<(), Failed>
     for step in case.steps.iter().filter(|step| step.fixed) {
         for (block, pattern) in [(None, Pattern::Special), (Some(33), Pattern::Overfull), (Some(200), Pattern::Random)]
         {
-            let len = if case.name == "work-queue" { 40_009 } else { 301 };
+            let len = if ["work-queue", "matrix-product"].contains(&&*case.name) { 70_001 } else { 301 };
+            let block = block.filter(|_| step.launch.block.is_none());
             run(&mut worker, &Job { block, ..job(case, step, len, pattern) })?;
         }
     }

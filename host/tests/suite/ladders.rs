@@ -73,10 +73,10 @@ fn every_kernel_file_is_a_step() {
 
 fn each_case_is_refused_and_then_fixed(report: &Report) {
     assert_eq!(report.problems(), [""; 0]);
-    for (CaseReport { name, steps, .. }, case) in report.cases.iter().zip(ladder::cases()) {
+    for CaseReport { name, steps, .. } in &report.cases {
         assert_ne!(steps[0].predicted, SUCCESS, "{name}");
         assert!(steps.iter().any(|step| step.fixed), "{name}");
-        assert!(case.steps.iter().all(|step| !step.fixed || step.launch.block.is_none()), "{name} fixes a block");
+        assert!(steps.iter().all(|step| !step.fixed || step.predicted == SUCCESS), "{name}");
     }
 }
 
@@ -118,6 +118,8 @@ fn each_case_fails_for_its_own_reason(report: &Report) {
         ("build-profile/batched-release", OUT_OF_RESOURCES, "out of registers"),
         ("rounding/naive", OUT_OF_RESOURCES, "looks as if it fits"),
         ("register-cap/naive", OUT_OF_RESOURCES, "out of registers"),
+        ("matrix-product/naive", OUT_OF_RESOURCES, "out of registers"),
+        ("matrix-product/shared-tile", "CUDA_ERROR_INVALID_VALUE", "shared memory"),
     ] {
         let step = step(report, path);
         assert_eq!(step.predicted, result, "{path}");
@@ -128,6 +130,8 @@ fn each_case_fails_for_its_own_reason(report: &Report) {
     {
         assert_eq!(step(report, path).predicted, SUCCESS, "{path}");
     }
+    assert_eq!(step(report, "matrix-product/opt-in").predicted, SUCCESS);
+    assert_eq!(step(report, "matrix-product/deeper-tile").predicted == SUCCESS, report.gpu.contains("H100"));
 }
 
 fn a_cap_spills_and_a_split_does_not(report: &Report) {

@@ -14,6 +14,7 @@ macro_rules! arguments {
 }
 
 mod heap_table;
+mod matrix_product;
 mod own;
 mod printf;
 mod reciprocal;
@@ -65,12 +66,13 @@ pub fn workload(ladder: &Ladder, step: &Step, input: Input) -> Result<Box<dyn Wo
     Ok(match (step.case.as_str(), step.variant.as_deref()) {
         ("reciprocal", Some("f32")) => Box::new(reciprocal::Reciprocal::single(input)?),
         ("reciprocal" | "build-profile", _) => Box::new(reciprocal::Reciprocal::double(input)?),
-        ("work-queue", _) => Box::new(work_queue::WorkQueue::new(input)?),
+        ("work-queue", variant) => Box::new(work_queue::WorkQueue::new(input, variant == Some("ordered"))?),
         ("printf", _) => Box::new(printf::Affine::new(input)?),
         ("stack-table", _) => Box::new(stack_table::Symbols::new(input)?),
         ("heap-table", _) => Box::new(heap_table::Keys::new(input)?),
         ("rounding", _) => Box::new(rounding::Series::new(input)?),
         ("register-cap", _) => Box::new(register_cap::Pixels::new(input)?),
+        ("matrix-product", _) => Box::new(matrix_product::Product::new(input)?),
         (other, _) => bail!("the worker has no data for the case {other}"),
     })
 }

@@ -1,11 +1,11 @@
-//! A bounded queue of indices. Its order is free, so the check is that it holds only hits, each once, and enough of them.
+//! A bounded queue of indices. Where its order is free, the check is that it holds only hits, each once, and enough.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
 use cust::error::CudaResult;
 use cust::stream::Stream;
-use launchfit_kernels::work_queue::overflow;
+use launchfit_kernels::work_queue::{overflow, states_len};
 use launchfit_suite::ladder::Step;
 use launchfit_suite::protocol::{Input, Pattern};
 use rayon::prelude::*;
@@ -24,6 +24,8 @@ pub struct WorkQueue {
     values: Buffer<f32>,
     queue: Buffer<u32>,
     hits: Buffer<u32>,
+    /// Where the order counts: every hit, and the kernel's own states.
+    ordered: Option<(Vec<u32>, Buffer<u64>)>,
 }
 
 fn value(input: Input, index: u64) -> f32 {
@@ -31,21 +33,32 @@ fn value(input: Input, index: u64) -> f32 {
 }
 
 impl WorkQueue {
-    pub fn new(input: Input) -> Result<Self> {
+    pub fn new(input: Input, is_ordered: bool) -> Result<Self> {
         ensure!(input.len <= u32::MAX.into(), "the queue holds 32-bit indices, so it cannot take {} values", input.len);
         let threshold = match input.pattern {
             Pattern::Kept(percent) => 1.0 - f32::from(percent) / 50.0,
             _ => 0.0,
         };
-        let expected_hits = (0..input.len).into_par_iter().filter(|&i| value(input, i) > threshold).count();
+        let all_hits = (0..input.len as u32).into_par_iter().filter(|&i| value(input, i.into()) > threshold);
+        let expected_hits = all_hits.clone().count();
+        let mut ordered = None;
+        if is_ordered {
+            let states = Buffer::new(states_len(input.len as usize) as u64, false)?;
+            states.fill(|_| 0)?;
+            ordered = Some((all_hits.collect(), states));
+        }
         let capacity = if input.pattern == Pattern::Overfull { expected_hits as u64 / 3 } else { input.len };
         let values = Buffer::new(input.len, input.misaligned)?;
         values.fill(|i| value(input, i))?;
         let (queue, hits) = (Buffer::new(capacity, input.misaligned)?, Buffer::new(1, false)?);
-        Ok(Self { input, threshold, expected_hits, values, queue, hits })
+        Ok(Self { input, threshold, expected_hits, values, queue, hits, ordered })
     }
 
     fn judge_queue(&self) -> Result<Mismatch> {
+        if let Some((hits, _)) = &self.ordered {
+            // An empty slot holds poison.
+            return self.queue.compare(|slot| hits.get(slot as usize).copied().unwrap_or(u32::MAX), |a, &b| a == b);
+        }
         const SLOTS: usize = 4096;
         let filled = self.expected_hits - overflow(self.expected_hits as u32, self.queue.len());
         let (input, threshold) = (self.input, self.threshold);
@@ -75,6 +88,9 @@ impl Workload for WorkQueue {
             arguments![values.pointer(), values.len(), *threshold, queue.pointer(), queue.len(), hits.pointer()];
         if matches!(step.source.as_str(), "naive" | "no_assert" | "no_unwrap") {
             arguments[2] = Box::new(f64::from(*threshold));
+        }
+        if let Some((_, states)) = self.ordered.as_ref().filter(|_| step.source == "ordered") {
+            arguments.extend(arguments![states.pointer(), states.len()]);
         }
         arguments
     }

@@ -1,0 +1,90 @@
+//! `C = scale * A * B` in `f32`, for row-major matrices of any size. A block computes a tile of `C` at a time.
+
+use core::cell::Cell;
+
+use launchfit_device::thread::stride_by_block;
+
+#[cfg(any(test, step = "naive"))]
+mod naive;
+#[cfg(any(test, step = "pipelined"))]
+mod pipelined;
+#[cfg(any(test, step = "pipelined"))]
+mod quads;
+#[cfg(any(test, step = "shared_tile"))]
+mod shared_tile;
+#[cfg(any(test, step = "pipelined"))]
+mod stages;
+#[cfg(test)]
+mod tests;
+
+/// `A` is `m` by `k`, `B` is `k` by `n`, and `C` is `m` by `n`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Size {
+    /// The rows of `C`.
+    pub m: u32,
+    /// Its columns.
+    pub n: u32,
+    /// The terms of each of its sums.
+    pub k: u32,
+}
+
+/// A matrix that is zero past its edges, so that a tile can hang over them.
+pub struct Matrix<'a, T> {
+    values: &'a [T],
+    rows: usize,
+    columns: usize,
+}
+
+impl Size {
+    /// `A`, `B` and `C`. It panics if a slice is too short.
+    #[inline(always)]
+    pub fn of<'a>(
+        self,
+        a: &'a [f32],
+        b: &'a [f32],
+        c: &'a [Cell<f32>],
+    ) -> (Matrix<'a, f32>, Matrix<'a, f32>, Matrix<'a, Cell<f32>>) {
+        (Matrix::new(a, self.m, self.k), Matrix::new(b, self.k, self.n), Matrix::new(c, self.m, self.n))
+    }
+
+    /// The first row and column of each of this block's tiles.
+    #[inline(always)]
+    pub fn tiles(self, rows: usize, columns: usize) -> impl Iterator<Item = (usize, usize)> {
+        let (down, across) = (self.m.div_ceil(rows as u32), self.n.div_ceil(columns as u32));
+        // 2^32 tiles would not fit in any memory.
+        let corner = move |tile: u32| ((tile / across) as usize * rows, (tile % across) as usize * columns);
+        stride_by_block((down * across) as usize).map(move |tile| corner(tile as u32))
+    }
+}
+
+impl<'a, T> Matrix<'a, T> {
+    #[inline(always)]
+    fn new(values: &'a [T], rows: u32, columns: u32) -> Self {
+        let (rows, columns) = (rows as usize, columns as usize);
+        Self { values: &values[..rows * columns], rows, columns }
+    }
+
+    #[inline(always)]
+    fn at(&self, row: usize, column: usize) -> Option<&'a T> {
+        // SAFETY: there are `rows * columns` values.
+        (row < self.rows && column < self.columns)
+            .then(|| unsafe { self.values.get_unchecked(row * self.columns + column) })
+    }
+}
+
+impl Matrix<'_, f32> {
+    /// One element.
+    #[inline(always)]
+    pub fn get(&self, row: usize, column: usize) -> f32 {
+        self.at(row, column).copied().unwrap_or(0.0)
+    }
+}
+
+impl Matrix<'_, Cell<f32>> {
+    /// Stores one element, unless it is past an edge.
+    #[inline(always)]
+    pub fn set(&self, row: usize, column: usize, value: f32) {
+        self.at(row, column).inspect(|cell| cell.set(value));
+    }
+}
