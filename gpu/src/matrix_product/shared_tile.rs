@@ -10,7 +10,8 @@ use super::Size;
 #[kernel]
 pub fn multiply(a: &[f32], b: &[f32], c: &[Cell<f32>], size: Size, scale: f32) {
     let (a, b, c) = size.of(a, b, c);
-    let (width, height) = (thread::block_dim_x() as usize, thread::block_dim_y() as usize);
+    let (width, height) = (16, 16);
+    assert!(thread::block_dim_x() == 16 && thread::block_dim_y() == 16);
     let row = |i: usize| i * height + thread::thread_idx_y() as usize;
     let column = |j: usize| j * width + thread::thread_idx_x() as usize;
     let depth = shared::dynamic::<f32>().len() / (8 * height + 8 * width);
@@ -19,10 +20,12 @@ pub fn multiply(a: &[f32], b: &[f32], c: &[Cell<f32>], size: Size, scale: f32) {
         let mut sums = [[0.0; 8]; 8];
         for first in (0..size.k as usize).step_by(depth) {
             for k in (column(0)..depth).step_by(width) {
-                unroll!(8, |i| of_a[row(i) * depth + k].set(a.get(top + row(i), first + k)));
+                let x: [f32; 8] = from_fn(|i| a.get(top + row(i), first + k));
+                unroll!(8, |i| of_a[row(i) * depth + k].set(x[i]));
             }
             for k in (row(0)..depth).step_by(height) {
-                unroll!(8, |j| of_b[k * 8 * width + column(j)].set(b.get(first + k, left + column(j))));
+                let y: [f32; 8] = from_fn(|j| b.get(first + k, left + column(j)));
+                unroll!(8, |j| of_b[k * 8 * width + column(j)].set(y[j]));
             }
             thread::sync_threads();
             for k in 0..depth {

@@ -13,8 +13,8 @@ fn matrix(len: u32, seed: u32) -> Vec<f32> {
 #[test]
 fn every_step_multiplies_any_size() {
     let steps: [(Step, Launch); 3] = [
-        (naive::multiply, Launch::new([4, 3]).with_grid(3)),
-        (shared_tile::multiply, Launch::new([4, 3]).with_grid(3).with_dynamic_shared(1200)),
+        (naive::multiply, Launch::new((4, 3)).with_grid(3)),
+        (shared_tile::multiply, Launch::new((16, 16)).with_grid(3).with_dynamic_shared(17 * 1024)),
         (pipelined::multiply, Launch::new(256).with_grid(2)),
     ];
     // The last has a whole tile and three partial ones, and whole steps before a partial one.
