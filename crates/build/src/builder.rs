@@ -25,13 +25,15 @@ pub struct PtxBuilder {
     out_dir: Option<PathBuf>,
     compile: Compile,
     job: Job,
+    is_quiet: bool,
 }
 
 impl PtxBuilder {
     /// Starts from the crate in this folder: a release build for `sm_75` and newer, whose panics trap.
     pub fn new(crate_dir: impl AsRef<Path>) -> Self {
         let job = Job { arch: "sm_75".into(), optimise: true, replace_libm: true, ..Job::default() };
-        Self { crate_dir: crate_dir.as_ref().to_owned(), name: None, out_dir: None, compile: Compile::default(), job }
+        let crate_dir = crate_dir.as_ref().to_owned();
+        Self { crate_dir, name: None, out_dir: None, compile: Compile::default(), job, is_quiet: false }
     }
 
     /// The output is `NAME.ptx`. The default is the name of the crate's folder.
@@ -130,6 +132,12 @@ impl PtxBuilder {
         self
     }
 
+    /// Prints nothing, for `launchfit fit`, which builds many edited copies.
+    #[doc(hidden)]
+    pub fn quiet(self) -> Self {
+        Self { is_quiet: true, ..self }
+    }
+
     /// The settings that only launchfit-cuda-builder offers.
     #[doc(hidden)]
     pub fn with(mut self, cargo_arguments: &[String], change: impl FnOnce(&mut Job)) -> Self {
@@ -179,7 +187,9 @@ impl PtxBuilder {
                 built.sources
             }
         };
-        report(&sources);
+        if !self.is_quiet {
+            report(&sources);
+        }
 
         let ptx = fs::read(&cache.ptx_path).map_err(Error::io("read", &cache.ptx_path))?;
         let folder = crate_dir.file_name().unwrap_or_default().to_string_lossy();

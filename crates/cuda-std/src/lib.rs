@@ -88,6 +88,8 @@ pub use launchfit_device::__private::externally_visible;
 pub use launchfit_device::__private::gpu_only;
 #[cfg(not(target_arch = "nvptx64"))]
 pub use launchfit_device::cpu;
+/// `#pragma unroll 1`, which rust-cuda lacks.
+pub use launchfit_device::no_unroll;
 #[cfg(feature = "vek")]
 pub use vek;
 

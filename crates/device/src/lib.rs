@@ -138,6 +138,6 @@ pub mod __private {
     pub use crate::print::value::{Address, Fixed, Hex, Plain, Print};
     pub use crate::raw_atomic::*;
     pub use crate::target::*;
-    pub use crate::unroll::repeat;
+    pub use crate::unroll::{no_unroll, repeat};
     pub use crate::warp::{exchange, source};
 }

@@ -63,6 +63,7 @@ fn lower(job: &Job) -> Result<()> {
     kernels::name(module)?;
     memory::place(module, job)?;
     atomics::from_markers(module);
+    unroll::keep_rolled(module);
     blame::if_invalid(module)?;
 
     optimise::run(machine, module, job);

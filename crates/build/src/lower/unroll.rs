@@ -1,4 +1,4 @@
-//! Unrolls the loops that would otherwise keep an array on the stack.
+//! Unrolls the loops that would otherwise keep an array on the stack, and not those that ask to stay rolled.
 //!
 //! An array lives in registers only if every index into it is a constant. LLVM unrolls by the size of a loop alone, and a
 //! limit that is high enough for these loops makes others hold hundreds of registers.
@@ -11,6 +11,28 @@ use crate::llvm::{Block, Machine, Module, Opcode, Value};
 const LARGEST_ARRAY_BYTES: u64 = 1024;
 /// Each round can give the loops one level further in a known length.
 const ROUNDS: usize = 3;
+
+/// Acts on `no_unroll()`: the innermost loop around each call is marked, and the call goes.
+pub fn keep_rolled(module: Module) {
+    for call in module.symbol("launchfit.no_unroll").into_iter().flat_map(Value::calls) {
+        let loops = back_edges(call.function()).into_iter().map(|(first, latches)| (body(first, &latches), latches));
+        let innermost = loops.filter(|(body, _)| body.contains(&call.block())).min_by_key(|(body, _)| body.len());
+        innermost.into_iter().flat_map(|(_, latches)| latches).for_each(|latch| latch.terminator().keep_rolled());
+        call.erase();
+    }
+}
+
+/// The blocks that reach one of `latches` without passing through `first`.
+fn body(first: Block, latches: &[Block]) -> HashSet<Block> {
+    let blocks = first.terminator().function().blocks();
+    let (mut body, mut pending) = (HashSet::from([first]), latches.to_vec());
+    while let Some(block) = pending.pop() {
+        if body.insert(block) {
+            pending.extend(blocks.iter().filter(|before| before.successors().contains(&block)));
+        }
+    }
+    body
+}
 
 pub fn over_arrays(machine: Machine, module: Module) {
     for function in module.definitions() {

@@ -7,6 +7,9 @@ use super::{Context, Value, context, text};
 
 handles!(Node);
 
+/// LLVM leaves `llvm.loop.unroll.disable` on loops of its own, so this stands beside the user's.
+const STAY_ROLLED: &str = "launchfit.no_unroll";
+
 /// A position in the source.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Place {
@@ -47,10 +50,16 @@ c_api! {
     fn tuple(context: Context, fields: *const Node, count: usize) -> Node = LLVMMDNodeInContext2;
     fn new_string(context: Context, text: *const u8, len: usize) -> Node = LLVMMDStringInContext2;
     fn note_kind(context: Context, name: *const u8, len: u32) -> u32 = LLVMGetMDKindIDInContext;
+    fn note(instruction: Value, kind: u32) -> Option<Value> = LLVMGetMetadata;
     fn set_note(instruction: Value, kind: u32, note: Option<Value>) = LLVMSetMetadata;
     fn field_count(node: Value) -> u32 = LLVMGetMDNodeNumOperands;
     fn field(node: Value, index: u32) -> Option<Value> = LLVMGetOperand;
     fn string(node: Value, len: &mut u32) -> *const u8 = LLVMGetMDString;
+}
+
+fn loop_kind() -> u32 {
+    let name = "llvm.loop";
+    note_kind(context(), name.as_ptr(), name.len() as u32)
 }
 
 /// A block's fields are its file and the scope around it. A function has more, and the third is its name.
@@ -64,18 +73,39 @@ fn function_name(scope: Value) -> Option<String> {
 }
 
 impl Value {
-    /// `#pragma unroll`, on the branch that closes a loop.
+    /// `#pragma unroll`, on the branch that closes a loop. One that is to stay rolled does.
     pub fn ask_to_unroll(self, on: bool) {
-        let (kind, request) = ("llvm.loop", "llvm.loop.unroll.full");
-        let note = on.then(|| {
+        if !self.stays_rolled() {
+            self.ask_of_loop(if on { &["llvm.loop.unroll.full"] } else { &[] });
+        }
+    }
+
+    /// `#pragma unroll 1`, on the branch that closes a loop.
+    pub fn keep_rolled(self) {
+        self.ask_of_loop(&["llvm.loop.unroll.disable", STAY_ROLLED]);
+    }
+
+    fn stays_rolled(self) -> bool {
+        let requests =
+            note(self, loop_kind()).into_iter().flat_map(|note| (1..field_count(note)).map(move |at| (note, at)));
+        let mut names = requests.filter_map(|(note, at)| field(field(note, at).filter(|&it| field_count(it) == 1)?, 0));
+        names.any(|name| {
+            let mut len = 0;
+            text(string(name, &mut len), len as usize) == STAY_ROLLED
+        })
+    }
+
+    fn ask_of_loop(self, requests: &[&str]) {
+        let note = (!requests.is_empty()).then(|| {
             // A loop's note starts with itself.
-            let (itself, request) =
-                (placeholder(context(), 0, 0), new_string(context(), request.as_ptr(), request.len()));
-            let note = tuple(context(), [itself, tuple(context(), &request, 1)].as_ptr(), 2);
+            let itself = placeholder(context(), 0, 0);
+            let field = |name: &&str| tuple(context(), &new_string(context(), name.as_ptr(), name.len()), 1);
+            let fields: Vec<Node> = [itself].into_iter().chain(requests.iter().map(field)).collect();
+            let note = tuple(context(), fields.as_ptr(), fields.len());
             fill_in(itself, note);
             as_value(context(), note)
         });
-        set_note(self, note_kind(context(), kind.as_ptr(), kind.len() as u32), note);
+        set_note(self, loop_kind(), note);
     }
 
     /// The line of this instruction, and those of the calls that it was inlined through, from the outermost.
