@@ -23,6 +23,9 @@ pub mod audit;
 pub mod diagnose;
 #[cfg(feature = "analysis")]
 pub mod file;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod fit;
 #[cfg(feature = "analysis")]
 pub mod gate;
 #[cfg(feature = "analysis")]

@@ -1,13 +1,12 @@
 //! A step's file to a module: CUDA C++ through nvcc, a kernel crate through `launchfit-build`, and PTX or a cubin as it is.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use launchfit::Arch;
-use launchfit::tools::{Tool, Toolkit};
+use launchfit::tools::{Stage, Toolkit};
 use launchfit_build::PtxBuilder;
 use walkdir::WalkDir;
 
@@ -81,33 +80,17 @@ impl Job<'_> {
     }
 
     fn cuda(&self) -> Result<Compiled> {
-        // The nvcc beside ptxas writes PTX of a version that this reads.
-        let beside = Toolkit::from_env().path(Tool::Ptxas).ok().map(|ptxas| ptxas.with_file_name("nvcc"));
-        let mut nvcc = Command::new(beside.filter(|nvcc| nvcc.is_file()).unwrap_or_else(|| "nvcc".into()));
-        let scratch = tempfile::tempdir()?;
-        let (ptx, rule) = (scratch.path().join("step.ptx"), scratch.path().join("step.d"));
-        nvcc.current_dir(self.folder).args(["-ptx", "-x", "cu", "-MMD", "-MF"]).arg(&rule).arg("-o").arg(&ptx);
-        if !self.build.nvcc.iter().any(|flag| flag.starts_with("-arch") || flag.starts_with("--gpu-architecture")) {
-            nvcc.arg(format!("-arch={}", self.arch));
-        }
-        nvcc.arg(if self.build.profile == Profile::Debug { "-G" } else { "-lineinfo" })
-            .args(&self.build.nvcc)
-            .arg(self.path);
-        let output = nvcc.output().context("CUDA C++ needs nvcc, beside ptxas or on PATH")?;
-        let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-        ensure!(output.status.success(), "nvcc failed\n{}", said.trim_end());
+        let names_arch = |flag: &String| flag.starts_with("-arch") || flag.starts_with("--gpu-architecture");
+        let arch = (!self.build.nvcc.iter().any(names_arch)).then(|| format!("-arch={}", self.arch));
+        let lines = if self.build.profile == Profile::Debug { "-G" } else { "-lineinfo" };
+        let arguments: Vec<_> = arch.into_iter().chain([lines.to_owned()]).chain(self.build.nvcc.clone()).collect();
+        let compiled = Toolkit::from_env().compile(self.folder, self.path, &arguments, Stage::Ptx)?;
 
-        // A Makefile's rule, with one file on each line after the first.
-        let rule = fs::read_to_string(rule)?;
-        let headers = rule.lines().skip(1).map(|line| line.trim_end_matches('\\').trim().replace("\\ ", " "));
-        let headers = headers.filter_map(|header| self.folder.join(header).canonicalize().ok());
-        let is_own = |header: &PathBuf| {
-            let is_near =
-                header.starts_with(self.folder) || self.path.parent().is_some_and(|own| header.starts_with(own));
-            is_near && !header.ancestors().any(|folder| folder.join("cuda_runtime.h").is_file())
+        let is_near = |header: &PathBuf| {
+            header.starts_with(self.folder) || self.path.parent().is_some_and(|own| header.starts_with(own))
         };
-        let sources = [self.path.to_owned()].into_iter().chain(headers.filter(is_own)).collect();
-        Ok(Compiled { code: Code::Ptx(text::bounded(&read_text(&ptx)?, self.build).into()), sources })
+        let sources = [self.path.to_owned()].into_iter().chain(compiled.headers.into_iter().filter(is_near)).collect();
+        Ok(Compiled { code: Code::Ptx(text::bounded(&compiled.ptx, self.build).into()), sources })
     }
 
     fn rust(&self) -> Result<Compiled> {

@@ -23,8 +23,11 @@ use crate::{progress, resources};
 
 const DEFAULT_TIME_LIMIT_S: f64 = 10.0;
 
-/// The ladder in the file at `path`, with its steps compiled for `arch` and their arguments checked.
+/// The ladder in the file at `path`, or in that folder's `ladder.toml`, with its steps compiled for `arch` and their
+/// arguments checked.
 pub fn load(path: &Path, arch: Arch) -> Result<Ladder> {
+    let in_folder = path.join("ladder.toml");
+    let path = if in_folder.is_file() { &in_folder } else { path };
     let text = compile::read_text(path)?;
     let absolute = std::path::absolute(path)?;
     let folder = absolute.parent().context("a ladder is a file")?.canonicalize()?;

@@ -2,26 +2,12 @@
 
 use anyhow::{Result, bail, ensure};
 use launchfit::Kernel;
+use launchfit::read::signature::{cpp_element, cpp_parameters};
 use launchfit::render::count;
 
 use crate::ladder::{Argument, Class, Element, Step, text};
 
 const LENGTH: Element = Element { class: Class::Unsigned, bytes: 8 };
-
-/// C++'s names for types, as they are demangled.
-const CPP_TYPES: [(&str, &str); 11] = [
-    ("bool", "u8"),
-    ("char", "i8"),
-    ("short", "i16"),
-    ("int", "i32"),
-    ("long", "i64"),
-    ("long long", "i64"),
-    ("__half", "f16"),
-    ("__nv_bfloat16", "bf16"),
-    ("float", "f32"),
-    ("double", "f64"),
-    ("char8_t", "u8"),
-];
 
 /// One value that a launch passes.
 struct Passed {
@@ -97,10 +83,7 @@ fn suits_ptx(value: &Passed, parameter: &str) -> bool {
 
 /// Signs are let pass, as a length is an `int` in one kernel and `unsigned` in the next.
 fn suits_cpp(value: &Passed, parameter: &str) -> bool {
-    let is_qualifier = |word: &&str| ["const", "volatile", "restrict", "unsigned", "signed"].contains(word);
-    let words: Vec<_> = parameter.split([' ', '*']).filter(|word| !word.is_empty() && !is_qualifier(word)).collect();
-    let known =
-        CPP_TYPES.iter().find(|known| known.0 == words.join(" ")).and_then(|known| known.1.parse::<Element>().ok());
+    let known = cpp_element(parameter).and_then(|known| known.parse::<Element>().ok());
     let alike = |known: Element| {
         known == value.element || !known.is_float() && !value.element.is_float() && known.bytes == value.element.bytes
     };
@@ -108,22 +91,4 @@ fn suits_cpp(value: &Passed, parameter: &str) -> bool {
         (0, None) => true,
         (stars, known) => stars == usize::from(value.is_pointer) && known.is_none_or(alike),
     }
-}
-
-/// The types between the last brackets of a demangled name.
-fn cpp_parameters(kernel: &Kernel) -> Option<Vec<&str>> {
-    let text = kernel.name.strip_suffix(')').filter(|_| kernel.symbol.starts_with("_Z"))?;
-    let (mut parameters, mut depth, mut end) = (Vec::new(), 0, text.len());
-    for (index, c) in text.char_indices().rev() {
-        if depth == 0 && "(,".contains(c) {
-            parameters.insert(0, text[index + 1..end].trim());
-            end = index;
-        }
-        depth += i32::from(")>".contains(c)) - i32::from("(<".contains(c));
-        if depth < 0 {
-            break;
-        }
-    }
-    parameters.retain(|parameter| !parameter.is_empty());
-    Some(parameters)
 }

@@ -48,9 +48,13 @@ pub struct Args {
     format: FindingsFormat,
 }
 
+pub fn check_block(block: Dim3) -> Result<()> {
+    ensure!((1..=MAX_THREADS).contains(&block.count()), "--block must have from 1 to {MAX_THREADS} threads");
+    Ok(())
+}
+
 pub fn run(args: Args) -> Result<Output> {
-    let threads = args.block.map_or(1, Dim3::count);
-    ensure!((1..=MAX_THREADS).contains(&threads), "--block must have from 1 to {MAX_THREADS} threads");
+    args.block.map(check_block).transpose()?;
     let mut options = Options::default();
     options.gpu = args.gpu.gpu().cloned();
     options.kernel = args.kernel.kernel;

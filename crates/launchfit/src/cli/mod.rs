@@ -8,6 +8,7 @@ mod check;
 mod completions;
 mod diff;
 mod explain;
+mod fit;
 mod gpus;
 mod input;
 mod inspect;
@@ -26,6 +27,7 @@ Examples:
   launchfit explain --gpu h100 --regs 96 --block 672
   nvcc -Xptxas -v -c blur.cu 2>&1 | launchfit explain - --block 32x32
   launchfit inspect blur.ptx
+  launchfit fit blur.cu --block 1024
   launchfit audit dist/*.whl
   launchfit run -- python train.py
 
@@ -44,6 +46,7 @@ enum Command {
     Explain(Box<explain::Args>),
     List(Box<list::Args>),
     Inspect(Box<inspect::Args>),
+    Fit(Box<fit::Args>),
     Budget(Box<budget::Args>),
     Audit(audit::Args),
     Diff(diff::Args),
@@ -59,6 +62,7 @@ impl Cli {
             Command::Explain(args) => explain::run(*args),
             Command::List(args) => list::run(*args),
             Command::Inspect(args) => inspect::run(*args),
+            Command::Fit(args) => fit::run(*args),
             Command::Budget(args) => budget::run(*args),
             Command::Audit(args) => audit::run(args),
             Command::Diff(args) => diff::run(args),

@@ -11,13 +11,13 @@ use crate::read::{self, Error, Image, ImageKind};
 use crate::tools::{ToolError, assemble_nearest};
 use crate::{Arch, Gpu, Kernel};
 
-pub(super) struct Job<'a> {
+pub(crate) struct Job<'a> {
     pub image: &'a Image<'a>,
     /// The PTX that a cubin may have been assembled from.
     pub twin: Option<&'a Image<'a>>,
     /// The kernels to inspect.
     pub kernels: Vec<Kernel>,
-    is_unlinked: bool,
+    pub is_unlinked: bool,
 }
 
 impl<'a> Job<'a> {
@@ -42,7 +42,7 @@ impl<'a> Job<'a> {
     }
 
     /// ptxas refusing a module is an error if the job `is_alone`. Otherwise it is a note, so that no other job is lost.
-    pub fn run(self, runner: &Runner<'_>, options: &Options, is_alone: bool) -> Result<Vec<Inspection>, Error> {
+    pub(super) fn run(self, runner: &Runner<'_>, options: &Options, is_alone: bool) -> Result<Vec<Inspection>, Error> {
         let mut inspections = match self.image.kind {
             ImageKind::Ptx => self.ptx(runner, options, is_alone)?,
             _ => self.cubin(runner, options)?,

@@ -40,11 +40,13 @@ use crate::read::{self, Image, ImageKind};
 pub use crate::render::inspect::Report;
 use crate::tools::Toolkit;
 use crate::{Dim3, Gpu, SelectError};
-use job::Job;
+pub(crate) use job::Job;
 pub use report::{
     Cap, Cause, Finding, Footprint, Inspection, JointSaving, LiveRegisters, LocalMemory, Location, Note, Profile, Site,
 };
 pub use runner::Progress;
+#[cfg(feature = "cli")]
+pub(crate) use sass::spill_loop_depth;
 pub use sources::Sources;
 
 /// What to inspect, and how far.
@@ -97,13 +99,7 @@ pub fn inspect_with_progress(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Vec<Inspection>, Error> {
     let images = read::images(input)?;
-    let chosen = choose(&images, options.gpu.as_ref());
-    if chosen.is_empty() {
-        return Err(Error::NoCode);
-    }
-    let jobs = chosen.into_par_iter().map(|image| Job::new(image, &images));
-    let mut jobs: Vec<Job<'_>> = jobs.collect::<Result<_, _>>()?;
-    narrow(&mut jobs, options.kernel.as_deref())?;
+    let mut jobs = jobs(&images, options.gpu.as_ref(), options.kernel.as_deref())?;
 
     let toolkit = options.toolkit.clone().unwrap_or_else(Toolkit::from_env);
     let runner = runner::Runner::new(&toolkit, progress);
@@ -116,6 +112,17 @@ pub fn inspect_with_progress(
         inspections.extend(results.collect::<Result<Vec<_>, _>>()?.into_iter().flatten());
     }
     Ok(inspections)
+}
+
+/// The images that hold the kernels that `name` selects, as `gpu` would load them.
+pub(crate) fn jobs<'a>(images: &'a [Image<'a>], gpu: Option<&Gpu>, name: Option<&str>) -> Result<Vec<Job<'a>>, Error> {
+    let chosen = choose(images, gpu);
+    if chosen.is_empty() {
+        return Err(Error::NoCode);
+    }
+    let mut jobs = chosen.into_par_iter().map(|image| Job::new(image, images)).collect::<Result<_, _>>()?;
+    narrow(&mut jobs, name)?;
+    Ok(jobs)
 }
 
 /// The images that `gpu` would load. Failing that, every cubin, and the PTX of modules that have none.

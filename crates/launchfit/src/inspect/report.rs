@@ -179,7 +179,7 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    pub(super) fn of(kernel: &Kernel, gpu: Option<&Gpu>) -> Option<Self> {
+    pub(crate) fn of(kernel: &Kernel, gpu: Option<&Gpu>) -> Option<Self> {
         Some(Self {
             registers: kernel.registers?,
             stack_bytes: kernel.stack_bytes,

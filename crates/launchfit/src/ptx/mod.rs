@@ -22,7 +22,8 @@ mod tests;
 mod token;
 mod variable;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use crate::{Arch, Code, Kernel};
 pub(crate) use graph::CallGraph;
@@ -91,6 +92,10 @@ pub struct Function<'a> {
     pub callees: Vec<&'a str>,
     /// Whether its own body calls through a pointer.
     pub calls_indirectly: bool,
+    /// The declaration of each parameter, such as `.param .u64 blur_param_0`.
+    pub parameters: Vec<&'a str>,
+    /// Where the directives between its parameters and its `{` are.
+    pub(crate) directives: Range<usize>,
     /// The offset just past its `{`.
     body_start: usize,
 }
@@ -205,6 +210,24 @@ impl<'a> Module<'a> {
 
     pub(crate) fn statements(&self, function: &Function<'_>) -> Statements<'a> {
         Statements::new(self.text, function.body_start)
+    }
+
+    /// The function `symbol`, and all that it can call by name.
+    pub(crate) fn reached_from(&self, symbol: &str) -> Vec<&Function<'a>> {
+        let mut numbers = Vec::from_iter(self.number(symbol));
+        let mut seen: HashSet<usize> = numbers.iter().copied().collect();
+        let mut next = 0;
+        while let Some(&number) = numbers.get(next) {
+            let callees = self.functions()[number].callees.iter().filter_map(|name| self.number(name));
+            numbers.extend(callees.filter(|&callee| seen.insert(callee)));
+            next += 1;
+        }
+        numbers.into_iter().map(|number| &self.functions()[number]).collect()
+    }
+
+    /// The text without the `debug` in its `.target`, so that ptxas optimises it.
+    pub(crate) fn without_debug(&self) -> String {
+        self.text.replacen(", debug", "", 1)
     }
 
     /// The number and the path of each source file.

@@ -102,17 +102,20 @@ impl<'a> Scanner<'a> {
     }
 
     fn function(&mut self, is_entry: bool) -> Option<()> {
-        let symbol = loop {
-            match self.tokens.next()?.text {
+        let (symbol, mut head_end) = loop {
+            let token = self.tokens.next()?;
+            match token.text {
                 "(" => drop(self.parameters()?),
-                word if is_name(word) => break word,
+                word if is_name(word) => break (word, token.end()),
                 _ => {}
             }
         };
         self.items.declared.insert(symbol);
         let mut function = Function { symbol, is_entry, parameter_bytes: Some(0), ..Function::default() };
         if self.tokens.eat("(") {
-            function.parameter_bytes = self.parameters()?;
+            (function.parameters, head_end) = self.parameters()?;
+            let mut declarations = function.parameters.iter();
+            function.parameter_bytes = declarations.try_fold(0, |end, text| Variable::parse(text)?.end_after(end));
         }
         loop {
             let token = self.tokens.next()?;
@@ -127,30 +130,29 @@ impl<'a> Scanner<'a> {
                 ".minnctapersm" => function.min_blocks_per_sm = self.count(),
                 ".pragma" => drop(self.tokens.skip_past(";")?),
                 ";" => return Some(()),
-                "{" => return self.body(function, token.end()),
+                "{" => return self.body(Function { directives: head_end..token.start, ..function }, token.end()),
                 _ => {}
             }
         }
     }
 
-    /// Takes a parameter list through its `)`, and gives its size if that is known.
-    fn parameters(&mut self) -> Option<Option<u64>> {
-        let (mut bytes, mut start, mut depth) = (Some(0), None, 1_usize);
-        while depth > 0 {
+    /// Takes a parameter list through its `)`, and gives its declarations and the offset just past it.
+    fn parameters(&mut self) -> Option<(Vec<&'a str>, usize)> {
+        let (mut declarations, mut start, mut depth) = (Vec::new(), None, 1_usize);
+        loop {
             let token = self.tokens.next()?;
             match token.text {
                 "(" => depth += 1,
                 "," | ")" => {
                     depth -= usize::from(token.text == ")");
-                    if let Some(start) = start.take() {
-                        let parameter = Variable::parse(&self.text[start..token.start]);
-                        bytes = bytes.and_then(|offset| parameter?.end_after(offset));
+                    declarations.extend(start.take().map(|start| self.text[start..token.start].trim_end()));
+                    if depth == 0 {
+                        return Some((declarations, token.end()));
                     }
                 }
                 _ => start = start.or(Some(token.start)),
             }
         }
-        Some(bytes)
     }
 
     fn count(&mut self) -> Option<u32> {

@@ -16,6 +16,8 @@ pub(crate) mod limits;
 pub(crate) mod log;
 mod reading;
 mod reserve;
+#[doc(hidden)]
+pub mod signature;
 pub(crate) mod text;
 
 use std::borrow::Cow;

@@ -10,6 +10,8 @@ mod budget;
 mod diagnosis;
 mod document;
 mod failure;
+#[cfg(feature = "cli")]
+mod fit;
 mod fix;
 #[cfg(feature = "analysis")]
 mod gate;
@@ -35,6 +37,9 @@ pub mod watch;
 
 pub use document::{Document, Tone};
 pub use failure::failure;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use fit::{fittings, fittings_json};
 pub use json::json;
 pub use table::{Align, Table};
 pub use verdict::verdict;

@@ -40,6 +40,7 @@ pub enum ToolError {
 fn missing(tool: Tool, search_was_overridden: bool) -> String {
     let (wheel, conda) = match tool {
         Tool::Ptxas => ("nvidia-cuda-nvcc", "cuda-nvcc-tools"),
+        Tool::Nvcc => ("nvidia-cuda-nvcc", "cuda-nvcc"),
         Tool::Nvdisasm => ("nvidia-cuda-nvdisasm", "cuda-nvdisasm"),
     };
     let variable = Toolkit::OVERRIDE;

@@ -1,4 +1,4 @@
-//! Finds and runs NVIDIA's `ptxas` and `nvdisasm`.
+//! Finds and runs NVIDIA's `ptxas`, `nvdisasm` and `nvcc`.
 //!
 //! ```no_run
 //! use launchfit::tools::Toolkit;
@@ -11,16 +11,20 @@
 
 mod error;
 pub(crate) mod local;
+mod nvcc;
 mod process;
 mod ptxas;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use launchfit_watch::installed;
 
 pub use error::ToolError;
+#[doc(hidden)]
+pub use nvcc::{Compilation, Stage};
 pub(crate) use process::{Arg, Output};
 pub use ptxas::Assembly;
 pub(crate) use ptxas::{Cap, assemble_nearest};
@@ -33,6 +37,8 @@ pub enum Tool {
     Ptxas,
     /// The disassembler, which knows where they are live.
     Nvdisasm,
+    /// The compiler of CUDA C++.
+    Nvcc,
 }
 
 impl fmt::Display for Tool {
@@ -40,6 +46,7 @@ impl fmt::Display for Tool {
         f.write_str(match self {
             Self::Ptxas => "ptxas",
             Self::Nvdisasm => "nvdisasm",
+            Self::Nvcc => "nvcc",
         })
     }
 }
@@ -74,6 +81,7 @@ impl fmt::Display for Version {
 pub struct Toolkit {
     ptxas: Option<PathBuf>,
     nvdisasm: Option<PathBuf>,
+    nvcc: Option<PathBuf>,
     search_was_overridden: bool,
     time_limit: Duration,
 }
@@ -101,8 +109,12 @@ impl Toolkit {
         let folders = folders.into_iter().filter_map(|folder| std::path::absolute(folder).ok());
         let folders: Vec<_> = folders.flat_map(|folder| [folder.clone(), folder.join("bin")]).collect();
         let find = |tool: Tool| folders.iter().find_map(|folder| which::which(folder.join(tool.to_string())).ok());
+        let ptxas = find(Tool::Ptxas);
+        // The nvcc beside ptxas writes PTX of a version that this reads.
+        let beside = ptxas.as_ref().and_then(|ptxas| which::which(ptxas.with_file_name("nvcc")).ok());
         Self {
-            ptxas: find(Tool::Ptxas),
+            ptxas,
+            nvcc: beside.or_else(|| find(Tool::Nvcc)),
             nvdisasm: find(Tool::Nvdisasm),
             search_was_overridden: false,
             time_limit: Self::DEFAULT_TIME_LIMIT,
@@ -120,6 +132,7 @@ impl Toolkit {
         let found = match tool {
             Tool::Ptxas => &self.ptxas,
             Tool::Nvdisasm => &self.nvdisasm,
+            Tool::Nvcc => &self.nvcc,
         };
         found.as_deref().ok_or(ToolError::Missing { tool, search_was_overridden: self.search_was_overridden })
     }
@@ -134,7 +147,7 @@ impl Toolkit {
 
     /// Runs `tool` on `input`, within the time limit.
     pub(crate) fn run(&self, tool: Tool, args: &[Arg], input: &[u8]) -> Result<Output, ToolError> {
-        process::run(tool, self.path(tool)?, args, input, self.time_limit)
+        process::run(tool, Command::new(self.path(tool)?), args, input, self.time_limit)
     }
 }
 

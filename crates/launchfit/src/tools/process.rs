@@ -1,6 +1,6 @@
 //! One run of a tool, limited in time and in output.
 //!
-//! The tool never sees a name that came from the user: its input and output are scratch files. On Linux these have no
+//! ptxas and nvdisasm never see a name that came from the user: their input and output are scratch files. On Linux these have no
 //! name at all and the tool dies with this process, so an interrupt leaves nothing behind.
 
 use std::ffi::OsString;
@@ -43,11 +43,12 @@ pub(crate) struct Output {
 
 pub(super) fn run(
     tool: Tool,
-    program: &Path,
+    command: Command,
     args: &[Arg],
     input: &[u8],
     limit: Duration,
 ) -> Result<Output, ToolError> {
+    let program = command.get_program().to_owned();
     let failed = |message| ToolError::Failed { tool, message };
     let broken = |error: io::Error| failed(format!("{}: {error}", program.display()));
 
@@ -57,9 +58,15 @@ pub(super) fn run(
             std::env::temp_dir().display()
         ))
     })?;
-    let mut child = files.spawn(program, args).map_err(broken)?;
+    let mut child = files.spawn(command, args).map_err(broken)?;
     let ended = wait(&mut child, &files, limit);
     if !matches!(ended, Ok(Some(_))) {
+        // nvcc leads a group of its own, with the programs that it has started.
+        #[cfg(target_os = "linux")]
+        if tool == Tool::Nvcc {
+            // SAFETY: the call takes two numbers, and touches no memory.
+            unsafe { libc::killpg(child.id() as i32, libc::SIGKILL) };
+        }
         // Killing fails only when the child has already ended.
         let _ = child.kill();
         let _ = child.wait();
@@ -100,6 +107,8 @@ fn complaint(tool: Tool, log: &str, status: ExitStatus) -> String {
         .filter(|line| !line.is_empty() && !line.starts_with("info"))
         .filter(|line| !line.contains("bytes stack frame") && !line.contains("aborted due to"))
         .filter(|line| !line.starts_with("warning") && !line.contains("; warning"))
+        // Its warnings and the source that it quotes would crowd out the errors.
+        .filter(|line| tool != Tool::Nvcc || ["error", "fatal", "No such file"].iter().any(|word| line.contains(word)))
         .take(MAX_ERROR_LINES)
         .map(|line| {
             let words = line.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -128,8 +137,7 @@ impl Files {
         Ok(files)
     }
 
-    fn spawn(&self, program: &Path, args: &[Arg]) -> io::Result<Child> {
-        let mut command = Command::new(program);
+    fn spawn(&self, mut command: Command, args: &[Arg]) -> io::Result<Child> {
         for arg in args {
             match arg {
                 Arg::Text(text) => command.arg(text),
@@ -192,7 +200,7 @@ mod tests {
     fn shell(script: &str, limit: Duration) -> Result<Output, ToolError> {
         let args = ["-c", script, "sh"].map(Arg::text);
         let args = [&args[..], &[Arg::Input, Arg::Output]].concat();
-        run(Tool::Ptxas, Path::new("/bin/sh"), &args, b"abc", limit)
+        run(Tool::Ptxas, Command::new("/bin/sh"), &args, b"abc", limit)
     }
 
     #[test]

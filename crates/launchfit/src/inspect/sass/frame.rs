@@ -12,6 +12,9 @@ const ARGUMENT_LINES: usize = 48;
 pub(super) struct Frame {
     /// The lines that spill a register, with the bytes that each stores.
     pub spill_stores: Vec<(usize, u64)>,
+    /// The lines that store a spilled register or load it back.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only `fit` asks"))]
+    pub spill_lines: Vec<usize>,
     pub spill_load_bytes: u64,
     /// The size of the slots that spills use.
     pub spill_slot_bytes: u64,
@@ -81,6 +84,7 @@ impl Frame {
         let (stores, loads): (Vec<&Access>, Vec<_>) = spills.iter().partition(|a| a.is_store);
         Self {
             spill_stores: stores.iter().map(|store| (store.line, store.bytes)).collect(),
+            spill_lines: spills.iter().map(|access| access.line).collect(),
             spill_load_bytes: loads.iter().map(|load| load.bytes).sum(),
             spill_slot_bytes: slots.len() as u64,
             array: indexed.map(|access| (access.line, size(lines).saturating_sub(taken as u64))),

@@ -6,6 +6,7 @@ mod events;
 mod frame;
 mod life;
 mod listing;
+mod loops;
 mod profile;
 #[cfg(test)]
 mod tests;
@@ -71,6 +72,30 @@ pub(super) fn read(
     batches.into_par_iter().flat_map(batch).collect()
 }
 
+/// How many loops are around the deepest spill of the kernel `symbol`, with those around the calls that lead to it.
+#[cfg(feature = "cli")]
+pub(crate) fn spill_loop_depth(toolkit: &crate::tools::Toolkit, cubin: &[u8], symbol: &str) -> Option<u32> {
+    let facts = Facts::read(cubin);
+    let only = selection(&[symbol], &facts);
+    let text = Runner::new(toolkit, &|_| {}).disassemble(&facts.acceptable(cubin), &[], only.as_deref()).ok()?;
+    let functions = listing::parse(&text);
+    let (mut call_depths, mut deepest) = (HashMap::new(), None);
+    for function in reachable(symbol, &sections(&functions), &facts) {
+        let (loops, outside) = (loops::find(&function.lines), call_depths.get(function.symbol).copied().unwrap_or(0));
+        let depth = |line: usize| outside + loops::around(&loops, line).count() as u32;
+        deepest = deepest.max(Frame::new(function, &facts).spill_lines.into_iter().map(depth).max());
+        for (line, callee) in events::calls(function, &facts) {
+            let known = call_depths.entry(callee.unwrap_or_default()).or_default();
+            *known = depth(line).max(*known);
+        }
+    }
+    deepest
+}
+
+fn sections<'a, 'b>(functions: &'b [Function<'a>]) -> HashMap<&'a str, &'b [Function<'a>]> {
+    functions.chunk_by(|a, b| a.section == b.section).map(|section| (section[0].section, section)).collect()
+}
+
 fn lives(runner: &Runner<'_>, cubin: &[u8], only: Option<&str>) -> Result<Lives, ToolError> {
     let run = |cubin: &[u8]| runner.disassemble(cubin, &["-plr", "-lrm", "narrow"], only);
     let text = run(cubin).or_else(|error| {
@@ -117,8 +142,7 @@ fn machines(
     keep_text: bool,
 ) -> Vec<Result<Machine, ToolError>> {
     let functions = listing::parse(text);
-    let sections = functions.chunk_by(|a, b| a.section == b.section);
-    let sections = sections.map(|section| (section[0].section, section)).collect();
+    let sections = sections(&functions);
     let machine = |&symbol: &&str| {
         let functions = reachable(symbol, &sections, facts);
         if functions.is_empty() {

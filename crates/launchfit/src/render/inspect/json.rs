@@ -54,7 +54,7 @@ struct Joint {
 }
 
 #[derive(Serialize)]
-struct Live<'a> {
+pub(in crate::render) struct Live<'a> {
     live_registers: u32,
     #[serde(flatten)]
     place: Place<'a>,
@@ -88,7 +88,7 @@ fn place(site: &Site) -> Place<'_> {
     }
 }
 
-fn live(live: &LiveRegisters) -> Live<'_> {
+pub(in crate::render) fn live(live: &LiveRegisters) -> Live<'_> {
     Live { live_registers: live.registers, place: place(&live.site) }
 }
 

@@ -9,6 +9,9 @@ mod words;
 use std::collections::HashSet;
 use std::fmt;
 
+#[cfg(feature = "cli")]
+pub(super) use {json::live, words::short};
+
 use crate::inspect::{Finding, Inspection, Sources};
 use crate::render::{Document, Tone};
 

@@ -7,7 +7,7 @@ use crate::render::{count, number};
 const MAX_NAME_CHARS: usize = 100;
 
 /// A function's name, cut if it is very long.
-pub(super) fn short(name: &str) -> String {
+pub(in crate::render) fn short(name: &str) -> String {
     match name.char_indices().nth(MAX_NAME_CHARS) {
         Some((end, _)) => format!("{}...", &name[..end]),
         None => name.to_owned(),

@@ -1,0 +1,143 @@
+//! PTX and binaries. With no source, the levers are the directives that ptxas obeys, and an option has no patch.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::edit::Variant;
+use super::lever::{self, Kind, Lever, Levers, Setting};
+use super::subject::{Built, Subject};
+use super::{Error, Request};
+use crate::inspect::{self, Job};
+use crate::ptx::{Language, Module};
+use crate::read::{self, Image, ImageKind};
+use crate::tools::{Cap, Toolkit};
+use crate::{Arch, Gpu, Kernel, Verdict};
+
+static LIMIT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\.(maxntid|minnctapersm|maxnreg)\s+\w+(\s*,\s*\w+)*").expect("it is a constant"));
+
+/// One cubin or PTX module of the input.
+pub(super) struct Compiled<'a> {
+    job: Job<'a>,
+    gpu: Gpu,
+}
+
+/// The modules that have the kernels that `request` asks about.
+pub(super) fn modules<'a>(images: &'a [Image<'a>], request: &Request) -> Result<Vec<Compiled<'a>>, Error> {
+    if images.is_empty() {
+        let message =
+            "nothing to compile: give CUDA C++ (`.cu`), a kernel crate's folder, PTX, or a file with GPU code";
+        return Err(Error::Input(message.to_owned()));
+    }
+    let module = |job: Job<'a>| {
+        // PTX is often written for something older than any ptxas knows, so as to run on everything.
+        let oldest = if job.image.kind == ImageKind::Ptx { Arch::new(7, 5) } else { Arch::new(0, 0) };
+        let gpu = super::gpu_for(request, job.image.arch.map(|arch| arch.max(oldest)), &mut Vec::new())?;
+        Ok(Compiled { job, gpu })
+    };
+    inspect::jobs(images, request.gpu.as_ref(), request.kernel.as_deref())?.into_iter().map(module).collect()
+}
+
+impl Compiled<'_> {
+    fn is_ptx(&self) -> bool {
+        self.job.image.kind == ImageKind::Ptx
+    }
+
+    /// The module itself, or the PTX that a cubin may have been assembled from.
+    fn ptx(&self) -> Option<&Image<'_>> {
+        self.is_ptx().then_some(self.job.image).or(self.job.twin)
+    }
+
+    fn is_twin_of(&self, survey: &Kernel, asked: &Kernel) -> bool {
+        self.is_ptx() || self.release().is_some() || survey.registers == asked.registers
+    }
+}
+
+impl Subject for Compiled<'_> {
+    fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    fn notes(&self) -> Vec<String> {
+        Vec::from_iter(self.job.is_unlinked.then(|| read::Note::Unlinked.to_string()))
+    }
+
+    fn build(&self, variant: &Variant, toolkit: &Toolkit) -> Result<Built, Error> {
+        let Some(image) = self.ptx().filter(|_| self.is_ptx() || !variant.settings.is_empty()) else {
+            let cubin = self.job.image.bytes()?.into_owned();
+            return Ok(Built { kernels: self.job.kernels.clone(), ptx: String::new(), cubin });
+        };
+        let symbols: Vec<_> = self.job.kernels.iter().map(|kernel| &*kernel.symbol).collect();
+        let ptx = directed(image.text()?, &symbols, variant)?;
+        let arch = self.job.image.arch.filter(|_| !self.is_ptx()).unwrap_or(self.gpu.arch());
+        let assembly = toolkit.assemble_entries(&ptx, arch, image.max_registers.map(Cap::Stored), &symbols)?;
+        let mut built = Built::new(ptx, assembly.cubin, &assembly.log)?;
+        built.kernels.retain(|kernel| symbols.contains(&&*kernel.symbol));
+        Ok(built)
+    }
+
+    fn release(&self) -> Option<Lever> {
+        let what = "take `debug` out of the PTX's `.target`; a build without `-G` may do better still";
+        let is_debug = Module::scan(&self.ptx()?.text().ok()?).ok()?.is_debug();
+        is_debug.then(|| Lever::new(Kind::Release, what).setting(Setting::Release))
+    }
+
+    fn levers(&self, verdict: &Verdict, survey: &Built, kernel: &Kernel) -> Levers {
+        let module = Module::scan(&survey.ptx).ok().filter(|_| self.is_twin_of(kernel, &verdict.kernel));
+        let Some(module) = module else {
+            let note = "its registers are already allocated: for other options, give its source or its PTX";
+            return Levers { notes: vec![note.to_owned()], ..Levers::default() };
+        };
+        let limit = |(kind, setting)| {
+            let spelled = spelling(setting, module.language()).map(|words| format!(", as `{words}` does"));
+            let what = format!("give the entry `{}`{}", directive(setting), spelled.unwrap_or_default());
+            Lever::new(kind, what).setting(setting)
+        };
+        let rolled = Lever::new(Kind::Unroll, format!("give the entry `{}`", directive(Setting::NoUnroll)));
+        Levers {
+            limits: lever::limits(verdict).into_iter().map(limit).collect(),
+            savers: vec![rolled.setting(Setting::NoUnroll)],
+            notes: vec!["for patches, and for changes to single loops and calls, give the source".to_owned()],
+            ..Levers::default()
+        }
+    }
+}
+
+/// `ptx` with the settings of `variant` on each of the kernels `symbols`.
+fn directed(mut ptx: String, symbols: &[&str], variant: &Variant) -> Result<String, read::Error> {
+    if variant.has(Setting::Release) {
+        ptx = Module::scan(&ptx)?.without_debug();
+    }
+    let added: String = variant.settings.iter().map(|&setting| directive(setting) + "\n").collect();
+    let has_limit = variant.settings.iter().any(|setting| matches!(setting, Setting::Cap(_) | Setting::Bounds(..)));
+    let module = Module::scan(&ptx)?;
+    let heads = module.entries().filter(|entry| symbols.contains(&entry.symbol)).map(|entry| entry.directives.clone());
+    for head in heads.collect::<Vec<_>>().into_iter().rev().filter(|_| !added.trim().is_empty()) {
+        let kept = if has_limit { LIMIT.replace_all(&ptx[head.clone()], "") } else { ptx[head.clone()].into() };
+        ptx.replace_range(head, &format!("{}\n{}", kept.trim_end(), added.trim_start()));
+    }
+    Ok(ptx)
+}
+
+fn directive(setting: Setting) -> String {
+    match setting {
+        Setting::Bounds(threads, Some(blocks)) => format!(".maxntid {threads} .minnctapersm {blocks}"),
+        Setting::Bounds(threads, None) => format!(".maxntid {threads}"),
+        Setting::Cap(registers) => format!(".maxnreg {registers}"),
+        Setting::NoUnroll => ".pragma \"nounroll\";".to_owned(),
+        _ => String::new(),
+    }
+}
+
+/// How the source would ask for a limit.
+fn spelling(setting: Setting, language: Language) -> Option<String> {
+    Some(match (language, setting) {
+        (Language::Cuda, _) => super::cuda::attribute(setting),
+        (Language::Rust, _) => format!("#[kernel({})]", super::rust::options(setting)),
+        (Language::Numba, Setting::Cap(registers)) => format!("max_registers={registers}"),
+        (Language::Triton, Setting::Cap(registers)) => format!("maxnreg={registers}"),
+        (Language::Julia, Setting::Cap(registers)) => format!("maxregs={registers}"),
+        _ => return None,
+    })
+}

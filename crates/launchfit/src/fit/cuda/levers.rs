@@ -1,0 +1,236 @@
+//! The edits to CUDA C++ that keep a kernel's results: limits, less unrolling, and calls that stay calls.
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use super::removals;
+use super::syntax::{Function, Tokens};
+use crate::Verdict;
+use crate::fit::edit::{Edit, Source};
+use crate::fit::lever::{self, Kind, Lever, Levers, Setting};
+use crate::fit::reach::{Lines, Reach};
+
+/// The factors that are tried once a loop is known to matter.
+const FACTORS: [u32; 3] = [8, 4, 2];
+
+/// The levers in `files` for the kernel that is made of `reach`.
+pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers {
+    let sources = files.iter().filter_map(|path| Source::read(path).ok());
+    let files: Vec<_> = sources.map(|source| Tokens::new(&source)).collect();
+    let macros: Vec<_> = files.iter().flat_map(Tokens::macros).collect();
+    let (mut levers, mut callees, mut kernel) = (Levers::default(), Vec::new(), None);
+    let mut used = HashMap::new();
+
+    for tokens in &files {
+        let Some(lines) = reach.files.get(&tokens.source.path) else { continue };
+        let start = reach.outermost.first().filter(|start| start.0 == tokens.source.path);
+        for function in tokens.functions() {
+            let span = tokens.lines(function.name, *function.body.end());
+            let weight = lines.instructions(span.clone());
+            if weight > 0 {
+                levers.savers.extend(loops(tokens, function.body.clone(), &|span| lines.instructions(span)));
+                levers.savers.extend(removals::find(tokens, &function, lines));
+            }
+            match start.is_some_and(|start| span.contains(&start.1)) {
+                true => kernel = Some((tokens, function)),
+                false => callees.extend(not_inlined(tokens, &function).map(|lever| lever.weighing(weight))),
+            }
+        }
+        note_macros(tokens, lines, &macros, &mut used);
+    }
+    for (index, tokens) in macros.iter().enumerate() {
+        let Some(&weight) = used.get(&index).filter(|_| tokens.len() > 0) else { continue };
+        levers.savers.extend(loops(tokens, 0..=tokens.len() - 1, &|_| weight));
+        let is_kernel = |function: &Function| function.head.clone().any(|at| tokens.text(at) == "__global__");
+        kernel = kernel.or_else(|| Some((tokens, tokens.functions().into_iter().find(is_kernel)?)));
+    }
+    levers.savers.extend(lever::heaviest_callees(callees));
+
+    if let Some((tokens, function)) = kernel {
+        let limit = |(kind, setting)| limit(tokens, &function, kind, setting);
+        levers.limits = lever::limits(verdict).into_iter().map(limit).collect();
+        levers.parameters = parameters(tokens, &function);
+    }
+    levers.last_resort = verdict.max_registers.map(|cap| {
+        let what = format!("add `-maxrregcount={cap}` to nvcc's arguments, which caps every kernel of the file");
+        Lever::new(Kind::Cap, what).setting(Setting::Cap(cap))
+    });
+    levers
+}
+
+/// How C++ spells a limit.
+pub(in crate::fit) fn attribute(setting: Setting) -> String {
+    match setting {
+        Setting::Bounds(threads, Some(blocks)) => format!("__launch_bounds__({threads}, {blocks})"),
+        Setting::Bounds(threads, None) => format!("__launch_bounds__({threads})"),
+        Setting::Cap(registers) => format!("__maxnreg__({registers})"),
+        _ => String::new(),
+    }
+}
+
+/// Notes the macros that the kernel's `lines` use, and those that these use, each with the instructions of its line.
+fn note_macros(tokens: &Tokens, lines: &Lines, macros: &[Tokens], used: &mut HashMap<usize, usize>) {
+    let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (index, name) in macros.iter().enumerate().filter_map(|(index, it)| Some((index, it.of_macro.as_ref()?))) {
+        by_name.entry(name).or_default().push(index);
+    }
+    let names = (0..tokens.len()).filter(|&at| by_name.contains_key(tokens.text(at)));
+    let mut pending: Vec<_> = names.map(|at| (tokens.text(at), lines.instructions(tokens.lines(at, at)))).collect();
+    while let Some((name, weight)) = pending.pop() {
+        for &index in by_name.get(name).into_iter().flatten().filter(|_| weight > 0) {
+            if used.insert(index, weight).is_none() {
+                pending.extend((0..macros[index].len()).map(|at| (macros[index].text(at), weight)));
+            }
+        }
+    }
+}
+
+/// Declares a limit, in the place of any that the kernel has.
+fn limit(tokens: &Tokens, kernel: &Function, kind: Kind, setting: Setting) -> Lever {
+    let (source, new) = (&tokens.source, attribute(setting));
+    let is_limit = |&at: &usize| {
+        let word = tokens.text(at).to_lowercase();
+        tokens.is_word(at) && at != kernel.name && (word.contains("launch_bounds") || word.contains("maxnreg"))
+    };
+    let name = tokens.start(kernel.head.end);
+    let (what, edit) = match tokens.top_level(kernel.head.start..*kernel.body.start()).find(is_limit) {
+        Some(old) => {
+            let span = tokens.span(old, tokens.call_end(old).unwrap_or(old));
+            let old = source.text[span.clone()].split_whitespace().collect::<Vec<_>>().join(" ");
+            (format!("declare `{new}` in place of `{old}`"), source.replace(span, new))
+        }
+        None => (format!("declare `{new}`"), source.replace(name..name, new + " ")),
+    };
+    Lever::new(kind, what).editing(source, name, [edit])
+}
+
+/// A lever for each loop in `range` that has instructions and may be unrolled.
+fn loops(tokens: &Tokens, range: RangeInclusive<usize>, weigh: &dyn Fn(RangeInclusive<u32>) -> usize) -> Vec<Lever> {
+    let lever = |at: usize| {
+        let head_end = tokens.call_end(at).filter(|_| matches!(tokens.text(at), "for" | "while"))?;
+        // The `while` of a `do` has no body.
+        let end = tokens.statement_end(head_end + 1).filter(|&end| end > head_end + 1)?;
+        let weight = Some(weigh(tokens.lines(at, end))).filter(|&weight| weight > 0)?;
+        let old = pragma(tokens, at);
+        let old_text = old.map_or("", |(first, last)| &tokens.source.text[tokens.span(first, last)]);
+        let mut words = old_text.split(|c: char| !c.is_alphanumeric());
+        let old_factor = words.find_map(|word| if word == "nounroll" { Some(1) } else { word.parse::<u32>().ok() });
+        let by = |factor: u32| {
+            let lever = Lever::new(Kind::Unroll, format!("`#pragma unroll {factor}`")).weighing(weight);
+            let lever = lever.editing(&tokens.source, tokens.start(at), [unroll(tokens, at, old, factor)]);
+            old_factor.is_none_or(|old| factor < old).then_some(lever)
+        };
+        Some(Lever { milder: FACTORS.into_iter().filter_map(by).collect(), ..by(1)? })
+    };
+    range.filter_map(lever).collect()
+}
+
+/// The first and last tokens of what already tells the loop at `at` how to unroll: a pragma, or a macro for one.
+fn pragma(tokens: &Tokens, at: usize) -> Option<(usize, usize)> {
+    let says_unroll = |at: usize| tokens.text(at).to_lowercase().contains("unroll");
+    let mut directives = (0..at).rev().take_while(|&at| tokens.is_directive(at));
+    if let Some(found) = directives.find(|&at| tokens.text(at).contains("pragma") && says_unroll(at)) {
+        return Some((found, found));
+    }
+    let last = at.checked_sub(1)?;
+    let first = if tokens.text(last) == ")" { tokens.partner(last)?.checked_sub(1)? } else { last };
+    let is_operator = tokens.text(first) == "_Pragma" && says_unroll(first + 2);
+    (is_operator || tokens.is_word(first) && says_unroll(first)).then_some((first, last))
+}
+
+fn unroll(tokens: &Tokens, at: usize, old: Option<(usize, usize)>, factor: u32) -> Edit {
+    let (source, start) = (&tokens.source, tokens.start(at));
+    let (directive, operator) = (format!("#pragma unroll {factor}"), format!("_Pragma(\"unroll {factor}\")"));
+    match (old, source.indent(start)) {
+        (Some((first, last)), _) if tokens.is_directive(first) => {
+            let span = tokens.span(first, last);
+            let comment = ["//", "/*"].iter().filter_map(|mark| tokens.text(first).find(mark)).min();
+            let kept = comment.map_or(span.len(), |comment| tokens.text(first)[..comment].trim_end().len());
+            source.replace(span.start..span.start + kept, directive)
+        }
+        (Some((first, last)), _) => source.replace(tokens.span(first, last), operator),
+        _ if tokens.of_macro.is_some() => source.replace(start..start, operator + " "),
+        // The file's own pragmas show where they go.
+        (None, Some(indent)) if source.text.contains("\n#pragma unroll") => {
+            source.replace(start - indent.len()..start - indent.len(), directive + source.line_ending(start))
+        }
+        _ => source.put_before(start, &directive, &operator),
+    }
+}
+
+fn not_inlined(tokens: &Tokens, function: &Function) -> Option<Lever> {
+    let word = |wanted: &[&str]| function.head.clone().find(|&at| wanted.contains(&tokens.text(at)));
+    if word(&["__noinline__", "__global__"]).is_some() {
+        return None;
+    }
+    let source = &tokens.source;
+    let edit = match word(&["__forceinline__"]) {
+        // A function in a header must stay `inline` for the linker.
+        Some(at) if word(&["inline"]).is_none() => source.replace(tokens.span(at, at), "inline __noinline__"),
+        Some(at) => source.replace(tokens.span(at, at), "__noinline__"),
+        None => {
+            let end = word(&["__device__"]).map(|at| tokens.span(at, at).end)?;
+            source.replace(end..end, " __noinline__")
+        }
+    };
+    let what = format!("make `{}` `__noinline__`", tokens.text(function.name));
+    Some(Lever::new(Kind::NoInline, what).editing(source, tokens.start(function.name), [edit]))
+}
+
+/// The text of each parameter, without its name.
+fn parameters(tokens: &Tokens, function: &Function) -> Vec<String> {
+    let all = function.parameters + 1..tokens.partner(function.parameters).unwrap_or(0);
+    let ends = tokens.top_level(all.clone()).filter(|&at| tokens.text(at) == ",").chain([all.end]);
+    let text = |start: &mut usize, end: usize| {
+        let words = std::mem::replace(start, end + 1)..end.saturating_sub(1);
+        Some(words.map(|at| tokens.text(at)).collect::<Vec<_>>().join(" "))
+    };
+    ends.scan(all.start, text).filter(|text| !text.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fit::edit::pulled;
+
+    fn tokens(text: &str) -> Tokens {
+        Tokens::new(&Source::new(text.into(), "k.cu".into()))
+    }
+
+    fn rolled(tokens: &Tokens) -> String {
+        pulled(&loops(tokens, 0..=tokens.len() - 1, &|_| 1))
+    }
+
+    #[test]
+    fn rolls_loops_however_they_are_written() {
+        for (before, after) in [
+            ("{\r\n  for (;;) f();\r\n}", "{\r\n  #pragma unroll 1\r\n  for (;;) f();\r\n}"),
+            ("#pragma unroll 8 // fast\nwhile (a) { f(); }", "#pragma unroll 1 // fast\nwhile (a) { f(); }"),
+            (
+                "if (a) for (;;) f(\"for (\"); // for (;;)",
+                "if (a) _Pragma(\"unroll 1\") for (;;) f(\"for (\"); // for (;;)",
+            ),
+            ("MY_UNROLL(4) for (;;) f();", "_Pragma(\"unroll 1\") for (;;) f();"),
+            ("#pragma unroll 1\nfor (;;) f(); do { f(); } while (0);", ""),
+        ] {
+            assert_eq!(rolled(&tokens(before)), after);
+        }
+        let in_macro = tokens("#define SUM(n) \\\n  for (;;) f(n);\n").macros().next().unwrap();
+        assert_eq!(rolled(&in_macro), "#define SUM(n) \\\n  _Pragma(\"unroll 1\") for (;;) f(n);\n");
+    }
+
+    #[test]
+    fn finds_where_a_limit_goes() {
+        for (before, after) in [
+            ("SETUP(x) namespace n { template <class T> __global__ void @k(T* p) {} }", "__maxnreg__(64) "),
+            ("template <> __global__ void @n::k<v<int>>(int a) {\n#if A\n{\n#else\n{\n#endif\n}}", "__maxnreg__(64) "),
+            ("extern \"C\" __global__ void @__launch_bounds__(f(1), 2)@ k() {}", "__maxnreg__(64)"),
+        ] {
+            let tokens = tokens(&before.replace('@', ""));
+            let lever = limit(&tokens, &tokens.functions()[0], Kind::Cap, Setting::Cap(64));
+            let (head, tail) = (before.split('@').next().unwrap(), before.rsplit('@').next().unwrap());
+            assert_eq!(pulled(&[lever]), [head, after, tail].concat());
+        }
+    }
+}

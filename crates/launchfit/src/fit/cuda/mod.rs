@@ -1,0 +1,148 @@
+//! CUDA C++, built by nvcc with the user's own arguments.
+
+mod arguments;
+mod database;
+mod levers;
+mod removals;
+mod syntax;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+pub(super) use levers::attribute;
+
+use super::edit::{self, Variant};
+use super::lever::{Kind, Lever, Levers, Setting};
+use super::reach::Reach;
+use super::shadow::Shadow;
+use super::subject::{Built, Step, Subject};
+use super::{Error, Request};
+use crate::tools::{Stage, Toolkit};
+use crate::{Gpu, Kernel, Verdict};
+use arguments::Arguments;
+
+const EXTENSIONS: [&str; 8] = ["cu", "cuh", "cpp", "cc", "cxx", "c", "h", "hpp"];
+
+/// Whether `path` is named as CUDA C++ is.
+pub(super) fn takes(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    EXTENSIONS.contains(&&*extension) && !path.is_dir()
+}
+
+pub(super) struct Cuda {
+    /// Its folder has no links in it.
+    source: PathBuf,
+    /// Where nvcc runs.
+    folder: PathBuf,
+    /// The compiler that `compile_commands.json` names.
+    nvcc: Option<PathBuf>,
+    arguments: Arguments,
+    /// The argument that picks the code which the GPU would load.
+    target: String,
+    gpu: Gpu,
+    notes: Vec<String>,
+    /// The source and the headers that are not the toolkit's or the system's. The first build finds them.
+    files: OnceLock<Vec<PathBuf>>,
+}
+
+impl Cuda {
+    pub fn new(request: &Request) -> Result<Self, Error> {
+        let absolute = std::path::absolute(&request.path)?;
+        let parent = absolute.parent().unwrap_or(&absolute).canonicalize()?;
+        let source = parent.join(absolute.file_name().unwrap_or_default());
+        let mut notes = Vec::new();
+        let (mut folder, mut nvcc, mut words) = (env::current_dir()?.canonicalize()?, None, Vec::new());
+        if let Some(entry) = database::find(request, &source, &mut notes)? {
+            (folder, nvcc, words) = (entry.folder, entry.nvcc, entry.arguments);
+        }
+        words.extend_from_slice(&request.arguments);
+        let arguments = Arguments::parse(words, &folder)?;
+        let gpu = super::gpu_for(request, arguments.newest(), &mut notes)?;
+        let target = arguments.target(gpu.arch()).ok_or_else(|| {
+            Error::Input(format!("nvcc's arguments build no code that runs on {gpu}: add `-arch={}`", gpu.arch()))
+        })?;
+        Ok(Self { source, folder, nvcc, arguments, target, gpu, notes, files: OnceLock::new() })
+    }
+
+    fn files(&self) -> &[PathBuf] {
+        self.files.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// The files that a patch may edit: those in the current folder or the source's, or in their repository.
+    fn own_files(&self) -> Vec<&Path> {
+        let here = env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
+        let repository = self.source.ancestors().find(|folder| folder.join(".git").exists());
+        let homes = [Some(&*here), self.source.parent(), repository];
+        let is_own = |file: &&Path| homes.iter().flatten().any(|home| file.starts_with(home));
+        // An installed library is not the user's to edit, wherever it is.
+        let is_installed = |file: &&Path| file.iter().any(|part| part == "site-packages" || part == "dist-packages");
+        let headers = self.files().iter().skip(1).map(PathBuf::as_path).filter(|file| !is_installed(file));
+        self.files().first().map(PathBuf::as_path).into_iter().chain(headers.filter(is_own)).collect()
+    }
+}
+
+impl Subject for Cuda {
+    fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.notes.clone()
+    }
+
+    fn build(&self, variant: &Variant, toolkit: &Toolkit) -> Result<Built, Error> {
+        let toolkit = self.nvcc.iter().cloned().fold(toolkit.clone(), Toolkit::with_nvcc);
+        let stage = if self.arguments.is_relocatable { Stage::Linked } else { Stage::Cubin };
+        let compile = |moved: &dyn Fn(&Path) -> PathBuf| {
+            let words = [self.arguments.words(variant, moved), vec![self.target.clone()]].concat();
+            toolkit.compile(&moved(&self.folder), &moved(&self.source), &words, stage)
+        };
+        let compiled = if variant.rewrites.is_empty() {
+            compile(&Path::to_owned)?
+        } else {
+            let scratch = tempfile::tempdir()?;
+            let parents = self.files().iter().chain([&self.source]).filter_map(|file| file.parent());
+            let folders: Vec<&Path> = parents.chain([&*self.folder]).chain(self.arguments.folders()).collect();
+            let shadow = Shadow::new(scratch.path().join("root"), &folders, &[], variant)?;
+            let mut compiled = compile(&|path| shadow.of(path))?;
+            compiled.ptx = shadow.restore(&compiled.ptx);
+            compiled
+        };
+        let source = self.source.canonicalize()?;
+        self.files.get_or_init(|| [source].into_iter().chain(compiled.headers).collect());
+        Built::new(compiled.ptx, compiled.cubin, &compiled.log)
+    }
+
+    fn release(&self) -> Option<Lever> {
+        let flags = self.arguments.debug_flags();
+        let what = format!("take `{}` out of nvcc's arguments; `-lineinfo` keeps the lines", flags.join(" "));
+        (!flags.is_empty()).then(|| Lever::new(Kind::Release, what).setting(Setting::Release))
+    }
+
+    fn levers(&self, verdict: &Verdict, survey: &Built, kernel: &Kernel) -> Levers {
+        let reach = Reach::new(&survey.ptx, &kernel.symbol, &self.folder);
+        let own = self.own_files();
+        let mut levers = levers::find(verdict, &reach, &own);
+        if let Some((file, _)) = reach.outermost.first().filter(|(file, _)| !own.contains(&&**file)) {
+            let file = edit::shown(file);
+            levers
+                .notes
+                .push(format!("the kernel is in {}, outside this folder, so no patch edits it", file.display()));
+        }
+        levers
+    }
+
+    fn step(&self, variant: &Variant, _: &Built, name: &str) -> Result<Step, Error> {
+        let own = self.own_files();
+        let top = self.source.ancestors().skip(1).find(|top| own.iter().all(|file| file.starts_with(top)));
+        let copy = |path: &Path| Some(Path::new(name).join(path.strip_prefix(top?).ok()?));
+        let files = own.iter().map(|file| Ok((copy(file).unwrap_or_default(), variant.read(file)?)));
+        let moved = |path: &Path| {
+            let is_copied = own.iter().any(|file| file.starts_with(path));
+            copy(path).filter(|_| is_copied).unwrap_or_else(|| path.to_owned())
+        };
+        let build = self.arguments.for_ladder(variant, &moved);
+        Ok(Step { files: files.collect::<Result<_, Error>>()?, build })
+    }
+}

@@ -1,0 +1,180 @@
+//! The edits to CUDA C++ that take out what `inspect` finds. Each changes what the kernel does, and says how.
+
+use super::syntax::{Function, Tokens};
+use crate::fit::lever::{Effect, Kind, Lever};
+use crate::fit::reach::Lines;
+use crate::inspect::Cause;
+
+/// The levers in the body of `function`.
+pub(super) fn find(tokens: &Tokens, function: &Function, lines: &Lines) -> Vec<Lever> {
+    let mut levers = Vec::new();
+    let is_template = function.head.clone().any(|at| tokens.text(at) == "typename" || tokens.text(at) == "class");
+    let mut start = *function.body.start();
+    for at in function.body.clone() {
+        levers.extend(match tokens.text(at) {
+            "printf" => printf(tokens, at, lines),
+            "assert" => assertion(tokens, at, lines),
+            _ => None,
+        });
+        // The lines of nvcc are those of whole statements. In a template, another instance may have other types.
+        if matches!(tokens.text(at), ";" | "{" | "}") {
+            if at > start && !is_template {
+                levers.extend(division(tokens, start, at, lines));
+                levers.extend(constants(tokens, start, at, lines));
+            }
+            start = at + 1;
+        }
+    }
+    levers
+}
+
+/// The `;` of the statement that is only the call at `at`, if that has `cause` and changes no variable.
+fn call_statement(tokens: &Tokens, at: usize, cause: Cause, lines: &Lines) -> Option<usize> {
+    let end = tokens.call_end(at).map(|end| end + 1).filter(|&end| tokens.text(end) == ";")?;
+    let acts = |at| matches!(tokens.text(at), "=" | "++" | "--" | "+=" | "-=") || tokens.text(at).starts_with("atomic");
+    let starts = starts_statement(tokens, at) || matches!(tokens.before(at), ")" | "else");
+    (starts && lines.leads_to(tokens.lines(at, end), cause) && !(at..end).any(acts)).then_some(end)
+}
+
+/// Whether the statement at `at` is one of a block's, and not the only one of an `if` or a loop.
+fn starts_statement(tokens: &Tokens, at: usize) -> bool {
+    let before = (0..at).rev().find(|&at| !tokens.is_directive(at));
+    before.is_some_and(|at| matches!(tokens.text(at), ";" | "{" | "}"))
+}
+
+fn removal(tokens: &Tokens, at: usize, end: usize, lever: Lever) -> Lever {
+    let (source, span) = (&tokens.source, tokens.span(at, end));
+    let edit = if starts_statement(tokens, at) { source.remove(span) } else { source.replace(span, "{}") };
+    lever.editing(source, tokens.start(at), [edit])
+}
+
+fn printf(tokens: &Tokens, at: usize, lines: &Lines) -> Option<Lever> {
+    let end = call_statement(tokens, at, Cause::Printf, lines)?;
+    Some(removal(tokens, at, end, Lever::new(Kind::Printf, "remove the `printf`").with_effect(Effect::DropsOutput)))
+}
+
+/// Removes an `assert`, or keeps its check and drops only the message.
+fn assertion(tokens: &Tokens, at: usize, lines: &Lines) -> Option<Lever> {
+    let end = call_statement(tokens, at, Cause::PanicPath, lines)?;
+    let source = &tokens.source;
+    let edits = [source.replace(tokens.span(at, at), "if (!"), source.replace(tokens.span(end, end), ") __trap();")];
+    let trap =
+        Lever::new(Kind::Panic, "trap in place of the `assert`, with no message").with_effect(Effect::DropsOutput);
+    let milder = Vec::from_iter(starts_statement(tokens, at).then(|| trap.editing(source, tokens.start(at), edits)));
+    let lever = Lever::new(Kind::Panic, "remove the `assert`").with_effect(Effect::DropsCheck);
+    Some(Lever { milder, ..removal(tokens, at, end, lever) })
+}
+
+/// A cheaper division for the statement `start..=end`. Types are not known, so it must have only one outside subscripts.
+fn division(tokens: &Tokens, start: usize, end: usize, lines: &Lines) -> Option<Lever> {
+    let has = |cause| lines.has(tokens.lines(start, end), cause);
+    let in_subscript = |at: usize| (start..at).any(|open| tokens.text(open) == "[" && tokens.partner(open) > Some(at));
+    let divides = |&at: &usize| matches!(tokens.text(at), "/" | "%" | "/=" | "%=");
+    let mut operators = (start..end).filter(divides).filter(|&at| has(Cause::DivisionI64) || !in_subscript(at));
+    // Another statement on the same line could be the one that has it.
+    let on_the_lines = |at: &usize| tokens.lines(start, end).contains(tokens.lines(*at, *at).start());
+    let neighbours = (0..start).rev().take_while(on_the_lines).chain((end..tokens.len()).take_while(on_the_lines));
+    let at = crate::read::only(&mut operators).filter(|_| !neighbours.into_iter().any(|at| divides(&at)))?;
+
+    let source = &tokens.source;
+    let right = tokens.span(at + 1, operand_end(tokens, at + 1)?);
+    let left = operand_start(tokens, at).filter(|_| tokens.text(at).len() == 1).map(|first| tokens.span(first, at - 1));
+    let (what, effect, edits) = if has(Cause::DivisionI64) {
+        let edits = [left?, right].map(|operand| source.wrap(operand, "unsigned(", ")")).concat();
+        ("divide in 32 bits", Effect::NarrowsIntegers, edits)
+    } else if has(Cause::DivisionF32) && tokens.text(at) == "/" {
+        let left = left?;
+        let edits = [source.replace(left.end..right.start, ", ")].into_iter();
+        let edits = edits.chain(source.wrap(left.start..right.end, "__fdividef(", ")"));
+        ("divide with `__fdividef`", Effect::ChangesRounding, edits.collect())
+    } else if has(Cause::DivisionF64) && tokens.text(at) == "/" {
+        let edits = [source.replace(tokens.span(at, at), "*")].into_iter().chain(source.wrap(right, "(1.0 / ", ")"));
+        ("multiply by the reciprocal", Effect::ChangesRounding, edits.collect())
+    } else {
+        return None;
+    };
+    let lever = Lever::new(Kind::Division, what).with_effect(effect).editing(source, tokens.start(at), edits);
+    Some(lever.weighing(lines.instructions(tokens.lines(start, end))))
+}
+
+fn joins(text: &str) -> bool {
+    matches!(text, "." | "->" | "::")
+}
+
+/// The last token of the name, call, cast or bracket that starts at `first`.
+fn operand_end(tokens: &Tokens, first: usize) -> Option<usize> {
+    let is_part = |&at: &usize| {
+        tokens.is_word(at)
+            || matches!(tokens.text(at), "(" | "[")
+            || joins(tokens.text(at))
+            || tokens.text(at).starts_with('.')
+    };
+    let last = tokens.top_level(first..tokens.len()).take_while(is_part).last()?;
+    let last = tokens.partner(last).unwrap_or(last);
+    // After a cast, or before a template's arguments, the operand goes on.
+    let goes_on =
+        matches!(tokens.text(last + 1), "<" | "++" | "--") || tokens.text(first) == "(" && is_cast(tokens, first);
+    (!goes_on).then_some(last)
+}
+
+/// Whether the bracket at `open` has only words in it, and a sign or a `*` follows.
+fn is_cast(tokens: &Tokens, open: usize) -> bool {
+    let close = tokens.partner(open).unwrap_or(open);
+    (open + 1..close).all(|at| tokens.is_word(at)) && matches!(tokens.text(close + 1), "-" | "+" | "*")
+}
+
+/// The first token of the product that ends before `operator`, unless what comes before it binds more tightly.
+fn operand_start(tokens: &Tokens, operator: usize) -> Option<usize> {
+    let mut first = operator;
+    loop {
+        let before = first.checked_sub(1)?;
+        first = match tokens.text(before) {
+            ")" | "]" => tokens.partner(before)?,
+            "if" | "for" | "while" | "else" => return None,
+            "return" | "=" | "(" | "[" | "," | "?" | ":" | "+" | "+=" | "-=" | "*=" => break,
+            "-" if tokens.is_word(before.checked_sub(1)?) || matches!(tokens.before(before), ")" | "]") => break,
+            text if tokens.is_word(before) || text.starts_with('.') || joins(text) || text == "*" => before,
+            _ => return None,
+        };
+    }
+    (first < operator).then_some(first)
+}
+
+/// Makes floats of the double constants in a statement that widens to `double`.
+fn constants(tokens: &Tokens, start: usize, end: usize, lines: &Lines) -> Option<Lever> {
+    let is_double = |&at: &usize| tokens.text(at).contains(['.', 'e', 'E']) && tokens.text(at).parse::<f64>().is_ok();
+    let ends = (start..end).filter(is_double).map(|at| tokens.span(at, at).end);
+    let edits: Vec<_> = ends.map(|end| tokens.source.replace(end..end, "f")).collect();
+    let lever = Lever::new(Kind::Conversion, "write the constants as floats").with_effect(Effect::ChangesRounding);
+    let span = tokens.lines(start, end);
+    (!edits.is_empty() && lines.leads_to(span.clone(), Cause::Conversion))
+        .then(|| lever.weighing(lines.instructions(span)).editing(&tokens.source, tokens.start(start), edits))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fit::edit::{Source, pulled};
+    use crate::fit::reach::Line;
+
+    #[test]
+    fn rewrites_only_what_it_is_sure_of() {
+        use Cause::*;
+        for (cause, before, after) in [
+            (Printf, "if (a) printf(\"%d\", a); else b();", "if (a) {} else b();"),
+            (Printf, "printf(\"%d\", a++);", ""),
+            (DivisionF32, "y = c - a[i / 2] * b.x / f(d) * e;", "y = c - __fdividef(a[i / 2] * b.x, f(d)) * e;"),
+            (DivisionF32, "y = a / b + n / 2;", ""),
+            (DivisionF32, "y = a / (float)-b;", ""),
+            (DivisionF64, "y = a / (b + c);", "y = a * (1.0 / (b + c));"),
+            (DivisionI64, "y = p[(i + 1) % w];", "y = p[unsigned((i + 1)) % unsigned(w)];"),
+            (DivisionI64, "y = -i / w;", ""),
+            (Conversion, "y = x * 0.5 + 1e3 + 2.f + 0xe;", "y = x * 0.5f + 1e3f + 2.f + 0xe;"),
+        ] {
+            let tokens = Tokens::new(&Source::new(format!("void k() {{ {before} }}").into(), "k.cu".into()));
+            let lines = Lines([(1, Line { causes: vec![(cause, false)], ..Line::default() })].into());
+            let expected = if after.is_empty() { String::new() } else { format!("void k() {{ {after} }}") };
+            assert_eq!(pulled(&find(&tokens, &tokens.functions()[0], &lines)), expected);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! One change that might help, as a value: its edits, and what it does to the kernel's results.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::edit::{Edit, Source};
+use crate::Verdict;
+
+/// What sort of change it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "`name` describes each")]
+pub enum Kind {
+    SmallerBlock,
+    Release,
+    LaunchBounds,
+    Cap,
+    Unroll,
+    NoInline,
+    Printf,
+    Panic,
+    BoundsCheck,
+    Division,
+    Conversion,
+    Combined,
+}
+
+impl Kind {
+    /// Its `kind` in JSON.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::SmallerBlock => "smaller_block",
+            Self::Release => "release",
+            Self::LaunchBounds => "launch_bounds",
+            Self::Cap => "register_cap",
+            Self::Unroll => "unroll",
+            Self::NoInline => "no_inline",
+            Self::Printf => "printf",
+            Self::Panic => "panic_path",
+            Self::BoundsCheck => "bounds_check",
+            Self::Division => "division",
+            Self::Conversion => "conversion",
+            Self::Combined => "combined",
+        }
+    }
+
+    /// Whether it orders the compiler to fit, at the price of spills.
+    pub(super) fn is_limit(self) -> bool {
+        matches!(self, Self::LaunchBounds | Self::Cap)
+    }
+}
+
+/// A way in which a changed kernel does not do what it did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Effect {
+    /// It no longer prints something.
+    DropsOutput,
+    /// The last bits of its floats may differ.
+    ChangesRounding,
+    /// It no longer stops at a mistake.
+    DropsCheck,
+    /// It is right only for integers that fit in 32 bits.
+    NarrowsIntegers,
+}
+
+/// A line of the user's.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Place {
+    /// Relative to the current folder.
+    pub file: PathBuf,
+    /// Counting from 1.
+    pub line: u32,
+}
+
+/// A change to how the code is built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Setting {
+    /// Source lines, to find the levers by. It is never part of an option.
+    Lines,
+    Release,
+    /// Panics print nothing.
+    Trap,
+    Cap(u32),
+    /// The most threads, and the least blocks.
+    Bounds(u32, Option<u32>),
+    NoUnroll,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Lever {
+    pub kind: Kind,
+    /// What to do, as an order.
+    pub what: String,
+    pub effect: Option<Effect>,
+    pub place: Option<Place>,
+    pub edits: Vec<Edit>,
+    pub setting: Option<Setting>,
+    /// How many instructions it bears on. The heavier are tried first, and given up last.
+    pub weight: usize,
+    /// Lesser forms of it, from the least.
+    pub milder: Vec<Lever>,
+}
+
+impl Lever {
+    pub fn new(kind: Kind, what: impl Into<String>) -> Self {
+        let what = what.into();
+        Self { kind, what, effect: None, place: None, edits: Vec::new(), setting: None, weight: 0, milder: Vec::new() }
+    }
+
+    /// With these edits, which are shown as being on the line that has `offset`.
+    pub fn editing(self, source: &Source, offset: usize, edits: impl IntoIterator<Item = Edit>) -> Self {
+        let place = Some(Place { file: source.shown.clone(), line: source.line(offset) });
+        Self { place, edits: edits.into_iter().collect(), ..self }
+    }
+
+    pub fn setting(self, setting: Setting) -> Self {
+        Self { setting: Some(setting), ..self }
+    }
+
+    pub fn with_effect(self, effect: Effect) -> Self {
+        Self { effect: Some(effect), ..self }
+    }
+
+    pub fn weighing(self, weight: usize) -> Self {
+        Self { weight, ..self }
+    }
+}
+
+/// All that might help one kernel.
+#[derive(Debug, Default)]
+pub(super) struct Levers {
+    /// Ways to order the compiler to fit, of which an option has at most one. The surest is first.
+    pub limits: Vec<Lever>,
+    /// The limit to use if none of those works, as when a macro hides the kernel's declaration.
+    pub last_resort: Option<Lever>,
+    /// Ways to need fewer registers, of which an option can have any.
+    pub savers: Vec<Lever>,
+    /// The type of each parameter, as the source has it.
+    pub parameters: Vec<String>,
+    /// What could not be looked at.
+    pub notes: Vec<String>,
+}
+
+/// The limits that make the block of `verdict` fit, each with its kind: bounds with and without a count, and a cap.
+pub(super) fn limits(verdict: &Verdict) -> Vec<(Kind, Setting)> {
+    let threads = verdict.launch.threads().and_then(|threads| u32::try_from(threads).ok()).unwrap_or(0);
+    let bounds = [Some(1), None].map(|blocks| (Kind::LaunchBounds, Setting::Bounds(threads, blocks)));
+    bounds.into_iter().chain(verdict.max_registers.map(|registers| (Kind::Cap, Setting::Cap(registers)))).collect()
+}
+
+/// Of callees that each might be left out of line, the few that are heavy enough to matter.
+pub(super) fn heaviest_callees(mut callees: Vec<Lever>) -> Vec<Lever> {
+    const MOST: usize = 4;
+    const LEAST_INSTRUCTIONS: usize = 40;
+    callees.retain(|callee| callee.weight >= LEAST_INSTRUCTIONS);
+    callees.sort_by_key(|callee| std::cmp::Reverse(callee.weight));
+    callees.truncate(MOST);
+    callees
+}

@@ -1,0 +1,176 @@
+//! A Rust kernel crate, built by `launchfit-build` as its build script would.
+
+mod levers;
+mod removals;
+mod script;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use launchfit_build::{Panic, Profile};
+pub(super) use levers::options;
+use walkdir::{DirEntry, WalkDir};
+
+use super::edit::{Source, Variant};
+use super::lever::{Kind, Lever, Levers, Setting};
+use super::reach::Reach;
+use super::shadow::Shadow;
+use super::subject::{Built, Subject};
+use super::{Error, Request};
+use crate::tools::{Tool, Toolkit};
+use crate::{Gpu, Kernel, Verdict};
+use script::Script;
+
+const MANIFEST: &str = "Cargo.toml";
+
+/// Whether `path` is a folder, a manifest or Rust source.
+pub(super) fn takes(path: &Path) -> bool {
+    path.is_dir() || path.ends_with(MANIFEST) || path.extension().is_some_and(|extension| extension == "rs")
+}
+
+pub(super) struct Crate {
+    /// Like the next, it has no links in it.
+    folder: PathBuf,
+    workspace: PathBuf,
+    /// What it calls the crate that has `no_unroll!`.
+    device: String,
+    script: Script,
+    gpu: Gpu,
+    notes: Vec<String>,
+    /// Where `core` and the crate's dependencies stay compiled from one search to the next.
+    cache: PathBuf,
+}
+
+impl Crate {
+    pub fn new(request: &Request) -> Result<Self, Error> {
+        let path = request.path.canonicalize()?;
+        let mut folders = path.ancestors().take(if path.is_dir() { 1 } else { usize::MAX });
+        let folder = folders.find(|folder| folder.join(MANIFEST).is_file());
+        let folder =
+            folder.ok_or_else(|| Error::Input("it is not a kernel crate, or in one: there is no Cargo.toml".into()))?;
+        let manifest = fs::read_to_string(folder.join(MANIFEST))?.parse::<toml::Table>();
+        let manifest = manifest.map_err(|error| Error::Input(format!("its Cargo.toml: {}", error.message())))?;
+        let device = device_crate(&manifest).ok_or_else(|| {
+            let message = "it is not a kernel crate: it depends on neither launchfit-device nor cuda_std";
+            Error::Input(format!("{message}\nhelp: give the folder that the build script names"))
+        })?;
+        request.toolkit.path(Tool::Ptxas)?;
+
+        let mut script = Script::find(folder, device == "cuda_std");
+        script.add(request);
+        let mut notes = script.notes.clone();
+        let gpu = super::gpu_for(request, script.arch, &mut notes)?;
+        let named = env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let cache = named.or_else(|| Some(env::home_dir()?.join(".cache")));
+        let cache = cache.ok_or_else(|| Error::Input("there is no folder to build in: set XDG_CACHE_HOME".into()))?;
+        let cache = cache.join("launchfit").join("fit");
+        fs::create_dir_all(&cache).map_err(|error| {
+            Error::Input(format!("cannot build in {} (set XDG_CACHE_HOME): {error}", cache.display()))
+        })?;
+        Ok(Self { workspace: workspace(folder)?, folder: folder.to_owned(), device, script, gpu, notes, cache })
+    }
+
+    fn compile(&self, variant: &Variant) -> Result<String, Error> {
+        // Cargo knows a crate by its path, so every build of every search has the same shadow, in turn.
+        let lock = fs::File::create(self.cache.join("lock"))?;
+        lock.lock()?;
+        let root = self.cache.join("shadow");
+        let _ = fs::remove_dir_all(&root);
+        // Cargo may write to the lock file. And it goes by times, so a source that is no longer edited must be new too.
+        let entries =
+            WalkDir::new(&self.folder).into_iter().filter_entry(|it| !it.path().join("CACHEDIR.TAG").exists());
+        let files = entries.flatten().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path);
+        let sources = files.filter(|file| file.extension().is_some_and(|extension| extension == "rs"));
+        let copies: Vec<_> = sources.chain([self.folder.join(MANIFEST), self.workspace.join("Cargo.lock")]).collect();
+        let copies: Vec<&Path> = copies.iter().filter(|file| file.is_file()).map(PathBuf::as_path).collect();
+        let shadow = Shadow::new(root, &[], &copies, variant)?;
+
+        let mut builder = self.script.builder(&shadow.of(&self.folder)).out_dir(&self.cache).name("module").quiet();
+        for setting in &variant.settings {
+            builder = match *setting {
+                Setting::Lines => builder.line_info(true),
+                Setting::Release => builder.profile(Profile::Release),
+                Setting::Trap => builder.panic(Panic::Trap),
+                Setting::Cap(registers) => builder.max_registers(registers),
+                _ => builder,
+            };
+        }
+        let path = builder.build().map_err(|error| Error::Rust(shadow.restore(&error.to_string())))?;
+        Ok(shadow.restore(&fs::read_to_string(path)?))
+    }
+}
+
+impl Subject for Crate {
+    fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.notes.clone()
+    }
+
+    fn build(&self, variant: &Variant, toolkit: &Toolkit) -> Result<Built, Error> {
+        let ptx = self.compile(variant)?;
+        let assembly = toolkit.assemble(&ptx, self.gpu.arch(), None)?;
+        Built::new(ptx, assembly.cubin, &assembly.log)
+    }
+
+    fn width(&self) -> usize {
+        1
+    }
+
+    fn release(&self) -> Option<Lever> {
+        self.script.release.clone()
+    }
+
+    fn levers(&self, verdict: &Verdict, survey: &Built, kernel: &Kernel) -> Levers {
+        let reach = Reach::new(&survey.ptx, &kernel.symbol, &self.workspace);
+        let mut levers = Levers::default();
+        for (path, lines) in reach.files.iter().filter(|(path, _)| path.starts_with(&self.folder)) {
+            let source = Source::read(path).map_err(|error| error.to_string());
+            if let Err(error) =
+                source.and_then(|source| levers::add(&mut levers, &source, lines, verdict, &self.device))
+            {
+                levers.notes.push(format!("{} was not searched: {error}", super::edit::shown(path).display()));
+            }
+        }
+        let callees = levers.savers.extract_if(.., |lever| lever.kind == Kind::NoInline).collect();
+        levers.savers.extend(super::lever::heaviest_callees(callees));
+        levers.savers.extend(self.script.trap.clone());
+        levers.last_resort = verdict.max_registers.map(|cap| {
+            let what =
+                format!("build with `max_registers({cap})`, which caps every kernel that has no limit of its own");
+            Lever::new(Kind::Cap, what).setting(Setting::Cap(cap))
+        });
+        levers
+    }
+}
+
+/// The name under which the manifest depends on `launchfit-device`, or else on rust-cuda's interface.
+fn device_crate(manifest: &toml::Table) -> Option<String> {
+    let targets = manifest.get("target").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::values);
+    let tables = targets.filter_map(toml::Value::as_table).chain([manifest]);
+    let all: Vec<_> = tables.filter_map(|table| table.get("dependencies")?.as_table()).flatten().collect();
+    let named = |wanted: &str| {
+        let is_it = |&&(name, entry): &&(&String, &toml::Value)| {
+            name == wanted || entry.get("package").and_then(toml::Value::as_str) == Some(wanted)
+        };
+        all.iter().find(is_it).map(|(name, _)| name.replace('-', "_"))
+    };
+    ["cuda_std", "launchfit-cuda-std", "launchfit-device"].into_iter().find_map(named)
+}
+
+/// The root of the workspace that the crate in `folder` is in.
+fn workspace(folder: &Path) -> Result<PathBuf, Error> {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let output = cargo.current_dir(folder).args(["locate-project", "--workspace", "--message-format=plain"]).output();
+    let output =
+        output.map_err(|error| Error::Input(format!("a kernel crate needs Cargo, which did not start: {error}")))?;
+    if !output.status.success() {
+        return Err(Error::Rust(
+            String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("error: ").to_owned(),
+        ));
+    }
+    Ok(Path::new(String::from_utf8_lossy(&output.stdout).trim_end()).with_file_name("").canonicalize()?)
+}

@@ -1,0 +1,310 @@
+//! Which levers to pull together.
+//!
+//! Registers are a poor guide: a kernel keeps its count until the last of several loops is rolled. Under a limit the
+//! same pressure shows as spills, which fall with each lever that helps. So the search pins a limit, climbs until nothing
+//! goes to local memory, and then gives back every lever that is not needed, the limit included.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, VecDeque};
+use std::ptr;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::bench::{Bench, Miss};
+use super::edit::Variant;
+use super::lever::{Kind, Lever, Levers};
+use super::subject::Built;
+use crate::{Verdict, explain};
+
+/// A register too many weighs as much as this many bytes of spill stores and loads.
+const BYTES_PER_REGISTER: u64 = 16;
+/// Only this many of the heaviest levers are tried one by one. The rest are tried with their kind.
+const MOST_SINGLES: usize = 32;
+
+type Set<'a> = Vec<&'a Lever>;
+
+/// Some levers, and what the compiler made of them.
+#[derive(Clone)]
+pub(super) struct Trial<'a> {
+    pub levers: Set<'a>,
+    pub built: Arc<Built>,
+    pub verdict: Verdict,
+    /// How far it is from fitting with no more in local memory than the optimised kernel declares. 0 is the goal.
+    pub distance: u64,
+}
+
+impl<'a> Trial<'a> {
+    pub fn fits(&self) -> bool {
+        self.verdict.launches()
+    }
+
+    pub fn spills(&self) -> bool {
+        self.verdict.kernel.spill_store_bytes != Some(0)
+    }
+
+    fn is_clean(&self) -> bool {
+        self.fits() && self.distance == 0
+    }
+
+    fn has(&self, lever: &Lever) -> bool {
+        self.levers.iter().any(|own| ptr::eq(*own, lever))
+    }
+
+    fn with(&self, more: impl IntoIterator<Item = &'a Lever>) -> Set<'a> {
+        self.levers.iter().copied().chain(more.into_iter().filter(|lever| !self.has(lever))).collect()
+    }
+
+    fn without(&self, gone: &[&Lever]) -> Set<'a> {
+        self.levers.iter().copied().filter(|own| !gone.iter().any(|lever| ptr::eq(*own, *lever))).collect()
+    }
+
+    fn unlimited(&self) -> Set<'a> {
+        self.levers.iter().copied().filter(|lever| !lever.kind.is_limit()).collect()
+    }
+}
+
+/// What a search ends with.
+pub(super) struct Found<'a> {
+    /// Each fits.
+    pub options: Vec<Trial<'a>>,
+    /// The fewest registers that were reached without a limit.
+    pub nearest: Option<Trial<'a>>,
+    pub ran_out_of_time: bool,
+    /// What the compiler said, if it refused every limit.
+    pub refusal: Option<String>,
+}
+
+pub(super) struct Search<'a> {
+    bench: &'a Bench<'a>,
+    asked: &'a Verdict,
+    /// The stack of the optimised kernel, but for its spills.
+    own_stack_bytes: u64,
+    end: Instant,
+    /// When the present stage must stop, so that later ones get time.
+    stage_end: Instant,
+    seen: Mutex<Vec<Trial<'a>>>,
+    misses: Mutex<Vec<Miss>>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(bench: &'a Bench<'a>, asked: &'a Verdict, own_stack_bytes: u64, end: Instant) -> Self {
+        Self { bench, asked, own_stack_bytes, end, stage_end: end, seen: Mutex::default(), misses: Mutex::default() }
+    }
+
+    pub fn run(mut self, release: Option<&'a Lever>, levers: &'a Levers) -> Found<'a> {
+        let mut options = Vec::new();
+        let mut refusal = None;
+        if let Some(start) = self.trial(Vec::from_iter(release)) {
+            let bases = if start.fits() { Vec::new() } else { start.levers.clone() };
+            let limited = |limit: &'a Lever| [bases.clone(), vec![limit]].concat();
+            options = self.trials(levers.limits.iter().map(limited));
+            options.retain(Trial::fits);
+            if options.is_empty() {
+                options = self.trials(levers.last_resort.iter().map(limited));
+                options.retain(Trial::fits);
+                refusal = self.first_refusal().filter(|_| options.is_empty());
+            }
+            match start.fits() {
+                true => options.push(start),
+                false => options.extend(self.save(&start, &options, &levers.savers)),
+            }
+        }
+        let mut free = self.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
+        free.retain(|trial| !trial.levers.is_empty() && trial.unlimited().len() == trial.levers.len());
+        let misses = self.misses.into_inner().unwrap_or_else(PoisonError::into_inner);
+        Found {
+            options,
+            nearest: free.into_iter().min_by_key(|trial| (trial.distance, trial.levers.len())),
+            ran_out_of_time: misses.iter().any(|miss| matches!(miss, Miss::OutOfTime)),
+            refusal,
+        }
+    }
+
+    /// The options that need fewer registers: first those that keep the results, then those that do not.
+    fn save(&mut self, start: &Trial<'a>, limited: &[Trial<'a>], savers: &'a [Lever]) -> Vec<Trial<'a>> {
+        let mut savers: Set<'a> = savers.iter().collect();
+        savers.sort_by_key(|lever| Reverse(lever.weight));
+        let (safe, risky): (Set<'a>, Set<'a>) = savers.iter().partition(|lever| lever.effect.is_none());
+        // Where a limit alone costs nothing, what is left to find is a way to do without one.
+        let is_enough = limited.iter().any(Trial::is_clean);
+        let origin = limited.first().filter(|_| !is_enough).unwrap_or(start);
+        if is_enough
+            && self.asked.kernel.launch_bound.map(u64::from).is_some_and(|n| Some(n) < self.asked.launch.threads())
+        {
+            return Vec::new();
+        }
+
+        let mut options = limited.to_vec();
+        let end = if risky.is_empty() { self.end } else { part_way_to(self.end) };
+        let best = self.improve(origin, &safe, &mut options, end);
+        if !risky.is_empty() {
+            let (from, pool) =
+                if best.is_clean() || is_enough { (origin, risky) } else { (&best, [risky, safe].concat()) };
+            self.improve(from, &pool, &mut options, self.end);
+        }
+        options.split_off(limited.len())
+    }
+
+    /// Adds to `options` what `pool` can gain over them, and returns the best trial.
+    fn improve(
+        &mut self,
+        from: &Trial<'a>,
+        pool: &[&'a Lever],
+        options: &mut Vec<Trial<'a>>,
+        end: Instant,
+    ) -> Trial<'a> {
+        self.stage_end = part_way_to(end);
+        let mut seen = self.climb(from, pool);
+        self.stage_end = end;
+        seen.sort_by_key(|trial| (trial.distance, trial.levers.len()));
+        let best = seen[0].clone();
+        let is_news = |trial: &Trial<'_>, options: &[Trial<'_>]| {
+            let is_far_better = options.iter().all(|known| trial.distance < known.distance - known.distance / 10);
+            let ends_spills = !trial.spills() && options.iter().all(Trial::spills);
+            trial.fits() && trial.levers.len() > from.levers.len() && (trial.is_clean() || is_far_better || ends_spills)
+        };
+        // An array on the stack can cost more than the spills that it ends, or less. Only a run can say.
+        let without_spills = seen.iter().find(|trial| trial.fits() && !trial.spills()).filter(|_| best.spills());
+        let free = self.trial(best.unlimited()).filter(|free| free.is_clean() && free.levers.len() < best.levers.len());
+        let mut pruned = Vec::new();
+        for trial in [Some(&best), without_spills].into_iter().flatten() {
+            if is_news(trial, options) {
+                pruned.push(self.prune(trial.clone()));
+            }
+        }
+        pruned.extend(free.map(|free| self.prune(free)));
+        let relaxed = pruned.first().map(|first| self.relax(first.clone()));
+        options.extend(pruned.into_iter().chain(relaxed));
+        best
+    }
+
+    /// Every trial on the way down from `from`, which is the first.
+    fn climb(&self, from: &Trial<'a>, pool: &[&'a Lever]) -> Vec<Trial<'a>> {
+        let mut seen = vec![from.clone()];
+        let is_done = |seen: &[Trial<'_>]| seen.iter().any(Trial::is_clean);
+        let all = |wanted: &dyn Fn(Kind) -> bool| from.with(pool.iter().copied().filter(|lever| wanted(lever.kind)));
+        let kinds: BTreeSet<Kind> =
+            pool.iter().map(|lever| lever.kind).filter(|&kind| kind != Kind::NoInline).collect();
+        let each_kind = kinds.iter().map(|&kind| all(&|other| other == kind));
+        seen.extend(self.trials(each_kind.chain((kinds.len() > 1).then(|| all(&|kind| kinds.contains(&kind))))));
+        if is_done(&seen) {
+            return seen;
+        }
+
+        // Rolling a loop over an array moves the array to the stack, so each lever is now tried alone.
+        let pool = &pool[..pool.len().min(MOST_SINGLES)];
+        let array_bytes = |trial: &Trial<'_>| trial.built.array_bytes(&trial.verdict.kernel);
+        let (mut harmless, mut helpful, own_bytes) = (Vec::new(), Vec::new(), array_bytes(from));
+        for few in pool.chunks(self.bench.subject.width()) {
+            for trial in self.trials(few.iter().filter(|lever| !from.has(lever)).map(|&lever| from.with([lever]))) {
+                let lever = trial.levers[trial.levers.len() - 1];
+                if array_bytes(&trial) <= own_bytes {
+                    helpful.extend((trial.distance < from.distance).then_some(lever));
+                    harmless.extend((lever.kind != Kind::NoInline).then_some(lever));
+                }
+                seen.push(trial);
+            }
+            if is_done(&seen) {
+                return seen;
+            }
+        }
+        seen.extend(self.trials([from.with(harmless), from.with(helpful)]));
+
+        // From the best so far, pull or release one lever at a time, until a whole round gains nothing.
+        let mut best = seen.iter().min_by_key(|trial| trial.distance).unwrap_or(from).clone();
+        let (mut next, mut idle) = (0, 0);
+        while idle < pool.len() && !best.is_clean() {
+            let few = (0..self.bench.subject.width().min(pool.len() - idle)).map(|n| pool[(next + n) % pool.len()]);
+            let toggled = few.map(|lever| if best.has(lever) { best.without(&[lever]) } else { best.with([lever]) });
+            for trial in self.each(toggled) {
+                (next, idle) = (next + 1, idle + 1);
+                seen.extend(trial.clone());
+                if let Some(better) = trial.filter(|trial| trial.distance < best.distance) {
+                    (best, idle) = (better, 1);
+                    break;
+                }
+            }
+        }
+        seen
+    }
+
+    /// Gives back the levers that `trial` is as good without, by halves.
+    fn prune(&self, mut trial: Trial<'a>) -> Trial<'a> {
+        let goal = trial.clone();
+        let (limit, mut rest): (Set<'a>, Set<'a>) = trial.levers.iter().partition(|lever| lever.kind.is_limit());
+        rest.retain(|lever| lever.kind != Kind::Release);
+        rest.sort_by_key(|lever| (lever.effect.is_none(), lever.weight));
+        for levers in [rest, limit] {
+            let mut queue: VecDeque<&[&Lever]> = levers.chunks(levers.len().div_ceil(2).max(1)).collect();
+            while !queue.is_empty() {
+                let few = queue.iter().take(self.bench.subject.width());
+                for smaller in self.each(few.map(|gone| trial.without(gone))) {
+                    let gone = queue.pop_front().unwrap_or_default();
+                    if let Some(smaller) = smaller.filter(|smaller| is_as_good(smaller, &goal)) {
+                        trial = smaller;
+                        break;
+                    }
+                    queue.extend(gone.chunks(gone.len().div_ceil(2)).filter(|_| gone.len() > 1));
+                }
+            }
+        }
+        trial
+    }
+
+    /// Puts the mildest form that is as good in the place of each lever: `unroll 4` for `unroll 1`.
+    fn relax(&self, mut trial: Trial<'a>) -> Trial<'a> {
+        let goal = trial.clone();
+        for &lever in &goal.levers {
+            let forms = self.trials(lever.milder.iter().map(|form| [trial.without(&[lever]), vec![form]].concat()));
+            trial = forms.into_iter().find(|form| is_as_good(form, &goal)).unwrap_or(trial);
+        }
+        trial
+    }
+
+    fn trials(&self, sets: impl IntoIterator<Item = Set<'a>>) -> Vec<Trial<'a>> {
+        self.each(sets).into_iter().flatten().collect()
+    }
+
+    fn each(&self, sets: impl IntoIterator<Item = Set<'a>>) -> Vec<Option<Trial<'a>>> {
+        let sets: Vec<_> = sets.into_iter().collect();
+        let few = sets.chunks(self.bench.subject.width());
+        few.flat_map(|few| few.par_iter().map(|set| self.trial(set.clone())).collect::<Vec<_>>()).collect()
+    }
+
+    fn trial(&self, levers: Set<'a>) -> Option<Trial<'a>> {
+        let kinds: BTreeSet<_> = levers.iter().map(|lever| lever.kind.name()).collect();
+        let label = format!("{}: {}", self.asked.kernel.name, Vec::from_iter(kinds).join(", "));
+        let built = self.bench.build(&Variant::of(&levers), &label, self.stage_end, self.end);
+        let built = built.map_err(|miss| self.misses.lock().unwrap_or_else(PoisonError::into_inner).push(miss)).ok()?;
+        let verdict = explain(built.find(&self.asked.kernel)?, &self.asked.gpu, &self.asked.launch);
+        let trial = Trial { distance: distance(&verdict, self.own_stack_bytes), levers, built, verdict };
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner).push(trial.clone());
+        Some(trial)
+    }
+
+    fn first_refusal(&self) -> Option<String> {
+        let misses = self.misses.lock().unwrap_or_else(PoisonError::into_inner);
+        misses.iter().find_map(|miss| if let Miss::Refused(words) = miss { Some(words.clone()) } else { None })
+    }
+}
+
+/// When a stage must stop that leaves time for another before `end`.
+fn part_way_to(end: Instant) -> Instant {
+    Instant::now() + end.saturating_duration_since(Instant::now()) * 2 / 3
+}
+
+fn distance(verdict: &Verdict, own_stack_bytes: u64) -> u64 {
+    let kernel = &verdict.kernel;
+    let excess = kernel.registers.unwrap_or(0).saturating_sub(verdict.max_registers.unwrap_or(0));
+    let [stack, stores, loads] =
+        [kernel.stack_bytes, kernel.spill_store_bytes, kernel.spill_load_bytes].map(|bytes| bytes.unwrap_or(0));
+    // What is on the stack is stored and loaded at least once.
+    u64::from(excess) * BYTES_PER_REGISTER + stores + loads + 2 * stack.saturating_sub(own_stack_bytes)
+}
+
+/// A smaller option is worth a twentieth more in local memory, but not the first spill.
+fn is_as_good(trial: &Trial<'_>, goal: &Trial<'_>) -> bool {
+    trial.fits() && trial.distance <= goal.distance + goal.distance / 20 && (goal.spills() || !trial.spills())
+}
