@@ -20,7 +20,8 @@ macro_rules! unroll {
     };
 }
 
-/// Keeps the `for`, `while` or `loop` that it stands in from being unrolled: Rust's `#pragma unroll 1`.
+/// Keeps the innermost loop around it from being unrolled: Rust's `#pragma unroll 1`. In a closure, that is the loop of
+/// the iterator that calls it.
 ///
 /// Unrolled copies overlap, and each holds registers. An array that the loop indexes moves to the stack.
 ///

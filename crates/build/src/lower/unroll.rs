@@ -14,12 +14,17 @@ const ROUNDS: usize = 3;
 
 /// Acts on `no_unroll()`: the innermost loop around each call is marked, and the call goes.
 pub fn keep_rolled(module: Module) {
-    for call in module.symbol("launchfit.no_unroll").into_iter().flat_map(Value::calls) {
+    let markers: Vec<Value> = module.symbol("launchfit.no_unroll").into_iter().flat_map(Value::calls).collect();
+    let (mut pending, mut seen) = (markers.clone(), HashSet::new());
+    while let Some(call) = pending.pop() {
         let loops = back_edges(call.function()).into_iter().map(|(first, latches)| (body(first, &latches), latches));
-        let innermost = loops.filter(|(body, _)| body.contains(&call.block())).min_by_key(|(body, _)| body.len());
-        innermost.into_iter().flat_map(|(_, latches)| latches).for_each(|latch| latch.terminator().keep_rolled());
-        call.erase();
+        match loops.filter(|(body, _)| body.contains(&call.block())).min_by_key(|(body, _)| body.len()) {
+            Some((_, latches)) => latches.iter().for_each(|latch| latch.terminator().keep_rolled()),
+            // The loop of a closure is in the iterator's method that calls it.
+            None => pending.extend(call.function().calls().filter(|&caller| seen.insert(caller))),
+        }
     }
+    markers.into_iter().for_each(Value::erase);
 }
 
 /// The blocks that reach one of `latches` without passing through `first`.
