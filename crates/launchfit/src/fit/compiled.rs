@@ -66,7 +66,7 @@ impl Subject for Compiled<'_> {
     fn build(&self, variant: &Variant, toolkit: &Toolkit) -> Result<Built, Error> {
         let Some(image) = self.ptx().filter(|_| self.is_ptx() || !variant.settings.is_empty()) else {
             let cubin = self.job.image.bytes()?.into_owned();
-            return Ok(Built { kernels: self.job.kernels.clone(), ptx: String::new(), cubin });
+            return Ok(Built { kernels: self.job.kernels.clone(), cubin, ..Built::default() });
         };
         let symbols: Vec<_> = self.job.kernels.iter().map(|kernel| &*kernel.symbol).collect();
         let ptx = directed(image.text()?, &symbols, variant)?;

@@ -8,7 +8,7 @@ use toml::Value;
 use super::bench::Bench;
 use super::edit::Variant;
 use super::subject::Built;
-use super::{Error, Fitting};
+use super::{Error, Fitting, Kind};
 use crate::model::select::without_parameters;
 use crate::ptx::Module;
 use crate::read::signature::{cpp_element, cpp_parameters};
@@ -64,8 +64,8 @@ pub(super) fn files(
     add("original", None, &Variant::default(), &bench.original, &fitting.verdict)?;
     for (way, number) in fitting.options.iter().zip(1..) {
         let variant = Variant { rewrites: way.rewrites.clone(), settings: way.settings.clone() };
-        let kinds: Vec<_> = way.kinds().into_iter().map(|kind| kind.name().replace('_', " ")).collect();
-        add(&way.label(number), Some(kinds.join(", ")), &variant, &way.built, &way.verdict)?;
+        let kinds: Vec<_> = way.kinds().into_iter().map(Kind::title).collect();
+        add(&way.label(number), Some(kinds.join(" + ")), &variant, &way.built, &way.verdict)?;
     }
     files.insert(0, ("ladder.toml".into(), text.into_bytes()));
     Ok(files)

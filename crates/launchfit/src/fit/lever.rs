@@ -45,6 +45,24 @@ impl Kind {
         }
     }
 
+    /// What it is called in a table.
+    pub const fn title(self) -> &'static str {
+        match self {
+            Self::SmallerBlock => "smaller block",
+            Self::Release => "release build",
+            Self::LaunchBounds => "launch bounds",
+            Self::Cap => "register cap",
+            Self::Unroll => "less unrolling",
+            Self::NoInline => "less inlining",
+            Self::Printf => "no printing",
+            Self::Panic => "cheaper failures",
+            Self::BoundsCheck => "no bounds checks",
+            Self::Division => "cheaper division",
+            Self::Conversion => "single precision",
+            Self::Combined => "several",
+        }
+    }
+
     /// Whether it orders the compiler to fit, at the price of spills.
     pub(super) fn is_limit(self) -> bool {
         matches!(self, Self::LaunchBounds | Self::Cap)

@@ -24,7 +24,7 @@ pub struct Fitting {
     pub verdict: Verdict,
     /// The ways to launch it, cheapest first. Those that keep its results come before those that do not.
     pub options: Vec<Way>,
-    /// What stands in the way, if no option reaches the block without spills.
+    /// What stands in the way, if no option reaches the block without spills or a larger stack.
     pub shortfall: Option<Shortfall>,
     /// How many builds its search took.
     pub builds: usize,
@@ -44,6 +44,8 @@ pub struct Way {
     pub changes: Vec<Alteration>,
     /// The launch with those changes, from the figures that the compiler gave.
     pub verdict: Verdict,
+    /// What the functions that it calls store as spills. The kernel's own figure leaves that out.
+    pub callee_spill_store_bytes: u64,
     /// How many loops are around its deepest spill. `None` if it has no spill, or nvdisasm did not say.
     pub spill_loop_depth: Option<u32>,
     /// The files that it edits.
@@ -87,7 +89,8 @@ impl Way {
         };
         let mut changes: Vec<_> = trial.levers.iter().map(alteration).collect();
         changes.sort_by(|a, b| (a.kind, &a.place).cmp(&(b.kind, &b.place)));
-        Self { changes, verdict: trial.verdict, spill_loop_depth: None, rewrites, settings, built: trial.built }
+        let Trial { verdict, callee_spill_store_bytes, built, .. } = trial;
+        Self { changes, verdict, callee_spill_store_bytes, spill_loop_depth: None, rewrites, settings, built }
     }
 
     /// The largest block within the one that was asked for that the kernel takes as it is.
@@ -98,6 +101,7 @@ impl Way {
         Some(Self {
             changes: vec![Alteration { kind: Kind::SmallerBlock, what, effect: None, place: None }],
             verdict: explain(&kernel, &asked.gpu, &launch),
+            callee_spill_store_bytes: built.callee_spill_bytes(&kernel)[0],
             spill_loop_depth: None,
             rewrites: Vec::new(),
             settings: BTreeSet::new(),
@@ -135,8 +139,9 @@ impl Way {
         self.kind() != Kind::SmallerBlock
     }
 
-    fn spills(&self) -> bool {
-        self.verdict.kernel.spill_store_bytes.is_some_and(|bytes| bytes > 0)
+    /// What it stores as spills, in the kernel and in the functions that it calls.
+    pub fn all_spill_store_bytes(&self) -> Option<u64> {
+        Some(self.verdict.kernel.spill_store_bytes? + self.callee_spill_store_bytes)
     }
 }
 
@@ -187,15 +192,12 @@ impl Fitting {
         self.notes.extend(levers.notes.iter().cloned());
         found.refusal.inspect(|words| self.unknown(words));
 
+        let is_solved = found.options.iter().any(Trial::is_clean);
         let mut options: Vec<_> = found.options.into_iter().map(|trial| (trial.distance, Way::new(trial))).collect();
         // Of options with the same sorts of change and the same figures, the first stands for all.
         let mut seen = BTreeSet::new();
         options.retain(|(distance, way)| {
             seen.insert((way.kinds(), way.changes.len(), way.effects(), way.verdict.kernel.registers, *distance))
-        });
-        options.par_iter_mut().filter(|(_, way)| way.spills()).for_each(|(_, way)| {
-            way.spill_loop_depth =
-                inspect::spill_loop_depth(bench.toolkit, &way.built.cubin, &way.verdict.kernel.symbol);
         });
         // A smaller block costs no memory, but is not what was asked for.
         options.extend(self.options.drain(..).map(|smaller| (0, smaller)));
@@ -205,7 +207,12 @@ impl Fitting {
         });
         self.options = options.into_iter().map(|(_, way)| way).collect();
 
-        if !self.options.iter().any(|way| way.reaches_the_block() && !way.spills()) {
+        self.options.par_iter_mut().filter(|way| way.all_spill_store_bytes() > Some(0)).for_each(|way| {
+            way.spill_loop_depth =
+                inspect::spill_loop_depth(bench.toolkit, &way.built.cubin, &way.verdict.kernel.symbol);
+        });
+
+        if !is_solved {
             let nearest = found.nearest.filter(|trial| trial.verdict.kernel.registers < asked.kernel.registers);
             self.shortfall =
                 Some(Shortfall { nearest: nearest.map(Way::new), holders: holders(bench, &survey, kernel) });

@@ -20,6 +20,8 @@ use crate::{Verdict, explain};
 
 /// A register too many weighs as much as this many bytes of spill stores and loads.
 const BYTES_PER_REGISTER: u64 = 16;
+/// ptxas spills the values that are used least, but an array on the stack is in memory for every use.
+const ARRAY_WEIGHT: u64 = 4;
 /// Only this many of the heaviest levers are tried one by one. The rest are tried with their kind.
 const MOST_SINGLES: usize = 32;
 
@@ -31,6 +33,8 @@ pub(super) struct Trial<'a> {
     pub levers: Set<'a>,
     pub built: Arc<Built>,
     pub verdict: Verdict,
+    /// What its callees store as spills, beside the kernel's own.
+    pub callee_spill_store_bytes: u64,
     /// How far it is from fitting with no more in local memory than the optimised kernel declares. 0 is the goal.
     pub distance: u64,
 }
@@ -41,10 +45,10 @@ impl<'a> Trial<'a> {
     }
 
     pub fn spills(&self) -> bool {
-        self.verdict.kernel.spill_store_bytes != Some(0)
+        self.verdict.kernel.spill_store_bytes != Some(0) || self.callee_spill_store_bytes > 0
     }
 
-    fn is_clean(&self) -> bool {
+    pub fn is_clean(&self) -> bool {
         self.fits() && self.distance == 0
     }
 
@@ -129,7 +133,7 @@ impl<'a> Search<'a> {
         let (safe, risky): (Set<'a>, Set<'a>) = savers.iter().partition(|lever| lever.effect.is_none());
         // Where a limit alone costs nothing, what is left to find is a way to do without one.
         let is_enough = limited.iter().any(Trial::is_clean);
-        let origin = limited.first().filter(|_| !is_enough).unwrap_or(start);
+        let origin = limited.iter().min_by_key(|trial| trial.distance).filter(|_| !is_enough).unwrap_or(start);
         if is_enough
             && self.asked.kernel.launch_bound.map(u64::from).is_some_and(|n| Some(n) < self.asked.launch.threads())
         {
@@ -158,6 +162,12 @@ impl<'a> Search<'a> {
         self.stage_end = part_way_to(end);
         let mut seen = self.climb(from, pool);
         self.stage_end = end;
+        // ptxas allocates differently under each limit, and the last few spills often go with another.
+        if let Some(best) = seen.iter().min_by_key(|trial| trial.distance).filter(|best| best.fits() && best.spills()) {
+            let limits = options.iter().flat_map(|trial| &trial.levers).filter(|lever| lever.kind.is_limit());
+            let others: Vec<_> = limits.map(|&limit| [best.unlimited(), vec![limit]].concat()).collect();
+            seen.extend(self.trials(others));
+        }
         seen.sort_by_key(|trial| (trial.distance, trial.levers.len()));
         let best = seen[0].clone();
         let is_news = |trial: &Trial<'_>, options: &[Trial<'_>]| {
@@ -279,7 +289,9 @@ impl<'a> Search<'a> {
         let built = self.bench.build(&Variant::of(&levers), &label, self.stage_end, self.end);
         let built = built.map_err(|miss| self.misses.lock().unwrap_or_else(PoisonError::into_inner).push(miss)).ok()?;
         let verdict = explain(built.find(&self.asked.kernel)?, &self.asked.gpu, &self.asked.launch);
-        let trial = Trial { distance: distance(&verdict, self.own_stack_bytes), levers, built, verdict };
+        let in_callees = built.callee_spill_bytes(&verdict.kernel);
+        let distance = distance(&verdict, in_callees, self.own_stack_bytes);
+        let trial = Trial { levers, built, verdict, callee_spill_store_bytes: in_callees[0], distance };
         self.seen.lock().unwrap_or_else(PoisonError::into_inner).push(trial.clone());
         Some(trial)
     }
@@ -295,13 +307,14 @@ fn part_way_to(end: Instant) -> Instant {
     Instant::now() + end.saturating_duration_since(Instant::now()) * 2 / 3
 }
 
-fn distance(verdict: &Verdict, own_stack_bytes: u64) -> u64 {
+fn distance(verdict: &Verdict, callee_spill_bytes: [u64; 2], own_stack_bytes: u64) -> u64 {
     let kernel = &verdict.kernel;
     let excess = kernel.registers.unwrap_or(0).saturating_sub(verdict.max_registers.unwrap_or(0));
-    let [stack, stores, loads] =
-        [kernel.stack_bytes, kernel.spill_store_bytes, kernel.spill_load_bytes].map(|bytes| bytes.unwrap_or(0));
-    // What is on the stack is stored and loaded at least once.
-    u64::from(excess) * BYTES_PER_REGISTER + stores + loads + 2 * stack.saturating_sub(own_stack_bytes)
+    let stores = kernel.spill_store_bytes.unwrap_or(0) + callee_spill_bytes[0];
+    let loads = kernel.spill_load_bytes.unwrap_or(0) + callee_spill_bytes[1];
+    let stack = kernel.stack_bytes.unwrap_or(0).saturating_sub(own_stack_bytes);
+    let arrays = stack.saturating_sub(stores);
+    u64::from(excess) * BYTES_PER_REGISTER + stores + loads + stack + arrays * ARRAY_WEIGHT
 }
 
 /// A smaller option is worth a twentieth more in local memory, but not the first spill.

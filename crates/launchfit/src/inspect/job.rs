@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use super::assembler::Assembler;
+use super::code::Code;
 use super::runner::Runner;
 use super::trace::Tracer;
-use super::{Inspection, Note, Options, caps, from_ptx, sass, savings};
+use super::{Cause, Inspection, Note, Options, caps, from_ptx, sass, savings, whole};
 use crate::ptx::Module;
 use crate::read::{self, Error, Image, ImageKind};
 use crate::tools::{ToolError, assemble_nearest};
@@ -79,7 +80,7 @@ impl<'a> Job<'a> {
             Ok((cubin, kernels)) => Ok(assembled(&assembler, &cubin, kernels, options)),
             Err(error) if !is_alone || leaves_the_text_sound(&error) => {
                 let kernels = assembler.kernels(&symbols, Vec::new());
-                let (mut inspections, _) = traced(&assembler, kernels, std::iter::empty());
+                let (mut inspections, ..) = traced(&assembler, kernels, std::iter::empty());
                 for inspection in &mut inspections {
                     inspection.note(Note::NotAssembled(error.clone()));
                 }
@@ -106,7 +107,7 @@ impl<'a> Job<'a> {
                 inspection.note(Note::OtherGpu);
             }
             let mut causes = inspection.findings.iter().map(|finding| finding.cause);
-            if options.caps || causes.any(super::removal::is_removable) {
+            if options.caps || causes.any(|cause| cause != Cause::Recursion) {
                 inspection.note(note.clone());
             }
             done.insert(inspection.kernel.symbol.clone(), inspection);
@@ -156,8 +157,9 @@ fn leaves_the_text_sound(error: &ToolError) -> bool {
 /// Everything about `kernels`, which ptxas has made `cubin` of.
 fn assembled(assembler: &Assembler<'_>, cubin: &[u8], kernels: Vec<Kernel>, options: &Options) -> Vec<Inspection> {
     let machines = sass::read(assembler.runner, cubin, &symbols(&kernels), options.sass);
-    let (mut inspections, removable) = traced(assembler, kernels, machines.into_iter());
+    let (mut inspections, removable, code) = traced(assembler, kernels, machines.into_iter());
     savings::measure(assembler, &removable, &mut inspections);
+    whole::measure(assembler, &code, &mut inspections);
     if options.caps {
         caps::measure(assembler, options.block, &mut inspections);
     }
@@ -168,7 +170,7 @@ fn traced(
     assembler: &Assembler<'_>,
     kernels: Vec<Kernel>,
     mut machines: impl Iterator<Item = Result<sass::Machine, ToolError>>,
-) -> (Vec<Inspection>, Vec<savings::Removable>) {
+) -> (Vec<Inspection>, Vec<savings::Removable>, Code) {
     let (code, language) = from_ptx::code(assembler.module);
     let tracer = Tracer::new(&code);
     let inspect = |kernel: Kernel| {
@@ -178,5 +180,6 @@ fn traced(
         let source = Some((trace, language));
         Some((Inspection::new(kernel, assembler.gpu.clone(), source, machine), removable))
     };
-    kernels.into_iter().filter_map(inspect).unzip()
+    let (inspections, removable) = kernels.into_iter().filter_map(inspect).unzip();
+    (inspections, removable, code)
 }

@@ -15,7 +15,7 @@
 //! ```
 
 // PTX (`from_ptx`) and machine code (`sass`) are both reduced to `code`, in which `trace` finds the causes.
-// `savings` and `caps` run ptxas again, and `combine` makes one value of it all.
+// `savings`, `whole` and `caps` run ptxas again, and `combine` makes one value of it all.
 mod assembler;
 mod caps;
 mod code;
@@ -30,6 +30,7 @@ mod sass;
 mod savings;
 mod sources;
 mod trace;
+mod whole;
 
 use std::collections::HashSet;
 

@@ -10,10 +10,10 @@ use crate::ptx::{Instruction, Statement, Statements, is_name};
 /// The arithmetic that has the same form in `f32` as in `f64`.
 const SAME_IN_F32: [&str; 11] = ["add", "sub", "mul", "fma", "div", "neg", "abs", "min", "max", "rcp", "sqrt"];
 
-/// Whether the cause has a rewrite that stands for the usual fix.
+/// Whether the cause's instructions have a rewrite that stands for the usual fix.
 pub(super) fn is_removable(cause: Cause) -> bool {
     use Cause::*;
-    !matches!(cause, DebugBuild | Spill | LocalArray | IndirectCall | Recursion)
+    !matches!(cause, DebugBuild | Spill | LocalArray | Recursion)
 }
 
 /// Whether an instruction that reads a double still means something when the double is really a float.

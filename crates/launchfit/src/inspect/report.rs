@@ -47,6 +47,16 @@ impl Inspection {
         Footprint::of(&self.kernel, self.gpu.as_ref())
     }
 
+    /// Whether `finding` was measured, and taking it out gained neither registers nor the local memory that it is about.
+    pub fn saves_nothing(&self, finding: &Finding) -> bool {
+        let outer = finding.inside.and_then(|cause| self.finding(cause)).unwrap_or(finding);
+        self.footprint().zip(outer.without).is_some_and(|(before, after)| {
+            let frees_stack =
+                matches!(outer.cause, Cause::LocalArray | Cause::DebugBuild) && after.stack_bytes < before.stack_bytes;
+            after.registers >= before.registers && after.spill_store_bytes >= before.spill_store_bytes && !frees_stack
+        })
+    }
+
     /// How many fewer registers `after` has than the kernel as it is. It can be negative.
     pub fn registers_saved(&self, after: &Footprint) -> Option<i64> {
         Some(i64::from(self.kernel.registers?) - i64::from(after.registers))
@@ -83,9 +93,14 @@ pub enum Cause {
     DivisionF32,
     /// An `f32` that is widened to `f64`, computed on, and narrowed again.
     Conversion,
+    /// Copies of a loop's body, which overlap. It is a finding only where it is measured to matter.
+    Unrolling,
+    /// The tests that lead to a Rust panic, such as those of an index. It is a finding only where it is measured to matter.
+    BoundsCheck,
 }
 
 impl Cause {
+    /// Those that are found by following calls.
     pub(super) const ALL: [Self; 13] = [
         Self::DebugBuild,
         Self::PanicPath,
@@ -116,6 +131,8 @@ impl Cause {
             Self::DeviceHeap => "device_heap",
             Self::DivisionI64 | Self::DivisionF64 | Self::DivisionF32 => "division",
             Self::Conversion => "conversion",
+            Self::Unrolling => "unrolling",
+            Self::BoundsCheck => "bounds_check",
         }
     }
 }
@@ -220,7 +237,7 @@ pub struct Profile {
     pub live_registers: Vec<u8>,
     /// The highest count on each line, by file and line. Code without lines is listed by function.
     pub lines: Vec<LiveRegisters>,
-    /// The highest count of all, at its first instruction.
+    /// The highest count of all, at its first instruction. If that is a division, at the line that holds the most.
     pub peak: LiveRegisters,
     /// The lines that last wrote the registers that are live at the peak, with the most first.
     pub holders: Vec<LiveRegisters>,

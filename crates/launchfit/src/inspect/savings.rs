@@ -91,7 +91,9 @@ fn run(
                 instructions.extend(spans.iter().map(|span| (span.start, cause)));
             }
         }
-        let text = removal::without(assembler.module.text(), &instructions);
+        // ptxas charges a kernel for the functions in a table that it reads, whether or not it calls them.
+        let cleared = causes.contains(&Cause::IndirectCall).then(|| assembler.module.without_addresses());
+        let text = removal::without(cleared.as_deref().unwrap_or(assembler.module.text()), &instructions);
         let symbols: Vec<_> = wanted.iter().map(|&k| &*kernels[k].kernel.symbol).collect();
         let result = assembler.assemble(&text, &symbols, None);
         (causes, wanted, result.map(|(_, kernels)| kernels))

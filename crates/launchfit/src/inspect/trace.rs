@@ -218,7 +218,7 @@ fn members(causes: u64) -> impl Iterator<Item = (usize, Cause)> {
 }
 
 /// Sorts by line, with the sites that have none last.
-fn one_for_each_line(mut sites: Vec<Site>) -> Vec<Site> {
+pub(super) fn one_for_each_line(mut sites: Vec<Site>) -> Vec<Site> {
     sites.sort_by(|a, b| a.order().cmp(&b.order()));
     sites.dedup_by(|a, b| a.order() == b.order());
     sites

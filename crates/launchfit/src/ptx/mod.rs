@@ -230,6 +230,15 @@ impl<'a> Module<'a> {
         self.text.replacen(", debug", "", 1)
     }
 
+    /// The text with 0 for the address of every function. All else keeps its offset.
+    pub(crate) fn without_addresses(&self) -> String {
+        let mut text = self.text.to_owned();
+        for span in &self.items.addresses {
+            text.replace_range(span.clone(), &("0".to_owned() + &" ".repeat(span.len() - 1)));
+        }
+        text
+    }
+
     /// The number and the path of each source file.
     pub(crate) fn files(&self) -> impl Iterator<Item = (u64, String)> {
         let files = self.items.files.iter();

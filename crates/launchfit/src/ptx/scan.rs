@@ -1,6 +1,7 @@
 //! One pass over the top level of a module.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use super::statement::{Statement, Statements, is_name};
 use super::token::{Token, Tokens};
@@ -44,6 +45,8 @@ pub(crate) struct Items<'a> {
     pub(crate) declared: HashSet<&'a str>,
     /// The functions whose address some code or variable holds.
     pub(crate) address_taken: HashSet<&'a str>,
+    /// Where each of those is named.
+    pub(crate) addresses: Vec<Range<usize>>,
     /// The `.extern .shared` arrays.
     dynamic_shared: HashSet<&'a str>,
     /// `.alias`: from a name to the function that it stands for.
@@ -98,6 +101,8 @@ impl<'a> Scanner<'a> {
     fn note_address(&mut self, word: &'a str) {
         if !word.starts_with('%') && is_name(word) && self.items.declared.contains(word) {
             self.items.address_taken.insert(word);
+            let start = word.as_ptr().addr() - self.text.as_ptr().addr();
+            self.items.addresses.push(start..start + word.len());
         }
     }
 

@@ -21,6 +21,8 @@ pub(crate) enum Statement<'a> {
     },
     /// Any other directive, without its `;`.
     Declaration(&'a str),
+    /// A label, without its `:`.
+    Label(&'a str),
     Instruction(Instruction<'a>),
     /// The `}` that ends the body, and the offset just past it.
     End(usize),
@@ -163,7 +165,8 @@ impl<'a> Iterator for Statements<'a> {
                     let end = self.tokens.skip_past(";")?;
                     return Some(Statement::Declaration(&self.text[token.start..end.start]));
                 }
-                text if !is_name(text) || self.tokens.eat(":") => {}
+                text if !is_name(text) => {}
+                text if self.tokens.eat(":") => return Some(Statement::Label(text)),
                 _ => return self.instruction(token, false),
             }
         }

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::fix::Asker;
+use super::fix::{Asker, naming_fit};
 use super::verdict::describe_all;
 use super::{Document, Tone, count, json, number};
 use crate::diagnose::Diagnosis;
-use crate::{Outcome, Verdict};
+use crate::{Outcome, Resource, Verdict};
 
 /// A diagnosis as a report. `file` and `gpu` are as the user gave them.
 pub fn diagnosis(diagnosis: &Diagnosis, file: Option<&str>, gpu: Option<&str>, has_input: bool) -> Document {
@@ -43,6 +43,10 @@ pub fn diagnosis(diagnosis: &Diagnosis, file: Option<&str>, gpu: Option<&str>, h
             Tone::Help,
             "send its maintainers this report and the GPU's name, and ask for a configuration within that GPU's limits",
         );
+    }
+    let is_for_registers = |verdict: &&Verdict| verdict.violations.iter().any(|it| it.resource == Resource::Registers);
+    if let Some(block) = verdicts.iter().filter(is_for_registers).find_map(|verdict| verdict.launch.block) {
+        document.message(Tone::Help, naming_fit(block));
     }
     document
 }

@@ -27,6 +27,12 @@ impl Asker<'_> {
     }
 }
 
+/// Points to the command that searches for a way to launch `block`.
+#[cfg(feature = "analysis")]
+pub(super) fn naming_fit(block: impl std::fmt::Display) -> String {
+    format!("`launchfit fit SOURCE --block {block}` searches for changes that make that block launch")
+}
+
 /// One fix as a sentence.
 pub(super) fn advice(fix: &Fix, verdict: &Verdict, asker: Asker<'_>) -> String {
     let changes: Vec<_> = fix.changes.iter().map(|&one| change(one, verdict, asker.framework)).collect();

@@ -160,7 +160,7 @@ pub fn inspections_sarif(inspections: &[Inspection], input: &str) -> String {
         for finding in &inspection.findings {
             let text = format!("in {name}, {}\nhelp: {}", inspection.describe(finding), inspection.advise(finding));
             for site in &finding.sites {
-                run.add(finding.cause.kind(), "warning", &text, Some(name), site.location.as_ref());
+                run.add(finding.cause.kind(), inspection.level(finding), &text, Some(name), site.location.as_ref());
             }
         }
         run.gaps.extend((!inspection.was_searched).then(|| format!("{name} was not searched for causes")));

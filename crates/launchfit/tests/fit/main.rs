@@ -1,1 +1,29 @@
-fn main() {}
+//! `launchfit fit`, against the real compilers. Each promise is checked by building what it says to build.
+
+mod cuda;
+#[path = "../../../../tests/support/needs.rs"]
+mod needs;
+mod others;
+mod project;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+
+use project::Project;
+
+type Test = fn(&Project) -> Result<(), Failed>;
+
+fn main() {
+    let with_tools: [(&str, Test); 6] = [
+        ("a_patch_to_a_header_gives_the_figures_shown", cuda::a_patch_to_a_header_gives_the_figures_shown),
+        ("a_debug_build_from_compile_commands", cuda::a_debug_build_from_compile_commands),
+        ("what_cannot_fit_says_what_holds_it", cuda::what_cannot_fit_says_what_holds_it),
+        ("compiled_code_gets_less_and_no_patch", others::compiled_code_gets_less_and_no_patch),
+        ("a_rust_crate_keeps_its_checks_by_default", others::a_rust_crate_keeps_its_checks_by_default),
+        ("a_search_that_is_cut_short_is_unknown", others::a_search_that_is_cut_short_is_unknown),
+    ];
+    let tools = || ["nvcc", "ptxas", "nvdisasm", "git"].into_iter().try_for_each(|tool| needs::program(tool).map(drop));
+    let mut trials =
+        Vec::from(with_tools.map(|(name, test)| needs::test(name, tools, move |()| test(&Project::new()?))));
+    trials.push(Trial::test("bad_input_names_its_cause", || others::bad_input_names_its_cause(&Project::new()?)));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}

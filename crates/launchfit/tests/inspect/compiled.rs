@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use launchfit::inspect::{Cause, Inspection, Note, Options, inspect};
+use launchfit::inspect::{Cause, Inspection, Note, Options, Report, Site, Sources, inspect};
 use launchfit::tools::Toolkit;
 use libtest_mimic::Failed;
 
@@ -16,6 +16,7 @@ crate::tests![
     local_memory_is_split,
     a_full_kernel_keeps_its_findings_and_its_neighbours,
     the_peak_names_the_line_that_holds_the_registers,
+    a_division_is_charged_only_with_what_is_its_own,
     caps_are_what_ptxas_gives,
     the_ptx_in_a_host_file_gives_savings,
     cubins_of_cuda_11_to_13_have_a_peak,
@@ -56,6 +57,7 @@ fn a_saving_is_what_the_real_change_gains(folder: &Folder) -> Result<(), Failed>
         assert_eq!(saved(named(&before, symbol), cause), gain(symbol), "{symbol}");
     }
     assert!(gain("asserts") > Some(0));
+    assert!(saved(named(&before, "dispatches"), Cause::IndirectCall) > Some(0));
 
     // Either call keeps the kernel at the least that any call takes.
     let both = named(&before, "both");
@@ -70,6 +72,7 @@ fn a_debug_build_is_a_finding(folder: &Folder) -> Result<(), Failed> {
         let asserts = folder.nvcc(&format!("{form} -G causes.cu"), &only("asserts"))?.remove(0);
         let causes: Vec<_> = asserts.findings.iter().map(|finding| finding.cause).collect();
         assert_eq!(causes, [Cause::DebugBuild, Cause::PanicPath], "{form}");
+        assert_eq!(asserts.findings[0].without.is_some(), form == "-ptx");
     }
     Ok(())
 }
@@ -80,6 +83,9 @@ fn local_memory_is_split(folder: &Folder) -> Result<(), Failed> {
     // The first figure is ptxas's own, and the second is counted in the machine code.
     assert!(from_ptx.kernel.spill_store_bytes > Some(0));
     assert_eq!(from_cubin.kernel.spill_store_bytes, from_ptx.kernel.spill_store_bytes);
+    let without = |cause| from_ptx.finding(cause).and_then(|finding| finding.without).ok_or("not measured");
+    assert_eq!(without(Cause::Spill)?.spill_store_bytes, Some(0));
+    assert!(without(Cause::LocalArray)?.stack_bytes.map(|bytes| bytes + 200) <= from_ptx.kernel.stack_bytes);
     for mixed in [from_ptx, from_cubin] {
         let memory = mixed.local_memory.ok_or("no split")?;
         let total = memory.array_bytes + memory.call_buffer_bytes + memory.spill_bytes;
@@ -110,8 +116,10 @@ fn the_peak_names_the_line_that_holds_the_registers(folder: &Folder) -> Result<(
     let mut options = only("holds");
     options.sass = true;
     let holds = folder.nvcc("-ptx -lineinfo pressure.cu", &options)?.remove(0);
-    let profile = holds.profile.ok_or("no peak")?;
     let (line, _) = folder.marked("pressure.cu", "  // ")?.pop_first().ok_or("no mark")?;
+    let unrolled = holds.finding(Cause::Unrolling).and_then(|finding| finding.sites[0].location.as_ref());
+    assert!(unrolled.map(|at| at.line) == Some(line) && saved(&holds, Cause::Unrolling) > Some(32));
+    let profile = holds.profile.ok_or("no peak")?;
     let holder = &profile.holders[0];
     assert_eq!(holder.site.location.as_ref().map(|at| at.line), Some(line));
     assert!(holder.registers >= 64);
@@ -121,6 +129,25 @@ fn the_peak_names_the_line_that_holds_the_registers(folder: &Folder) -> Result<(
     assert!(
         holds.sass.is_some_and(|sass| sass.contains(&format!("// pressure.cu:{line}\n")) && sass.contains("BAR.SYNC"))
     );
+    Ok(())
+}
+
+fn a_division_is_charged_only_with_what_is_its_own(folder: &Folder) -> Result<(), Failed> {
+    let sums = folder.nvcc("-ptx -lineinfo sums.cu", &Options::default())?.remove(0);
+    let marks = folder.marked("sums.cu", "  // ")?;
+    let mark = |site: &Site| marks.iter().find(|mark| Some(mark.0) == site.location.as_ref().map(|at| at.line));
+    let division = sums.finding(Cause::DivisionI64).ok_or("no division")?;
+    let mut placed = division.sites.iter().filter(|site| site.location.is_some()).peekable();
+    assert!(placed.peek().is_some() && placed.all(|site| mark(site).is_some_and(|mark| mark.1 == "divides")));
+
+    let profile = sums.profile.as_ref().ok_or("no peak")?;
+    for site in [&profile.peak.site, &profile.holders[0].site] {
+        assert_eq!(mark(site).map(|mark| &*mark.1), Some("accumulates"));
+    }
+    assert!(profile.holders[0].registers >= 40, "{:?}", profile.holders);
+    let report = Report::new(&[sums], &Sources::default()).to_string();
+    assert!(report.contains("note: 64-bit integer division costs no registers"), "{report}");
+    assert!(report.lines().last().is_some_and(|line| line.contains("`launchfit fit ")), "{report}");
     Ok(())
 }
 
@@ -174,7 +201,7 @@ fn python_kernels_are_measured(folder: &Folder) -> Result<(), Failed> {
         let kernel = folder.inspect(file, &Options::default())?.remove(0);
         assert_eq!(kernel.notes, []);
         for finding in &kernel.findings {
-            assert_eq!(finding.without.is_some(), finding.cause != Cause::LocalArray, "{finding:?}");
+            assert!(finding.without.is_some(), "{finding:?}");
         }
         let lines = kernel.profile.ok_or("no peak")?.lines;
         let mut locations = lines.iter().filter_map(|line| line.site.location.as_ref());

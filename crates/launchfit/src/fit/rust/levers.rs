@@ -14,6 +14,8 @@ use crate::fit::edit::{Edit, Source};
 use crate::fit::lever::{self, Kind, Lever, Levers, Setting};
 use crate::fit::reach::Lines;
 
+/// The methods whose closure is the body of a loop.
+const LOOPING: [&str; 4] = ["for_each", "fold", "map", "filter_map"];
 const LIMITS: [&str; 3] = ["max_threads", "min_blocks", "max_registers"];
 
 /// Adds the levers in `source` for the kernel of `verdict`, which is made of `lines`. `device` is the device crate.
@@ -157,13 +159,20 @@ impl Visit<'_> for Finder<'_> {
     }
 
     fn visit_expr(&mut self, expression: &Expr) {
-        let body = match expression {
-            Expr::ForLoop(it) => Some(&it.body),
-            Expr::While(it) => Some(&it.body),
-            Expr::Loop(it) => Some(&it.body),
-            _ => None,
+        let rolled = |body: &Block| Vec::from_iter(self.keep_rolled(body));
+        let edits = match expression {
+            Expr::ForLoop(it) => rolled(&it.body),
+            Expr::While(it) => rolled(&it.body),
+            Expr::Loop(it) => rolled(&it.body),
+            Expr::MethodCall(call) if LOOPING.iter().any(|name| call.method == name) => match call.args.last() {
+                Some(Expr::Closure(closure)) => match &*closure.body {
+                    Expr::Block(body) => rolled(&body.block),
+                    body => self.source.wrap(range(body), &format!("{{ {}::no_unroll!(); ", self.device), " }").into(),
+                },
+                _ => Vec::new(),
+            },
+            _ => Vec::new(),
         };
-        let edits = Vec::from_iter(body.and_then(|body| self.keep_rolled(body)));
         if !edits.is_empty() {
             self.add_loop(range(expression), "`no_unroll!()`", edits);
         }
@@ -189,13 +198,13 @@ mod tests {
     #[test]
     fn edits_a_kernel_its_loops_and_its_callees() {
         let text = "fn f() {} #[kernel(max_threads = N, instances(a = <f32, 2>))] fn k() { \
-            for i in a { unroll!(4, |j| g(j)); } }";
+            for i in a { unroll!(4, |j| g(j)); } a.map(|x| x); }";
         let lines = Lines([(1, Line { instructions: 1, ..Line::default() })].into());
         let verdict = explain(&Kernel::new("a"), &"h100".parse().unwrap(), &Launch::new(512));
         let mut levers = Levers::default();
         add(&mut levers, &Source::new(text.into(), "lib.rs".into()), &lines, &verdict, "d").unwrap();
-        let expected = "#[inline(never)] fn f() {} #[kernel(max_registers = 128, instances(a = <f32, 2>))] fn k() { \
-            for i in a { d::no_unroll!(); for j in 0..4 { d::no_unroll!(); g(j); } } }";
+        let expected = "#[inline(never)]\nfn f() {} #[kernel(max_registers = 128, instances(a = <f32, 2>))] fn k() { \
+            for i in a { d::no_unroll!(); for j in 0..4 { d::no_unroll!(); g(j); } } a.map(|x| { d::no_unroll!(); x }); }";
         assert_eq!(pulled(&[&levers.limits[2..], &levers.savers].concat()), expected);
     }
 }

@@ -51,7 +51,8 @@ pub(super) fn find<'a>(body: &Body<'a>, names: &mut Names<'a>, unoptimised: bool
             let line = &body.lines[number];
             if let Some(sign) = sign(body, number, names).filter(|_| !line.origin.in_formatting) {
                 let known = best.entry(object).or_insert((sign, number));
-                *known = (sign, number).min(*known);
+                let rank = |(sign, number): (Sign, usize)| (sign, body.lines[number].origin.charged.is_none(), number);
+                *known = std::cmp::min_by_key((sign, number), *known, |&it| rank(it));
             }
             let moves = ["add", "sub", "mad", "or", "mov", "selp", "cvta", "cvt"];
             if let Some(result) = line.instruction.destination()

@@ -3,6 +3,7 @@
 mod arrays;
 mod body;
 mod round_trips;
+pub(super) mod suspects;
 
 use std::collections::{HashMap, HashSet};
 
@@ -14,8 +15,7 @@ use body::Body;
 
 /// The routines are numbered as the module's functions are.
 pub(super) fn code(module: &Module<'_>) -> (Code, Language) {
-    let files: HashMap<u64, SourceFile> =
-        (module.files()).map(|(number, path)| (number, SourceFile::new(&path))).collect();
+    let files = files(module);
     let mut names = Names::default();
     let routine = |function| {
         let body = Body::new(module.statements(function), &files);
@@ -39,6 +39,10 @@ pub(super) fn code(module: &Module<'_>) -> (Code, Language) {
     let routines = module.functions().iter().map(routine).collect();
     let code = Code::new(routines, module.pointer_targets(), module.is_debug());
     (code, module.language())
+}
+
+fn files(module: &Module<'_>) -> HashMap<u64, SourceFile> {
+    module.files().map(|(number, path)| (number, SourceFile::new(&path))).collect()
 }
 
 /// Demangles each symbol once.

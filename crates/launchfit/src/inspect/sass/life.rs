@@ -58,7 +58,8 @@ fn life(cells: &str, is_call: bool) -> Life {
     let marks = cell.trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
     let mut life = Life::default();
     for (register, mark) in (0..256).zip(marks.bytes().skip(1)) {
-        if matches!(mark, b'^' | b'x') {
+        // A call is also shown as writing what only lives through it, such as the accumulators around a division.
+        if matches!(mark, b'^' | b'x') && !is_call {
             life.written.insert(register);
         }
         // A call is shown as writing every register that its callee may use, most of which hold nothing yet.

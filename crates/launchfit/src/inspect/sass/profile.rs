@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::life::{Life, Lives};
-use super::listing::Function;
+use super::listing::{Function, Line};
+use super::loops;
 use crate::inspect::code::{Act, Code};
 use crate::inspect::origin::Origin;
-use crate::inspect::{LiveRegisters, Profile, Site};
+use crate::inspect::{Cause, LiveRegisters, Profile, Site};
 
 /// Charges any instruction of a kernel or its callees to a line of the user's.
 pub(super) struct Sites<'a> {
@@ -41,6 +42,16 @@ impl<'a> Sites<'a> {
         sites
     }
 
+    /// Whether the line of `site` calls a subroutine to divide.
+    fn divides(&self, site: &Site) -> bool {
+        let is_division = |cause: Cause| cause.kind() == Cause::DivisionI64.kind();
+        let events =
+            self.code.routines.iter().zip(0..).flat_map(|(it, number)| it.events.iter().map(move |e| (number, e)));
+        let mut calls =
+            events.filter(|(_, event)| matches!(&event.act, Act::Call(name, _) if name.cause.is_some_and(is_division)));
+        site.location.is_some() && calls.any(|(number, event)| self.of(number, &event.origin).order() == site.order())
+    }
+
     /// If the site is a call, its `callee` is the routine that holds the instruction.
     pub fn of(&self, number: usize, origin: &Origin) -> Site {
         let routine = &self.code.routines[number];
@@ -69,21 +80,55 @@ pub(super) fn profile(functions: &[&Function<'_>], lives: &Lives, sites: &Sites<
     if most == 0 {
         return None;
     }
-    // The nearest write above the peak. A register that has none holds an argument, or a value of the caller's.
-    let mut writers = [0; 256];
-    for index in 0..=peak {
-        life(number, index).written.iter().for_each(|register| writers[register] = index);
+    // A register that nothing is seen to write holds an argument.
+    let mut writers = [(0, 0); 256];
+    for (number, index) in calls_to(functions, (number, peak), |n, i| life(n, i).live.len()) {
+        for earlier in run_before(&functions[number].lines, index) {
+            life(number, earlier).written.iter().for_each(|register| writers[register] = (number, earlier));
+        }
     }
-    let held = life(number, peak).live.iter();
-    let mut holders = by_line(held.map(|register| (1, site(number, writers[register]))), |a, b| a + b);
+    let held = life(number, peak).live.iter().map(|register| writers[register]);
+    let mut holders = by_line(held.map(|(number, index)| (1, site(number, index))), |a, b| a + b);
     holders.sort_by_key(|holder| Reverse(holder.registers));
 
+    // A division's few registers come on top of whatever is held around it, so the peak is often there by chance.
+    let at = site(number, peak);
+    let at = if sites.divides(&at) { holders[0].site.clone() } else { at };
     Some(Profile {
         live_registers: counts.iter().map(|&(count, ..)| count.min(255) as u8).collect(),
         lines: by_line(counts.iter().map(|&(count, n, i)| (count, site(n, i))), u32::max),
-        peak: LiveRegisters { registers: most, site: site(number, peak) },
+        peak: LiveRegisters { registers: most, site: at },
         holders,
     })
+}
+
+/// The calls that lead from the kernel to `place`, and then `place`. Of several calls, the busiest is taken.
+fn calls_to(
+    functions: &[&Function<'_>],
+    place: (usize, usize),
+    live: impl Fn(usize, usize) -> u32,
+) -> Vec<(usize, usize)> {
+    let mut path = vec![place];
+    while path[0].0 != 0 {
+        let target = format!("`({})", functions[path[0].0].symbol);
+        let others = functions.iter().enumerate().filter(|(number, _)| path.iter().all(|step| step.0 != *number));
+        let lines =
+            others.flat_map(|(number, it)| it.lines.iter().enumerate().map(move |(index, line)| (number, index, line)));
+        let calls = lines.filter(|(.., line)| line.name() == "CALL" && line.text.ends_with(&target));
+        let Some((number, index, _)) = calls.max_by_key(|&(number, index, _)| live(number, index)) else { break };
+        path.insert(0, (number, index));
+    }
+    path
+}
+
+/// The instructions up to `index`, with the latest to run last. In a loop, those below it ran on the way round.
+fn run_before(lines: &[Line<'_>], index: usize) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..=index).collect();
+    for members in loops::around(&loops::find(lines), index) {
+        let (above, below) = members.split_at(members.partition_point(|&member| member <= index));
+        order.extend(below.iter().chain(above));
+    }
+    order
 }
 
 /// Combines the counts of each line. A line keeps the site of its first highest count.

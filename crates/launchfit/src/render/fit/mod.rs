@@ -79,7 +79,7 @@ fn searched(document: &mut Document, fitting: &Fitting, all_patches: bool) {
     let (block, builds) = (threads(&fitting.verdict), count(fitting.builds as u64, "build"));
     match (fitting.outcome(), &fitting.verdict.unknown) {
         (Outcome::Fits, _) if fitting.shortfall.is_some() => {
-            document.message(Tone::Warning, format!("in {builds}, every option for {block} spills"))
+            document.message(Tone::Warning, format!("{block} can launch, but only with spills or a larger stack"))
         }
         (Outcome::Fits, _) => document.message(Tone::Ok, format!("{block} can launch with no spills")),
         (Outcome::Refused, _) => document.message(Tone::Error, format!("no option launches {block}")),
@@ -110,11 +110,11 @@ fn table(options: &[Way]) -> Table {
     ]);
     for (way, place) in options.iter().zip(1_u32..) {
         let (verdict, kernel) = (&way.verdict, &way.verdict.kernel);
-        let kinds: Vec<_> = way.kinds().into_iter().map(title).collect();
+        let kinds: Vec<_> = way.kinds().into_iter().map(Kind::title).collect();
         let depth = match way.spill_loop_depth {
             Some(0) => "none".to_owned(),
             Some(depth) => format!("{depth} deep"),
-            None if kernel.spill_store_bytes == Some(0) => String::new(),
+            None if way.all_spill_store_bytes() == Some(0) => String::new(),
             None => "-".to_owned(),
         };
         table.row([
@@ -122,30 +122,13 @@ fn table(options: &[Way]) -> Table {
             kinds.join(" + "),
             verdict.launch.block.map(|block| block.to_string()).unwrap_or_default(),
             or_unknown(kernel.registers),
-            or_unknown(kernel.spill_store_bytes),
+            or_unknown(way.all_spill_store_bytes()),
             depth,
             or_unknown(kernel.stack_bytes) + if kernel.stack_is_lower_bound { "+" } else { "" },
             verdict.occupancy.map_or_else(|| "-".to_owned(), |occupancy| percent(occupancy.fraction())),
         ]);
     }
     table
-}
-
-fn title(kind: Kind) -> &'static str {
-    match kind {
-        Kind::SmallerBlock => "smaller block",
-        Kind::Release => "release build",
-        Kind::LaunchBounds => "launch bounds",
-        Kind::Cap => "register cap",
-        Kind::Unroll => "less unrolling",
-        Kind::NoInline => "less inlining",
-        Kind::Printf => "no printing",
-        Kind::Panic => "cheaper failures",
-        Kind::BoundsCheck => "no bounds checks",
-        Kind::Division => "cheaper division",
-        Kind::Conversion => "single precision",
-        Kind::Combined => "several",
-    }
 }
 
 fn consequence(effect: Effect) -> &'static str {

@@ -7,7 +7,15 @@ use Language::{Cuda, Julia, Numba, Rust, Triton, Unknown};
 pub(super) fn help(cause: Cause, inspection: &Inspection) -> &'static str {
     let reports = |finding: &Finding| (finding.cause, finding.inside) == (Cause::Printf, Some(Cause::PanicPath));
     let is_capped = inspection.kernel.registers.is_some_and(|registers| registers < 255);
+    // Unrolling trades the stack for registers, which such a kernel does not have.
+    let is_short = inspection.footprint().is_some_and(|it| it.max_block < Some(1024) || it.spill_store_bytes > Some(0));
     match (cause, inspection.language) {
+        (Cause::Unrolling, Rust) => "start the loop's body with `no_unroll!()`",
+        (Cause::Unrolling, Cuda) => "put `#pragma unroll 1`, or a small factor, on the loops around it",
+        (Cause::Unrolling, Triton) => "use smaller blocks or a larger `num_warps`, and `range` for `tl.static_range`",
+        (Cause::Unrolling, _) => "give a thread fewer elements, or make the loop's length an argument",
+        (Cause::BoundsCheck, _) => "cut each slice to its length before the loop, use iterators, or `get_unchecked`",
+
         (Cause::PanicPath, Rust) if inspection.findings.iter().any(reports) => {
             "make the `#[panic_handler]` trap, or leave nothing to panic: `get`, iterators, `checked_div`"
         }
@@ -25,6 +33,9 @@ pub(super) fn help(cause: Cause, inspection: &Inspection) -> &'static str {
         (Cause::Printf, Julia) => "remove the `@cuprintln`, or write the values to an array",
         (Cause::Printf, _) => "keep `printf` behind `#ifndef NDEBUG`, or write the values to a buffer",
 
+        (Cause::LocalArray, Rust | Cuda | Unknown) if is_short => {
+            "move it to shared memory, or leave it: unrolling would put it in registers, which are short already"
+        }
         (Cause::LocalArray, Rust) => {
             "index only by constants so that it fits in registers, or move it to shared memory"
         }
@@ -94,13 +105,18 @@ pub(super) fn method(cause: Cause) -> &'static str {
         Cause::DivisionF64 => "multiplications in their place",
         Cause::DivisionF32 => "approximate divisions in their place",
         Cause::Conversion => "the same arithmetic in f32",
+        Cause::DebugBuild => "optimisation in ptxas; a release build can gain more",
+        Cause::LocalArray => "the frame in shared memory",
+        Cause::Spill => "its cap and its launch bounds lifted",
+        Cause::Unrolling => "one load for all the copies of each, and no unrolling in ptxas",
+        Cause::BoundsCheck => "every check taken to pass",
         _ => "each such call removed",
     }
 }
 
 pub(super) fn line_information(language: Language) -> &'static str {
     match language {
-        Rust => "build with launchfit-build, or add `-Cdebuginfo=line-directives-only`",
+        Rust => "call `.line_info(true)` on the builder; for plain rustc, add `-Cdebuginfo=line-directives-only`",
         Cuda => "compile with `-lineinfo`",
         Numba => "add `lineinfo=True` to `@cuda.jit`",
         Triton => "unset `TRITON_DISABLE_LINE_INFO`",
@@ -111,7 +127,7 @@ pub(super) fn line_information(language: Language) -> &'static str {
 
 pub(super) fn inlining(language: Language) -> &'static str {
     match language {
-        Rust => "launchfit-build adds that",
+        Rust => "launchfit-build's `.line_info(true)` adds that",
         _ => "a newer compiler adds that",
     }
 }

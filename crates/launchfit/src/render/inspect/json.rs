@@ -36,6 +36,7 @@ struct Place<'a> {
 #[derive(Serialize)]
 struct Found<'a> {
     kind: &'static str,
+    level: &'static str,
     #[serde(flatten)]
     place: Place<'a>,
     inside: Option<&'static str>,
@@ -97,6 +98,7 @@ impl Serialize for Inspection {
         let findings = self.findings.iter().flat_map(|finding| {
             finding.sites.iter().map(|site| Found {
                 kind: finding.cause.kind(),
+                level: self.level(finding),
                 place: place(site),
                 inside: finding.inside.map(Cause::kind),
                 message: self.describe(finding),

@@ -70,7 +70,8 @@ fn split(memory: LocalMemory) -> String {
 }
 
 fn finding(finding: &Finding, inspection: &Inspection, sources: &Sources) -> Diagnostic {
-    let mut diagnostic = Diagnostic::new(Tone::Warning, words::title(finding, inspection));
+    let tone = if inspection.saves_nothing(finding) { Tone::Note } else { Tone::Warning };
+    let mut diagnostic = Diagnostic::new(tone, words::title(finding, inspection));
     for site in finding.sites.iter().take(MOST_SITES) {
         diagnostic.mark(site, words::label(finding.cause, site), true, sources);
     }

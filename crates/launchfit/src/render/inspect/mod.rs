@@ -29,6 +29,13 @@ impl Report {
         for note in Self::notes(inspections) {
             document.message(Tone::Note, note);
         }
+        let limits_the_block = |it: &Inspection| {
+            it.footprint()
+                .is_some_and(|it| it.max_block.is_some_and(|most| most < 1024) || it.spill_store_bytes > Some(0))
+        };
+        if inspections.iter().any(|it| limits_the_block(it) || !it.findings.is_empty()) {
+            document.message(Tone::Help, super::fix::naming_fit("N"));
+        }
         Self(document)
     }
 
@@ -65,6 +72,11 @@ impl Inspection {
     /// What to do about one of its findings, in the kernel's language. The text is not escaped.
     pub fn advise(&self, finding: &Finding) -> &'static str {
         advice::help(finding.inside.unwrap_or(finding.cause), self)
+    }
+
+    /// `warning`, or `note` for a finding that saves nothing.
+    pub(crate) fn level(&self, finding: &Finding) -> &'static str {
+        if self.saves_nothing(finding) { "note" } else { "warning" }
     }
 
     /// Its notes as sentences. The text is not escaped.

@@ -2,7 +2,7 @@
 
 use super::advice;
 use crate::inspect::{Cause, Finding, Footprint, Inspection, Language, Location, Note, Site};
-use crate::render::{count, number};
+use crate::render::{count, number, or_unknown};
 
 const MAX_NAME_CHARS: usize = 100;
 
@@ -19,6 +19,9 @@ pub(super) fn subject(cause: Cause, inspection: &Inspection) -> &'static str {
     let formats = |f: &Finding| f.cause == Cause::Formatting && f.inside == Some(Cause::PanicPath);
     match (cause, inspection.language) {
         (Cause::PanicPath, Language::Rust) if inspection.findings.iter().any(formats) => "panic formatting",
+        (Cause::PanicPath, Language::Rust) if inspection.finding(Cause::BoundsCheck).is_some() => {
+            "the call of the panic"
+        }
         (Cause::PanicPath, Language::Rust) => "panicking",
         (Cause::PanicPath, Language::Numba | Language::Julia) => "exception handling",
         (Cause::PanicPath, _) => "assertion reporting",
@@ -34,6 +37,8 @@ pub(super) fn subject(cause: Cause, inspection: &Inspection) -> &'static str {
         (Cause::LocalArray, _) => "a local array",
         (Cause::IndirectCall, _) => "an indirect call",
         (Cause::Recursion, _) => "recursion",
+        (Cause::Unrolling, _) => "unrolling",
+        (Cause::BoundsCheck, _) => "bounds checking",
     }
 }
 
@@ -49,9 +54,21 @@ pub(super) fn title(finding: &Finding, inspection: &Inspection) -> String {
             _ => format!("{outer} uses {name}"),
         };
     }
-    if let (Some(before), Some(after)) = (inspection.footprint(), finding.without) {
-        return format!("{name} {}", cost(&before, &after, "costs"));
+    let plain = unmeasured(finding, name);
+    let Some((before, after)) = inspection.footprint().zip(finding.without) else { return plain };
+    match finding.cause {
+        Cause::Spill => {
+            let left = or_unknown(after.spill_store_bytes);
+            format!("{plain}; with no limit it takes {} and stores {left}", count(after.registers, "register"))
+        }
+        Cause::LocalArray => format!("{plain}, which {}", cost(&before, &after, "costs")),
+        Cause::IndirectCall => format!("{plain}, and {}", cost(&before, &after, "costs")),
+        Cause::DebugBuild => format!("this is a debug build, which {}", cost(&before, &after, "costs")),
+        _ => format!("{name} {}", cost(&before, &after, "costs")),
     }
+}
+
+fn unmeasured(finding: &Finding, name: &str) -> String {
     let bytes = number(finding.bytes.unwrap_or(0));
     match finding.cause {
         Cause::DebugBuild => "this is a debug build, whose figures say little about a release build".to_owned(),
@@ -110,6 +127,11 @@ pub(super) fn label(cause: Cause, site: &Site) -> String {
         Cause::Conversion => "widened to f64 here",
         Cause::LocalArray => "used here",
         Cause::Spill => "spills here",
+        Cause::Unrolling if site.location.as_ref().is_some_and(|at| at.column.is_some()) => {
+            "many loads are copies of this"
+        }
+        Cause::Unrolling => "ptxas unrolls its loops",
+        Cause::BoundsCheck => "checked here",
         Cause::IndirectCall => "calls through a pointer",
         _ => "the kernel starts here",
     };

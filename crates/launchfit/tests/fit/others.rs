@@ -1,0 +1,90 @@
+//! Rust, compiled code, and what goes wrong.
+
+use std::path::Path;
+
+use launchfit::tools::Toolkit;
+use libtest_mimic::Failed;
+use serde_json::{Value, json};
+
+use crate::cuda::add_filter;
+use crate::project::{Project, figures, option};
+
+pub fn compiled_code_gets_less_and_no_patch(project: &Project) -> Result<(), Failed> {
+    add_filter(project)?;
+    project.run("nvcc -arch=sm_90 -ptx -I 'my include' -DTAPS=80 src/filter.cu", 0)?;
+    project.run("ptxas -arch=sm_90 filter.ptx -o filter.cubin", 0)?;
+    let kernel = project.fit("filter.ptx --kernel 'filter<80>'", 0)?.remove(0);
+    assert!(kernel["options"].as_array().ok_or("no options")?.iter().all(|option| option["patch"].is_null()));
+    let (_, log) = project.run("ptxas -v -arch=sm_90 -maxrregcount=64 filter.ptx -o /dev/null", 0)?;
+    let capped = launchfit::select(launchfit::read::log(&log)?.kernels, "filter<80>")?;
+    assert_eq!(figures(option(&kernel, "register_cap")), figures(&json!(capped[0])));
+
+    let kernel = project.fit("filter.cubin --kernel 'filter<80>'", 1)?.remove(0);
+    let kinds: Vec<_> = kernel["options"].as_array().into_iter().flatten().map(|option| &option["kind"]).collect();
+    assert_eq!(json!([kernel["outcome"], kinds]), json!(["refused", ["smaller_block"]]));
+    Ok(())
+}
+
+pub fn a_rust_crate_keeps_its_checks_by_default(project: &Project) -> Result<(), Failed> {
+    let device = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("device");
+    let manifest =
+        format!("package = {{ name = 'k', edition = '2024' }}\ndependencies.launchfit-device.path = {device:?}");
+    project.write("kernels/Cargo.toml", &format!("{manifest}\n[workspace]"))?;
+    project.write("kernels/src/lib.rs", include_str!("data/lib.rs"))?;
+    let before = project.snapshot();
+
+    let kernel = project.fit("kernels --apply", 0)?.remove(0);
+    let (first, unchecked) = (&kernel["options"][0], option(&kernel, "bounds_check"));
+    assert_eq!(json!([first["default"], first["keeps_results"], first["spill_store_bytes"]]), json!([true, true, 0]));
+    assert_eq!(json!([unchecked["default"], unchecked["effects"]]), json!([false, ["drops_check"]]));
+    assert_eq!(before.len(), project.snapshot().len());
+    let applied = project.fit("kernels/src/lib.rs", 0)?.remove(0);
+    assert_eq!((figures(&applied), &applied["launches"]), (figures(first), &json!(true)));
+
+    // `inspect` measures the same checks in the PTX.
+    project.write("kernels/src/lib.rs", include_str!("data/lib.rs"))?;
+    let builder = launchfit_build::PtxBuilder::new(project.path("kernels")).line_info(true).name("fit-test");
+    let ptx = builder.out_dir(env!("CARGO_TARGET_TMPDIR")).build()?;
+    let (report, _) = project.run(&format!("launchfit inspect {ptx:?} --gpu h100"), 0)?;
+    assert!(report.contains("warning: bounds checking costs") && report.contains("src/lib.rs:9"), "{report}");
+    Ok(())
+}
+
+pub fn a_search_that_is_cut_short_is_unknown(project: &Project) -> Result<(), Failed> {
+    add_filter(project)?;
+    // An nvcc that hangs from its second run on.
+    let nvcc = crate::needs::program("nvcc").map_err(|_| "no nvcc")?;
+    let flag = project.path("ran");
+    project.write("script", &format!("#!/bin/sh\nmkdir {flag:?} || sleep 600\nexec {nvcc:?} \"$@\"\n"))?;
+    project.run("install script nvcc", 0)?;
+    let line = "launchfit fit src/filter.cu --block 1024 --gpu h100 --time-budget 1 --format json -- -I 'my include' -DTAPS=80";
+    let output = project.command(line).env(Toolkit::OVERRIDE, project.path("")).output()?;
+    let document: Value = serde_json::from_slice(&output.stdout)?;
+    assert_eq!((output.status.code(), &document["outcome"]), (Some(2), &json!("unknown")));
+    Ok(())
+}
+
+pub fn bad_input_names_its_cause(project: &Project) -> Result<(), Failed> {
+    for (file, text) in
+        [("k.cu", ""), ("notes.txt", "words"), ("host/Cargo.toml", "[package]"), ("compile_commands.json", "[")]
+    {
+        project.write(file, text)?;
+    }
+    for (arguments, cause) in [
+        ("absent.cu --block 64", "absent.cu: No such file"),
+        ("k.cu --block 32x33", "from 1 to 1024 threads"),
+        ("k.cu --block 64", "compile_commands.json: EOF"),
+        ("k.cu --block 64 --gpu h100 -- -O3", "nvcc was not found"),
+        ("k.cu --block 64 --gpu t4 -- -arch=sm_80", "no code that runs on T4"),
+        ("k.cu --block 64 -- -I", "-I needs a value"),
+        ("k.cu --block 64 --ladder host", "host is in the way"),
+        ("notes.txt --block 64", "nothing to compile"),
+        ("notes.txt --block 64 -- -O3", "nvcc's arguments are for CUDA C++"),
+        ("host --block 64", "not a kernel crate"),
+    ] {
+        let output = project.command(&format!("launchfit fit {arguments}")).env(Toolkit::OVERRIDE, "").output()?;
+        let message = String::from_utf8(output.stderr)?;
+        assert!(output.status.code() == Some(2) && message.contains(cause), "{arguments}: {message}");
+    }
+    Ok(())
+}
