@@ -10,8 +10,12 @@ pub(super) fn help(cause: Cause, inspection: &Inspection) -> &'static str {
     // Unrolling trades the stack for registers, which such a kernel does not have.
     let is_short = inspection.footprint().is_some_and(|it| it.max_block < Some(1024) || it.spill_store_bytes > Some(0));
     match (cause, inspection.language) {
-        (Cause::Unrolling, Rust) => "start the loop's body with `no_unroll!()`",
-        (Cause::Unrolling, Cuda) => "put `#pragma unroll 1`, or a small factor, on the loops around it",
+        (Cause::Unrolling, Rust) => {
+            "start the loop's body with `no_unroll!()`; an array that it indexes then moves to the stack"
+        }
+        (Cause::Unrolling, Cuda) => {
+            "put `#pragma unroll 1` on a loop around it; an array that the loop indexes then moves to the stack"
+        }
         (Cause::Unrolling, Triton) => "use smaller blocks or a larger `num_warps`, and `range` for `tl.static_range`",
         (Cause::Unrolling, _) => "give a thread fewer elements, or make the loop's length an argument",
         (Cause::BoundsCheck, _) => "cut each slice to its length before the loop, use iterators, or `get_unchecked`",
