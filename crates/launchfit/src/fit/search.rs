@@ -16,7 +16,7 @@ use super::bench::{Bench, Miss};
 use super::edit::Variant;
 use super::lever::{Kind, Lever, Levers};
 use super::subject::Built;
-use crate::{Verdict, explain};
+use crate::{Resource, Verdict, explain};
 
 /// A register too many weighs as much as this many bytes of spill stores and loads.
 const BYTES_PER_REGISTER: u64 = 16;
@@ -101,18 +101,21 @@ impl<'a> Search<'a> {
         let mut options = Vec::new();
         let mut refusal = None;
         if let Some(start) = self.trial(Vec::from_iter(release)) {
-            let bases = if start.fits() { Vec::new() } else { start.levers.clone() };
-            let limited = |limit: &'a Lever| [bases.clone(), vec![limit]].concat();
-            options = self.trials(levers.limits.iter().map(limited));
-            options.retain(Trial::fits);
-            if options.is_empty() {
-                options = self.trials(levers.last_resort.iter().map(limited));
-                options.retain(Trial::fits);
-                refusal = self.first_refusal().filter(|_| options.is_empty());
-            }
-            match start.fits() {
-                true => options.push(start),
-                false => options.extend(self.save(&start, &options, &levers.savers)),
+            let limited = |base: &[&'a Lever]| {
+                let with = |limits: &'a [Lever]| self.trials(limits.iter().map(|limit| [base, &[limit]].concat()));
+                let fitting = |limits| Vec::from_iter(with(limits).into_iter().filter(Trial::fits));
+                Some(fitting(&levers.limits))
+                    .filter(|all| !all.is_empty())
+                    .unwrap_or_else(|| fitting(levers.last_resort.as_slice()))
+            };
+            // A debug build may be wanted, so it is given its limits too.
+            options = limited(&[]);
+            refusal = self.first_refusal().filter(|_| options.is_empty());
+            if start.fits() {
+                options.push(start);
+            } else {
+                let optimised = if release.is_some() { limited(&start.levers) } else { std::mem::take(&mut options) };
+                options.extend(self.save(&start, optimised, &levers.savers));
             }
         }
         let mut free = self.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -126,21 +129,19 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The options that need fewer registers: first those that keep the results, then those that do not.
-    fn save(&mut self, start: &Trial<'a>, limited: &[Trial<'a>], savers: &'a [Lever]) -> Vec<Trial<'a>> {
+    /// `limited`, and the options that need fewer registers: first those that keep the results, then those that do not.
+    fn save(&mut self, start: &Trial<'a>, limited: Vec<Trial<'a>>, savers: &'a [Lever]) -> Vec<Trial<'a>> {
         let mut savers: Set<'a> = savers.iter().collect();
         savers.sort_by_key(|lever| Reverse(lever.weight));
         let (safe, risky): (Set<'a>, Set<'a>) = savers.iter().partition(|lever| lever.effect.is_none());
         // Where a limit alone costs nothing, what is left to find is a way to do without one.
         let is_enough = limited.iter().any(Trial::is_clean);
         let origin = limited.iter().min_by_key(|trial| trial.distance).filter(|_| !is_enough).unwrap_or(start);
-        if is_enough
-            && self.asked.kernel.launch_bound.map(u64::from).is_some_and(|n| Some(n) < self.asked.launch.threads())
-        {
-            return Vec::new();
+        if is_enough && self.asked.violations.iter().any(|violation| violation.resource == Resource::LaunchBound) {
+            return limited;
         }
 
-        let mut options = limited.to_vec();
+        let mut options = limited.clone();
         let end = if risky.is_empty() { self.end } else { part_way_to(self.end) };
         let best = self.improve(origin, &safe, &mut options, end);
         if !risky.is_empty() {
@@ -148,7 +149,7 @@ impl<'a> Search<'a> {
                 if best.is_clean() || is_enough { (origin, risky) } else { (&best, [risky, safe].concat()) };
             self.improve(from, &pool, &mut options, self.end);
         }
-        options.split_off(limited.len())
+        options
     }
 
     /// Adds to `options` what `pool` can gain over them, and returns the best trial.
@@ -173,7 +174,8 @@ impl<'a> Search<'a> {
         let is_news = |trial: &Trial<'_>, options: &[Trial<'_>]| {
             let is_far_better = options.iter().all(|known| trial.distance < known.distance - known.distance / 10);
             let ends_spills = !trial.spills() && options.iter().all(Trial::spills);
-            trial.fits() && trial.levers.len() > from.levers.len() && (trial.is_clean() || is_far_better || ends_spills)
+            let is_more = trial.unlimited().iter().any(|lever| !from.has(lever));
+            trial.fits() && is_more && (trial.is_clean() || is_far_better || ends_spills)
         };
         // An array on the stack can cost more than the spills that it ends, or less. Only a run can say.
         let without_spills = seen.iter().find(|trial| trial.fits() && !trial.spills()).filter(|_| best.spills());

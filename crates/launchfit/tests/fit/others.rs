@@ -29,7 +29,7 @@ pub fn a_rust_crate_keeps_its_checks_by_default(project: &Project) -> Result<(),
     let device = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("device");
     let manifest =
         format!("package = {{ name = 'k', edition = '2024' }}\ndependencies.launchfit-device.path = {device:?}");
-    project.write("kernels/Cargo.toml", &format!("{manifest}\n[workspace]"))?;
+    project.write("kernels/Cargo.toml", &manifest)?;
     project.write("kernels/src/lib.rs", include_str!("data/lib.rs"))?;
     let before = project.snapshot();
 

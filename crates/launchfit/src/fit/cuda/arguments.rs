@@ -15,7 +15,7 @@ const DROPPED: &str = "-c --compile -ptx --ptx -cubin --cubin -fatbin --fatbin -
     -keep --keep -save-temps --save-temps -clean --clean-targets -objtemp -lib --lib -shared --shared -link --link -dlink \
     --device-link -run --run -dryrun --dryrun -dw --device-w -v --verbose -res-usage --resource-usage";
 /// Options that take a value, by all their names. The first is the one that is matched.
-const VALUED: [&str; 15] = [
+const VALUED: [&str; 16] = [
     "-o --output-file -odir --output-directory -MF --dependency-output -MT --dependency-target-name -keep-dir --keep-dir \
      -time --time -x --x",
     "-I --include-path",
@@ -32,6 +32,7 @@ const VALUED: [&str; 15] = [
     "-Xcompiler --compiler-options",
     "-Xlinker --linker-options",
     "-Xcudafe",
+    "-D --define-macro",
 ];
 const INPUT_ENDINGS: [&str; 9] = [".cu", ".cpp", ".cc", ".cxx", ".c", ".o", ".obj", ".a", ".so"];
 /// A file of options may name another, or itself.

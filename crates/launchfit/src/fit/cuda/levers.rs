@@ -32,7 +32,9 @@ pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers 
                 levers.savers.extend(loops(tokens, function.body.clone(), &|span| lines.instructions(span)));
                 levers.savers.extend(removals::find(tokens, &function, lines));
             }
-            match start.is_some_and(|start| span.contains(&start.1)) {
+            // Of functions that share a line, the kernel says what it is.
+            let is_first = kernel.is_none() || function.is_kernel(tokens);
+            match is_first && start.is_some_and(|start| span.contains(&start.1)) {
                 true => kernel = Some((tokens, function)),
                 false => callees.extend(not_inlined(tokens, &function).map(|lever| lever.weighing(weight))),
             }
@@ -42,8 +44,7 @@ pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers 
     for (index, tokens) in macros.iter().enumerate() {
         let Some(&weight) = used.get(&index).filter(|_| tokens.len() > 0) else { continue };
         levers.savers.extend(loops(tokens, 0..=tokens.len() - 1, &|_| weight));
-        let is_kernel = |function: &Function| function.head.clone().any(|at| tokens.text(at) == "__global__");
-        kernel = kernel.or_else(|| Some((tokens, tokens.functions().into_iter().find(is_kernel)?)));
+        kernel = kernel.or_else(|| Some((tokens, tokens.functions().into_iter().find(|it| it.is_kernel(tokens))?)));
     }
     levers.savers.extend(lever::heaviest_callees(callees));
 
@@ -114,6 +115,7 @@ fn loops(tokens: &Tokens, range: RangeInclusive<usize>, weigh: &dyn Fn(RangeIncl
         let weight = Some(weigh(tokens.lines(at, end))).filter(|&weight| weight > 0)?;
         let old = pragma(tokens, at);
         let old_text = old.map_or("", |(first, last)| &tokens.source.text[tokens.span(first, last)]);
+        let old_text = old_text.split('/').next().unwrap_or_default();
         let mut words = old_text.split(|c: char| !c.is_alphanumeric());
         let old_factor = words.find_map(|word| if word == "nounroll" { Some(1) } else { word.parse::<u32>().ok() });
         let by = |factor: u32| {

@@ -69,11 +69,12 @@ impl Cuda {
         self.files.get().map_or(&[], Vec::as_slice)
     }
 
-    /// The files that a patch may edit: those in the current folder or the source's, or in their repository.
+    /// The files that a patch may edit: those in the current folder, in the source's or one beside it, or in its repository.
     fn own_files(&self) -> Vec<&Path> {
         let here = env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
         let repository = self.source.ancestors().find(|folder| folder.join(".git").exists());
-        let homes = [Some(&*here), self.source.parent(), repository];
+        let above = self.source.ancestors().nth(2).filter(|folder| folder.parent().is_some());
+        let homes = [Some(&*here), self.source.parent(), above, repository];
         let is_own = |file: &&Path| homes.iter().flatten().any(|home| file.starts_with(home));
         // An installed library is not the user's to edit, wherever it is.
         let is_installed = |file: &&Path| file.iter().any(|part| part == "site-packages" || part == "dist-packages");
@@ -103,9 +104,16 @@ impl Subject for Cuda {
         } else {
             let scratch = tempfile::tempdir()?;
             let parents = self.files().iter().chain([&self.source]).filter_map(|file| file.parent());
-            let folders: Vec<&Path> = parents.chain([&*self.folder]).chain(self.arguments.folders()).collect();
+            // The host's compiler knows the system's folders by their identity, so those must stay where they are.
+            let is_near = |path: &Path| {
+                let homes = [Some(&*self.folder), self.source.parent()];
+                homes.iter().flatten().any(|home| path.starts_with(home))
+                    || self.files().iter().any(|file| file.starts_with(path))
+            };
+            let searched = self.arguments.folders().filter(|folder| is_near(folder));
+            let folders: Vec<&Path> = parents.chain([&*self.folder]).chain(searched).collect();
             let shadow = Shadow::new(scratch.path().join("root"), &folders, &[], variant)?;
-            let mut compiled = compile(&|path| shadow.of(path))?;
+            let mut compiled = compile(&|path| if is_near(path) { shadow.of(path) } else { path.to_owned() })?;
             compiled.ptx = shadow.restore(&compiled.ptx);
             compiled
         };

@@ -47,6 +47,13 @@ pub(super) struct Function {
     pub body: RangeInclusive<usize>,
 }
 
+impl Function {
+    /// Whether it says `__global__`, and not through a macro.
+    pub fn is_kernel(&self, tokens: &Tokens) -> bool {
+        self.head.clone().any(|at| tokens.text(at) == "__global__")
+    }
+}
+
 impl Tokens {
     pub fn new(source: &Arc<Source>) -> Self {
         Self::within(source, 0..source.text.len(), None)

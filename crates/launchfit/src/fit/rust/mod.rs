@@ -6,6 +6,7 @@ mod script;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 use std::{env, fs};
 
 use launchfit_build::{Panic, Profile};
@@ -40,6 +41,8 @@ pub(super) struct Crate {
     notes: Vec<String>,
     /// Where `core` and the crate's dependencies stay compiled from one search to the next.
     cache: PathBuf,
+    /// The lock file as the first build left it, so that the others need not resolve versions again.
+    versions: OnceLock<Vec<u8>>,
 }
 
 impl Crate {
@@ -68,7 +71,16 @@ impl Crate {
         fs::create_dir_all(&cache).map_err(|error| {
             Error::Input(format!("cannot build in {} (set XDG_CACHE_HOME): {error}", cache.display()))
         })?;
-        Ok(Self { workspace: workspace(folder)?, folder: folder.to_owned(), device, script, gpu, notes, cache })
+        Ok(Self {
+            workspace: workspace(folder)?,
+            folder: folder.to_owned(),
+            device,
+            script,
+            gpu,
+            notes,
+            cache,
+            versions: OnceLock::new(),
+        })
     }
 
     fn compile(&self, variant: &Variant) -> Result<String, Error> {
@@ -82,9 +94,16 @@ impl Crate {
             WalkDir::new(&self.folder).into_iter().filter_entry(|it| !it.path().join("CACHEDIR.TAG").exists());
         let files = entries.flatten().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path);
         let sources = files.filter(|file| file.extension().is_some_and(|extension| extension == "rs"));
-        let copies: Vec<_> = sources.chain([self.folder.join(MANIFEST), self.workspace.join("Cargo.lock")]).collect();
+        let (manifest, versions) = (self.folder.join(MANIFEST), self.workspace.join("Cargo.lock"));
+        let copies: Vec<_> = sources.chain([manifest.clone(), versions.clone()]).collect();
         let copies: Vec<&Path> = copies.iter().filter(|file| file.is_file()).map(PathBuf::as_path).collect();
         let shadow = Shadow::new(root, &[], &copies, variant)?;
+        self.versions.get().map(|bytes| fs::write(shadow.of(&versions), bytes)).transpose()?;
+        // A crate that stands alone must not be taken for a member of a workspace around the cache.
+        let text = fs::read_to_string(&manifest)?;
+        if self.folder == self.workspace && text.parse::<toml::Table>().is_ok_and(|it| !it.contains_key("workspace")) {
+            fs::write(shadow.of(&manifest), text + "\n[workspace]\n")?;
+        }
 
         let mut builder = self.script.builder(&shadow.of(&self.folder)).out_dir(&self.cache).name("module").quiet();
         for setting in &variant.settings {
@@ -97,6 +116,9 @@ impl Crate {
             };
         }
         let path = builder.build().map_err(|error| Error::Rust(shadow.restore(&error.to_string())))?;
+        if let Ok(bytes) = fs::read(shadow.of(&versions)) {
+            self.versions.get_or_init(|| bytes);
+        }
         Ok(shadow.restore(&fs::read_to_string(path)?))
     }
 }

@@ -29,7 +29,12 @@ pub fn fittings(fittings: &[Fitting], all_patches: bool) -> Document {
     }
     let mut fitting = fittings.iter().map(|it| &it.verdict).filter(|verdict| verdict.outcome() == Outcome::Fits);
     match (fitting.next(), fitting.count() as u64) {
-        (Some(only), 0) => document.message(Tone::Ok, format!("{}: it launches as it is", standing(only))),
+        (Some(only), 0) => {
+            let spills = only.kernel.spill_store_bytes.filter(|&bytes| bytes > 0).map(|bytes| count(bytes, "byte"));
+            let spills = spills.map(|bytes| format!(", and spills {bytes}. For other options, take its limit away"));
+            document
+                .message(Tone::Ok, format!("{}: it launches as it is{}", standing(only), spills.unwrap_or_default()))
+        }
         (Some(first), more) => {
             let launch = format!("{} per block on {} as they are", threads(first), first.gpu);
             document.message(Tone::Ok, format!("{} launch {launch}", count(more + 1, "kernel")))
