@@ -60,6 +60,7 @@ pub mod warp;
 
 mod parameter;
 mod raw_atomic;
+mod rolled;
 #[cfg(target_arch = "nvptx64")]
 mod runtime;
 mod unroll;
@@ -107,7 +108,7 @@ pub mod prelude {
     pub use crate::output::{Output, PerBlock, PerWarp, Plane, Rows};
     #[cfg(feature = "half")]
     pub use crate::{bf16, f16};
-    pub use crate::{block, constant, kernel, math, shared, thread, unroll, warp};
+    pub use crate::{block, constant, kernel, math, no_unroll, shared, thread, unroll, warp};
 }
 
 mod sealed {
@@ -137,7 +138,8 @@ pub mod __private {
     pub use crate::print::format::{Piece, c_format};
     pub use crate::print::value::{Address, Fixed, Hex, Plain, Print};
     pub use crate::raw_atomic::*;
+    pub use crate::rolled::no_unroll;
     pub use crate::target::*;
-    pub use crate::unroll::{no_unroll, repeat};
+    pub use crate::unroll::repeat;
     pub use crate::warp::{exchange, source};
 }
