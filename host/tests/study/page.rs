@@ -104,7 +104,7 @@ fn any_two_steps_are_compared(browser: &mut Browser) -> Result<(), Failed> {
     let peaks = [peak("before"), peak("after")];
     assert!(peaks[0] > 66 && peaks[1] <= 64, "66 sums are live, and the cap is 64: {peaks:?}");
     let findings = browser.texts("#register-cap .findings");
-    assert_has(&findings[0], &["No findings", &format!("peak at {},", peaks[0])]);
+    assert_has(&findings[0], &["unrolling costs", &format!("peak at {},", peaks[0])]);
     assert_has(&findings[1], &["registers spill"]);
 
     assert!(browser.texts("#register-cap .machine pre").is_empty());

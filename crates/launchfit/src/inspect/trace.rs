@@ -159,7 +159,7 @@ impl<'a> Tracer<'a> {
         let finding = |((outer, cause), sites): ((usize, Cause), _)| Finding {
             cause,
             inside: OUTER[outer],
-            sites: one_for_each_line(sites),
+            sites: one_for_each_line(telling(cause, sites)),
             bytes: None,
             without: None,
         };
@@ -215,6 +215,13 @@ fn members(causes: u64) -> impl Iterator<Item = (usize, Cause)> {
     (0..OUTER.len())
         .flat_map(|outer| Cause::ALL.map(|cause| (outer, cause)))
         .filter(move |&(outer, cause)| causes >> (outer * BITS) & bit(cause) != 0)
+}
+
+/// Code that LLVM has merged from several lines has none, and adds nothing to those. A division is one of its own.
+fn telling(cause: Cause, mut sites: Vec<Site>) -> Vec<Site> {
+    let placed: HashSet<_> = sites.iter().filter(|it| it.location.is_some()).map(|it| it.function.clone()).collect();
+    sites.retain(|site| site.location.is_some() || cause == Cause::DivisionI64 || !placed.contains(&site.function));
+    sites
 }
 
 /// Sorts by line, with the sites that have none last.

@@ -45,14 +45,18 @@ pub(super) fn find<'a>(body: &Body<'a>, names: &mut Names<'a>, unoptimised: bool
     }
 
     let mut best: BTreeMap<Object, (Sign, usize)> = BTreeMap::new();
+    // The best sign may have no line, and then an access that has one stands for it.
+    let mut placed = HashMap::new();
     while let Some(register) = pending.pop_front() {
         let object = pointers[register];
         for number in body.readers(register) {
             let line = &body.lines[number];
             if let Some(sign) = sign(body, number, names).filter(|_| !line.origin.in_formatting) {
                 let known = best.entry(object).or_insert((sign, number));
-                let rank = |(sign, number): (Sign, usize)| (sign, body.lines[number].origin.charged.is_none(), number);
-                *known = std::cmp::min_by_key((sign, number), *known, |&it| rank(it));
+                *known = (sign, number).min(*known);
+            }
+            if line.origin.charged.is_some() && matches!(line.instruction.name(), "ld" | "st") {
+                placed.entry(object).or_insert(number);
             }
             let moves = ["add", "sub", "mad", "or", "mov", "selp", "cvta", "cvt"];
             if let Some(result) = line.instruction.destination()
@@ -69,9 +73,10 @@ pub(super) fn find<'a>(body: &Body<'a>, names: &mut Names<'a>, unoptimised: bool
         let next = starts.range((variable, offset)..=(variable, u64::MAX)).nth(1);
         let end = next.map_or(body.locals[variable].bytes, |&(_, start)| start);
         let bytes = end.saturating_sub(offset);
+        let other = placed.get(&(variable, offset)).filter(|_| body.lines[number].origin.charged.is_none());
         (sign == Sign::Indexed || !unoptimised && bytes >= SMALLEST_UNINDEXED_BYTES).then(|| Event {
             act: Act::Array(bytes),
-            origin: body.lines[number].origin.clone(),
+            origin: body.lines[*other.unwrap_or(&number)].origin.clone(),
             spans: Vec::new(),
         })
     };
