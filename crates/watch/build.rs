@@ -16,7 +16,7 @@ fn main() {
     let supported = setting("CARGO_CFG_TARGET_OS") == "linux"
         && setting("CARGO_CFG_TARGET_ENV") == "gnu"
         && setting("CARGO_CFG_TARGET_POINTER_WIDTH") == "64";
-    if !supported {
+    if !supported || env::var_os("CARGO_FEATURE_LIBRARY").is_none() {
         std::fs::write(&library, []).expect("OUT_DIR is writable");
         return;
     }

@@ -1,5 +1,6 @@
 //! Paths, folders and archives to a [`Build`]. Only this module opens inputs, or has their PTX assembled.
 
+#[cfg(feature = "archives")]
 mod archive;
 mod assemble;
 mod baseline;

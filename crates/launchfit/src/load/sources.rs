@@ -8,8 +8,10 @@ use std::process::Command;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
+#[cfg(feature = "archives")]
+use super::archive::unpack;
 use super::error::at;
-use super::{Error, FileError, archive};
+use super::{Error, FileError};
 use crate::read::{self, limits};
 
 /// What stands before the name of an installed package.
@@ -49,7 +51,7 @@ impl Sources {
 
     fn file(&mut self, source: Source, depth: u64) -> Result<(), Error> {
         // A pipe can be read only once.
-        let unpacked = source.path.is_file().then(|| archive::unpack(&source.path, is_wanted_member));
+        let unpacked = source.path.is_file().then(|| unpack(&source.path, is_wanted_member));
         let Some(folder) = unpacked.transpose().map_err(at(&source.label))?.flatten() else {
             self.files.push(source);
             return Ok(());
@@ -111,6 +113,12 @@ pub(crate) fn is_library(path: &Path) -> bool {
 
 fn is_wanted(path: &Path) -> bool {
     is_gpu_code(path) || is_library(path) || has_extension(path, &["whl", "conda"])
+}
+
+/// An archive is then a file like any other, which the readers refuse.
+#[cfg(not(feature = "archives"))]
+fn unpack(_path: &Path, _wanted: fn(&Path) -> bool) -> Result<Option<TempDir>, FileError> {
+    Ok(None)
 }
 
 /// JSON may be Triton's metadata.

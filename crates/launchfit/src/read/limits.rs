@@ -15,6 +15,7 @@ pub(crate) const IMAGE_BYTES: u64 = 512 << 20;
 /// All images together may take `IMAGE_BYTES`, and this many times the size of their file.
 pub(crate) const EXPANSION: u64 = 100;
 /// Members of one archive.
+#[cfg(feature = "archives")]
 pub(crate) const MEMBERS: u64 = 1_000_000;
 /// Archives inside each other, as a conda package in a zip file is three.
 pub(crate) const NESTING: u64 = 3;
