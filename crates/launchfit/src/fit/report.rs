@@ -72,7 +72,7 @@ pub struct Alteration {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Shortfall {
-    /// The build that came nearest without a limit on its registers, unless none beat the kernel as it is.
+    /// Of the builds that do not fit, the one that came nearest, unless none beat the kernel as it is.
     pub nearest: Option<Way>,
     /// The lines that hold the most registers at the peak of the kernel as it is, with the most first.
     pub holders: Vec<LiveRegisters>,
@@ -193,25 +193,7 @@ impl Fitting {
         found.refusal.inspect(|words| self.unknown(words));
 
         let is_solved = found.options.iter().any(Trial::is_clean);
-        let mut options: Vec<_> = found.options.into_iter().map(|trial| (trial.distance, Way::new(trial))).collect();
-        // Of options with the same sorts of change and the same figures, the first stands for all.
-        let mut seen = BTreeSet::new();
-        options.retain(|(distance, way)| {
-            seen.insert((way.kinds(), way.changes.len(), way.effects(), way.verdict.kernel.registers, *distance))
-        });
-        // A smaller block costs no memory, but is not what was asked for.
-        options.extend(self.options.drain(..).map(|smaller| (0, smaller)));
-        options.sort_by_key(|(distance, way)| {
-            let effect = way.effects().last().copied();
-            (effect.is_some(), *distance, !way.reaches_the_block(), effect, way.changes.len())
-        });
-        self.options = options.into_iter().map(|(_, way)| way).collect();
-
-        self.options.par_iter_mut().filter(|way| way.all_spill_store_bytes() > Some(0)).for_each(|way| {
-            way.spill_loop_depth =
-                inspect::spill_loop_depth(bench.toolkit, &way.built.cubin, &way.verdict.kernel.symbol);
-        });
-
+        self.options = ranked(found.options, self.options.pop(), bench);
         if !is_solved {
             let nearest = found.nearest.filter(|trial| trial.verdict.kernel.registers < asked.kernel.registers);
             self.shortfall =
@@ -240,6 +222,29 @@ impl Fitting {
         let is_patch = |way: &Way| way.changes.iter().all(|change| change.place.is_some());
         self.options.iter().position(|way| way.effects().is_empty() && is_patch(way))
     }
+}
+
+/// The options in the order of their cost, each once.
+fn ranked(trials: Vec<Trial<'_>>, smaller_block: Option<Way>, bench: &Bench<'_>) -> Vec<Way> {
+    let mut options: Vec<_> = trials.into_iter().map(|trial| (trial.distance, Way::new(trial))).collect();
+    // Of options with the same sorts of change and the same figures, the first stands for all.
+    let mut seen = BTreeSet::new();
+    options.retain(|(distance, way)| {
+        seen.insert((way.kinds(), way.changes.len(), way.effects(), way.verdict.kernel.registers, *distance))
+    });
+    // A smaller block adds nothing to local memory, but is not what was asked for.
+    options.extend(smaller_block.map(|way| (0, way)));
+    options.par_iter_mut().filter(|(_, way)| way.all_spill_store_bytes() > Some(0)).for_each(|(_, way)| {
+        way.spill_loop_depth = inspect::spill_loop_depth(bench.toolkit, &way.built.cubin, &way.verdict.kernel.symbol);
+    });
+    // Each loop around a spill doubles its cost. An array on the stack is taken to be used as deep as any spill.
+    let deepest = options.iter().filter_map(|(_, way)| way.spill_loop_depth).max().unwrap_or(0);
+    options.sort_by_key(|(distance, way)| {
+        let cost = distance.saturating_mul(2_u64.saturating_pow(way.spill_loop_depth.unwrap_or(deepest)));
+        let effect = way.effects().last().copied();
+        (effect.is_some(), cost, !way.reaches_the_block(), effect, way.changes.len())
+    });
+    options.into_iter().map(|(_, way)| way).collect()
 }
 
 fn holders(bench: &Bench<'_>, survey: &Built, kernel: &Kernel) -> Vec<LiveRegisters> {

@@ -73,7 +73,7 @@ impl<'a> Trial<'a> {
 pub(super) struct Found<'a> {
     /// Each fits.
     pub options: Vec<Trial<'a>>,
-    /// The fewest registers that were reached without a limit.
+    /// The best of the trials that do not fit.
     pub nearest: Option<Trial<'a>>,
     pub ran_out_of_time: bool,
     /// What the compiler said, if it refused every limit.
@@ -118,12 +118,12 @@ impl<'a> Search<'a> {
                 options.extend(self.save(&start, optimised, &levers.savers));
             }
         }
-        let mut free = self.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
-        free.retain(|trial| !trial.levers.is_empty() && trial.unlimited().len() == trial.levers.len());
+        let mut failed = self.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
+        failed.retain(|trial| !trial.fits());
         let misses = self.misses.into_inner().unwrap_or_else(PoisonError::into_inner);
         Found {
             options,
-            nearest: free.into_iter().min_by_key(|trial| (trial.distance, trial.levers.len())),
+            nearest: failed.into_iter().min_by_key(|trial| (trial.distance, trial.levers.len())),
             ran_out_of_time: misses.iter().any(|miss| matches!(miss, Miss::OutOfTime)),
             refusal,
         }
