@@ -103,7 +103,8 @@ fn limit(tokens: &Tokens, kernel: &Function, kind: Kind, setting: Setting) -> Le
         }
         None => (format!("declare `{new}`"), source.replace(name..name, new + " ")),
     };
-    Lever::new(kind, what).editing(source, name, [edit])
+    let is_shared = tokens.of_macro.is_some() || kernel.head.clone().any(|at| tokens.text(at) == "template");
+    Lever::new(kind, what + if is_shared { " on every instance" } else { "" }).editing(source, name, [edit])
 }
 
 /// A lever for each loop in `range` that has instructions and may be unrolled.
