@@ -81,7 +81,7 @@ fn findings<'a>(step: &'a StepStudy<'_>, advised: &mut HashSet<&'a str>) -> Docu
     for kernel in &step.kernels {
         for finding in &kernel.causes {
             let text = format!("{} ({})", finding.message, words::places(finding));
-            document.message(Tone::Warning, text);
+            document.message(if finding.saves_nothing { Tone::Note } else { Tone::Warning }, text);
             if advised.insert(&finding.help) {
                 for brought in &finding.brings {
                     document.message(Tone::Note, brought);

@@ -39,6 +39,9 @@ pub struct Insight {
 pub struct Finding {
     /// What it is and what it costs.
     pub message: String,
+    /// Whether taking it out was measured to gain nothing.
+    #[serde(default)]
+    pub saves_nothing: bool,
     /// What to do about it.
     pub help: String,
     /// Where it is.
@@ -135,6 +138,7 @@ fn reduce(inspection: &Inspection) -> Insight {
     let inside = |cause| inspection.findings.iter().filter(move |finding| finding.inside == cause);
     let causes = inside(None).map(|finding| Finding {
         message: inspection.describe(finding),
+        saves_nothing: inspection.saves_nothing(finding),
         help: inspection.advise(finding).to_owned(),
         places: finding.sites.iter().map(place).collect(),
         brings: inside(Some(finding.cause)).map(|inner| inspection.describe(inner)).collect(),
