@@ -15,6 +15,9 @@ use crate::cache::Entry;
 use crate::ladder::{Identity, Step};
 use crate::progress;
 
+/// Raised when `inspect` answers differently within one version, so that answers in the cache are not taken for its own.
+const REVISION: u32 = 2;
+
 /// One kernel, inspected.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Insight {
@@ -94,7 +97,7 @@ pub(super) fn of_modules(steps: Vec<&Step>, arch: Arch) -> HashMap<Identity<'_>,
         Err(error) => error.to_string(),
     });
     let of_module = |step: &Step| -> Result<_> {
-        let entry = Entry::new("inspected", (env!("CARGO_PKG_VERSION"), &tools, arch, step.identity()));
+        let entry = Entry::new("inspected", (env!("CARGO_PKG_VERSION"), REVISION, &tools, arch, step.identity()));
         if let Some(kept) = entry.read().and_then(|json| serde_json::from_slice(&json).ok()) {
             return Ok(kept);
         }
