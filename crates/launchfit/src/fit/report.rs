@@ -44,8 +44,6 @@ pub struct Way {
     pub changes: Vec<Alteration>,
     /// The launch with those changes, from the figures that the compiler gave.
     pub verdict: Verdict,
-    /// What the functions that it calls store as spills. The kernel's own figure leaves that out.
-    pub callee_spill_store_bytes: u64,
     /// How many loops are around its deepest spill. `None` if it has no spill, or nvdisasm did not say.
     pub spill_loop_depth: Option<u32>,
     /// The files that it edits.
@@ -89,8 +87,8 @@ impl Way {
         };
         let mut changes: Vec<_> = trial.levers.iter().map(alteration).collect();
         changes.sort_by(|a, b| (a.kind, &a.place).cmp(&(b.kind, &b.place)));
-        let Trial { verdict, callee_spill_store_bytes, built, .. } = trial;
-        Self { changes, verdict, callee_spill_store_bytes, spill_loop_depth: None, rewrites, settings, built }
+        let Trial { verdict, built, .. } = trial;
+        Self { changes, verdict, spill_loop_depth: None, rewrites, settings, built }
     }
 
     /// The largest block within the one that was asked for that the kernel takes as it is.
@@ -101,7 +99,6 @@ impl Way {
         Some(Self {
             changes: vec![Alteration { kind: Kind::SmallerBlock, what, effect: None, place: None }],
             verdict: explain(&kernel, &asked.gpu, &launch),
-            callee_spill_store_bytes: built.callee_spill_bytes(&kernel)[0],
             spill_loop_depth: None,
             rewrites: Vec::new(),
             settings: BTreeSet::new(),
@@ -137,11 +134,6 @@ impl Way {
     /// Whether it launches the block that was asked for.
     pub fn reaches_the_block(&self) -> bool {
         self.kind() != Kind::SmallerBlock
-    }
-
-    /// What it stores as spills, in the kernel and in the functions that it calls.
-    pub fn all_spill_store_bytes(&self) -> Option<u64> {
-        Some(self.verdict.kernel.spill_store_bytes? + self.callee_spill_store_bytes)
     }
 }
 
@@ -183,7 +175,7 @@ impl Fitting {
         };
         let kernel = survey.find(&asked.kernel).unwrap_or(&asked.kernel);
         let levers: Levers = bench.subject.levers(&asked, &survey, kernel);
-        let own_stack_bytes = match kernel.spill_store_bytes {
+        let own_stack_bytes = match kernel.all_spill_store_bytes() {
             Some(1..) => survey.array_bytes(kernel),
             _ => kernel.stack_bytes.unwrap_or(0),
         };
@@ -234,9 +226,12 @@ fn ranked(trials: Vec<Trial<'_>>, smaller_block: Option<Way>, bench: &Bench<'_>)
     });
     // A smaller block adds nothing to local memory, but is not what was asked for.
     options.extend(smaller_block.map(|way| (0, way)));
-    options.par_iter_mut().filter(|(_, way)| way.all_spill_store_bytes() > Some(0)).for_each(|(_, way)| {
-        way.spill_loop_depth = inspect::spill_loop_depth(bench.toolkit, &way.built.cubin, &way.verdict.kernel.symbol);
-    });
+    options.par_iter_mut().filter(|(_, way)| way.verdict.kernel.all_spill_store_bytes() > Some(0)).for_each(
+        |(_, way)| {
+            way.spill_loop_depth =
+                inspect::spill_loop_depth(bench.toolkit, &way.built.cubin, &way.verdict.kernel.symbol);
+        },
+    );
     // Each loop around a spill doubles its cost. An array on the stack is taken to be used as deep as any spill.
     let deepest = options.iter().filter_map(|(_, way)| way.spill_loop_depth).max().unwrap_or(0);
     options.sort_by_key(|(distance, way)| {

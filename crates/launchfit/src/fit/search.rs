@@ -33,8 +33,6 @@ pub(super) struct Trial<'a> {
     pub levers: Set<'a>,
     pub built: Arc<Built>,
     pub verdict: Verdict,
-    /// What its callees store as spills, beside the kernel's own.
-    pub callee_spill_store_bytes: u64,
     /// How far it is from fitting with no more in local memory than the optimised kernel declares. 0 is the goal.
     pub distance: u64,
 }
@@ -45,7 +43,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn spills(&self) -> bool {
-        self.verdict.kernel.spill_store_bytes != Some(0) || self.callee_spill_store_bytes > 0
+        self.verdict.kernel.all_spill_store_bytes() != Some(0)
     }
 
     pub fn is_clean(&self) -> bool {
@@ -291,9 +289,8 @@ impl<'a> Search<'a> {
         let built = self.bench.build(&Variant::of(&levers), &label, self.stage_end, self.end);
         let built = built.map_err(|miss| self.misses.lock().unwrap_or_else(PoisonError::into_inner).push(miss)).ok()?;
         let verdict = explain(built.find(&self.asked.kernel)?, &self.asked.gpu, &self.asked.launch);
-        let in_callees = built.callee_spill_bytes(&verdict.kernel);
-        let distance = distance(&verdict, in_callees, self.own_stack_bytes);
-        let trial = Trial { levers, built, verdict, callee_spill_store_bytes: in_callees[0], distance };
+        let distance = distance(&verdict, self.own_stack_bytes);
+        let trial = Trial { levers, built, verdict, distance };
         self.seen.lock().unwrap_or_else(PoisonError::into_inner).push(trial.clone());
         Some(trial)
     }
@@ -309,11 +306,11 @@ fn part_way_to(end: Instant) -> Instant {
     Instant::now() + end.saturating_duration_since(Instant::now()) * 2 / 3
 }
 
-fn distance(verdict: &Verdict, callee_spill_bytes: [u64; 2], own_stack_bytes: u64) -> u64 {
+fn distance(verdict: &Verdict, own_stack_bytes: u64) -> u64 {
     let kernel = &verdict.kernel;
     let excess = kernel.registers.unwrap_or(0).saturating_sub(verdict.max_registers.unwrap_or(0));
-    let stores = kernel.spill_store_bytes.unwrap_or(0) + callee_spill_bytes[0];
-    let loads = kernel.spill_load_bytes.unwrap_or(0) + callee_spill_bytes[1];
+    let stores = kernel.all_spill_store_bytes().unwrap_or(0);
+    let loads = kernel.spill_load_bytes.unwrap_or(0) + kernel.callee_spill_load_bytes.unwrap_or(0);
     let stack = kernel.stack_bytes.unwrap_or(0).saturating_sub(own_stack_bytes);
     let arrays = stack.saturating_sub(stores);
     u64::from(excess) * BYTES_PER_REGISTER + stores + loads + stack + arrays * ARRAY_WEIGHT

@@ -44,8 +44,6 @@ pub(super) struct Built {
     /// Empty if there is only machine code.
     pub ptx: String,
     pub cubin: Vec<u8>,
-    /// What ptxas said.
-    pub log: String,
 }
 
 impl Built {
@@ -53,28 +51,13 @@ impl Built {
     pub fn new(ptx: String, cubin: Vec<u8>, log: &str) -> Result<Self, Error> {
         let mut kernels = read::ptx(&ptx, log).map_err(read::Error::from)?;
         kernels.retain(|kernel| kernel.registers.is_some());
-        Ok(Self { kernels, ptx, cubin, log: log.to_owned() })
+        Ok(Self { kernels, ptx, cubin })
     }
 
     /// Its build of `kernel`. The symbol of one in an unnamed namespace depends on the file's path.
     pub fn find(&self, kernel: &Kernel) -> Option<&Kernel> {
         let by = |same: &dyn Fn(&Kernel) -> bool| self.kernels.iter().find(|other| same(other));
         by(&|other| other.symbol == kernel.symbol).or_else(|| by(&|other| other.name == kernel.name))
-    }
-
-    /// The bytes that the functions which `kernel` calls store and load as spills. Its own figures leave these out.
-    pub fn callee_spill_bytes(&self, kernel: &Kernel) -> [u64; 2] {
-        let Ok(module) = Module::scan(&self.ptx) else { return [0; 2] };
-        // Optimised code has a copy of each callee for each kernel, which is reported after that kernel.
-        let own_part = self.log.split_once(&format!("entry function '{}'", kernel.symbol)).map_or("", |(_, rest)| rest);
-        let figure = |callee: &str, what: &str| -> Option<u64> {
-            let heading = format!("Function properties for {callee}");
-            let mut lines = own_part.lines().chain(self.log.lines()).skip_while(|line| !line.ends_with(&heading));
-            lines.nth(1)?.split(',').find_map(|item| item.strip_suffix(what))?.trim().parse().ok()
-        };
-        let callees = module.reached_from(&kernel.symbol);
-        let sum = |what| callees.iter().skip(1).filter_map(|callee| figure(callee.symbol, what)).sum();
-        ["bytes spill stores", "bytes spill loads"].map(sum)
     }
 
     /// The size of the variables that the compiler could not give to registers, whatever the limit.

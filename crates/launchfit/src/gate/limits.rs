@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::tolerance::measures;
 use super::{Build, Error, Id, Measure};
-use crate::parse_size;
+use crate::{Kernel, parse_size};
 
 /// Absolute limits on resources. By default there are none.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,15 +34,36 @@ impl Ceilings {
         for (entry, &(resource, limit)) in
             build.entries.iter().flat_map(|entry| self.0.iter().map(move |one| (entry, one)))
         {
-            let kernel = &entry.kernel;
-            // Spills go to the stack, so a kernel without one has none.
-            let is_spill = matches!(resource, Measure::SpillStoreBytes | Measure::SpillLoadBytes);
-            let implied = (is_spill && kernel.stack_bytes == Some(0) && !kernel.stack_is_lower_bound).then_some(0);
-            let amount = resource.of(kernel).or(implied).ok_or_else(|| super::check::unread(resource, kernel))?;
+            let amount = amount(resource, &entry.kernel, limit)?;
             excesses.extend((amount > limit).then(|| Excess { id: entry.id(), resource, amount, limit }));
         }
         excesses.sort_by(|a, b| (a.resource, b.amount, &a.id).cmp(&(b.resource, a.amount, &b.id)));
         Ok(excesses)
+    }
+}
+
+/// What `kernel` needs with the functions that it calls, or as much of that as is known, if that is above `limit`.
+fn amount(resource: Measure, kernel: &Kernel, limit: u64) -> Result<u64, Error> {
+    let unread = || super::check::unread(resource, kernel);
+    let in_callees = match resource {
+        Measure::SpillStoreBytes => kernel.callee_spill_store_bytes,
+        Measure::SpillLoadBytes => kernel.callee_spill_load_bytes,
+        _ => return resource.of(kernel).ok_or_else(unread),
+    };
+    match (resource.of(kernel), in_callees) {
+        (Some(own), Some(more)) => Ok(own.saturating_add(more)),
+        (Some(own), None) if own > limit => Ok(own),
+        (Some(_), None) => {
+            let hint = "a function that it calls may spill, and only the PTX says which it calls: give that";
+            Err(Error::Unknown {
+                kernel: kernel.name.clone(),
+                what: "size of the spills",
+                notes: vec![hint.to_owned()],
+            })
+        }
+        // Spills go to the stack, so a kernel without one has none.
+        (None, _) if kernel.stack_bytes == Some(0) && !kernel.stack_is_lower_bound => Ok(0),
+        (None, _) => Err(unread()),
     }
 }
 

@@ -191,6 +191,10 @@ pub struct Footprint {
     pub spill_store_bytes: Option<u64>,
     /// Bytes that spills load.
     pub spill_load_bytes: Option<u64>,
+    /// Bytes that spills store in the functions that it calls.
+    pub callee_spill_store_bytes: Option<u64>,
+    /// Bytes that spills load in those.
+    pub callee_spill_load_bytes: Option<u64>,
     /// The most threads per block.
     pub max_block: Option<u32>,
 }
@@ -202,6 +206,8 @@ impl Footprint {
             stack_bytes: kernel.stack_bytes,
             spill_store_bytes: kernel.spill_store_bytes,
             spill_load_bytes: kernel.spill_load_bytes,
+            callee_spill_store_bytes: kernel.callee_spill_store_bytes,
+            callee_spill_load_bytes: kernel.callee_spill_load_bytes,
             max_block: gpu.and_then(|gpu| crate::max_block(kernel, gpu)),
         })
     }

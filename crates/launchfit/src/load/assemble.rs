@@ -157,19 +157,19 @@ fn assemble(
     }
     let assembled = match assembly {
         Ok(assembly) => {
-            let report = log::read(&assembly.log, Some(arch))?;
-            reading.notes.extend(report.notes);
+            let mut report = log::read(&assembly.log, Some(arch))?;
+            reading.notes.append(&mut report.notes);
             reading.compiler = toolkit.version(Tool::Ptxas).ok().map(|version| version.to_string());
-            report.kernels
+            report
         }
         Err(error) => {
-            let report = refused(&error, arch).ok_or_else(|| error.clone())?;
+            let mut report = refused(&error, arch).ok_or_else(|| error.clone())?;
             reading.notes.push(Note::NotAssembled(error.to_string()));
-            reading.failures = report.failures;
-            report.kernels
+            reading.failures = std::mem::take(&mut report.failures);
+            report
         }
     };
-    reading.kernels = module.join(symbols.into_iter(), assembled, Some(arch));
+    reading.kernels = assembled.join(&module, symbols.into_iter(), Some(arch));
     Ok(reading)
 }
 

@@ -136,6 +136,8 @@ impl Row {
     fn entry(self, notes: &mut Vec<String>) -> Result<Entry, FileError> {
         // Copying from a web page can turn a space into a no-break space, which no compiler writes.
         let name = self.name.replace('\u{a0}', " ");
+        // A baseline does not keep its callees' spills, but they would be on the stack.
+        let in_callees = self.stack_bytes.filter(|&bytes| bytes == 0);
         Ok(Entry {
             module: self.module,
             kernel: Kernel {
@@ -146,6 +148,8 @@ impl Row {
                 stack_bytes: self.stack_bytes,
                 spill_store_bytes: self.spill_store_bytes,
                 spill_load_bytes: self.spill_load_bytes,
+                callee_spill_store_bytes: self.spill_store_bytes.and(in_callees),
+                callee_spill_load_bytes: self.spill_load_bytes.and(in_callees),
                 static_shared_bytes: self.static_shared_bytes,
                 barriers: self.barriers,
                 launch_bound: self.launch_bound,

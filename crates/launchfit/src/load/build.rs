@@ -107,7 +107,7 @@ impl FromIterator<Kernel> for Build {
 
 impl From<Reading> for Build {
     fn from(reading: Reading) -> Self {
-        let Reading { kernels, compiler, launch, notes, failures, launches } = reading;
+        let Reading { kernels, compiler, launch, notes, failures, launches, .. } = reading;
         let (unknown, notes): (Vec<_>, Vec<_>) = notes.iter().partition(|note| matches!(note, Note::Skipped(_)));
         let [unknown, notes] = [unknown, notes].map(|notes| notes.into_iter().map(Note::to_string).collect());
         let mut build = Self { compiler, launch, notes, unknown, failures, ..kernels.into_iter().collect() };

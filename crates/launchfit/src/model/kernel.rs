@@ -21,10 +21,14 @@ pub struct Kernel {
     /// Whether indirect calls or recursion can take more than `stack_bytes`.
     #[serde(default)]
     pub stack_is_lower_bound: bool,
-    /// Bytes of registers that the code stores to local memory.
+    /// Bytes of registers that the kernel's own code stores to local memory.
     pub spill_store_bytes: Option<u64>,
-    /// Bytes of registers that the code loads back from local memory.
+    /// Bytes of registers that the kernel's own code loads back from local memory.
     pub spill_load_bytes: Option<u64>,
+    /// What the functions that it calls, and does not inline, store as spills.
+    pub callee_spill_store_bytes: Option<u64>,
+    /// What those functions load back.
+    pub callee_spill_load_bytes: Option<u64>,
     /// Static shared memory per block, without the part that the driver reserves.
     pub static_shared_bytes: Option<u64>,
     /// The size of the parameter list.
@@ -61,6 +65,11 @@ impl Kernel {
     pub fn new(symbol: impl Into<String>) -> Self {
         let symbol = symbol.into();
         Self { name: demangle(&symbol), symbol, ..Self::default() }
+    }
+
+    /// What it stores as spills, with the functions that it calls.
+    pub fn all_spill_store_bytes(&self) -> Option<u64> {
+        Some(self.spill_store_bytes?.saturating_add(self.callee_spill_store_bytes?))
     }
 }
 

@@ -10,6 +10,7 @@
 //! ```
 
 pub(crate) mod binary;
+pub(crate) mod callees;
 pub(crate) mod compiled;
 mod error;
 pub(crate) mod limits;
@@ -52,8 +53,8 @@ pub fn log(text: &str) -> Result<Reading, Error> {
 /// With an empty log, their registers, stack and shared memory are unknown.
 pub fn ptx(ptx: &str, log: &str) -> Result<Vec<Kernel>, ScanError> {
     let module = ptx::Module::scan(ptx)?;
-    let logged = log::read(log, None).unwrap_or_default().kernels;
-    Ok(module.join(module.entries().map(|entry| entry.symbol), logged, None))
+    let logged = log::read(log, None).unwrap_or_default();
+    Ok(logged.join(&module, module.entries().map(|entry| entry.symbol), None))
 }
 
 pub(crate) enum Content<'a> {

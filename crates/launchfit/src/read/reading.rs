@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
+use super::callees::{self, Callee};
+use crate::ptx::Module;
 use crate::{Arch, Failure, Framework, Kernel, Launch};
 
 /// Everything that an input says.
@@ -22,6 +24,7 @@ pub struct Reading {
     pub failures: Vec<Failure>,
     /// The launches that a profiler saw, each with its kernel's symbol.
     pub launches: Vec<(String, Launch)>,
+    pub(crate) callees: Vec<Callee>,
 }
 
 /// The facts about a launch that a message carries.
@@ -168,6 +171,18 @@ impl Reading {
         if self.kernels.is_empty() { Err(no_kernel(&self.launch, &self.failures)) } else { Ok(self) }
     }
 
+    /// For each of `symbols`, what the text of `module` says, and this log of its assembly for `arch`.
+    pub(crate) fn join<'s>(
+        self,
+        module: &Module<'_>,
+        symbols: impl Iterator<Item = &'s str>,
+        arch: Option<Arch>,
+    ) -> Vec<Kernel> {
+        let mut kernels = module.join(symbols, self.kernels, arch);
+        callees::settle(module, &self.callees, &mut kernels);
+        kernels
+    }
+
     /// Says each thing once.
     pub(crate) fn tidied(mut self) -> Self {
         let mut seen = HashSet::new();
@@ -207,6 +222,7 @@ fn resources(kernel: &Kernel) -> impl std::hash::Hash + Eq + use<> {
         (kernel.registers, kernel.barriers, kernel.uses_heap),
         (kernel.stack_bytes, kernel.stack_is_lower_bound),
         (kernel.spill_store_bytes, kernel.spill_load_bytes),
+        (kernel.callee_spill_store_bytes, kernel.callee_spill_load_bytes),
         (kernel.static_shared_bytes, kernel.parameter_bytes),
         (kernel.launch_bound, kernel.required_block),
         (kernel.required_cluster, kernel.max_cluster_blocks, kernel.needs_cluster),

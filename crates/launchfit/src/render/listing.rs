@@ -31,7 +31,7 @@ const COLUMNS: [Column; 9] = [
     ("arch", Align::Left, |row| row.kernel.arch.map(|arch| arch.to_string())),
     ("registers", Align::Right, |row| row.kernel.registers.map(number)),
     ("stack", Align::Right, |row| stack(row.kernel)),
-    ("spills", Align::Right, |row| row.kernel.spill_store_bytes.map(number)),
+    ("spills", Align::Right, |row| spills(row.kernel)),
     ("shared", Align::Right, |row| row.kernel.static_shared_bytes.map(number)),
     ("params", Align::Right, |row| row.kernel.parameter_bytes.map(number)),
     ("max block", Align::Right, |row| row.max_block.map(number)),
@@ -95,6 +95,11 @@ fn stack(kernel: &Kernel) -> Option<String> {
         true => Some(format!("{}+", number(kernel.stack_bytes.unwrap_or(0)))),
         false => kernel.stack_bytes.map(number),
     }
+}
+
+/// With its callees', or a lower bound if those are unknown.
+fn spills(kernel: &Kernel) -> Option<String> {
+    kernel.all_spill_store_bytes().map(number).or_else(|| Some(format!("{}+", number(kernel.spill_store_bytes?))))
 }
 
 /// What else the kernel asks of its launch.

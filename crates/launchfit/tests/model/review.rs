@@ -28,6 +28,39 @@ fn a_diff_groups_instances_and_architectures() {
     assert!(status == 0 && text.lines().count() <= 5 && text.contains("400 shrank; 200 not in the baseline"), "{text}");
 }
 
+/// What ptxas says of a function that was not inlined.
+fn callee(frame: u32, spills: u32) -> String {
+    format!(
+        "ptxas info : Function properties for heavy\n{frame} bytes stack frame, {spills} bytes spill stores, 8 bytes spill loads\n"
+    )
+}
+
+#[test]
+fn a_callee_that_spills_is_above_the_limit_and_not_past_the_baseline() {
+    let (caller, other) = (record("caller", [64, 288, 0, 0]), log(&[("other", 8)]));
+    let project = Project::new(&(caller.clone() + &other));
+    project.write("k.log", caller + &callee(0, 352) + &other);
+    let kernels = &project.json("list k.log")["kernels"];
+    assert_eq!(column(kernels, "spill_store_bytes"), [0, 0]);
+    assert_eq!(column(kernels, "callee_spill_store_bytes"), [352, 0]);
+    project.says("list k.log", 0, " 352 ");
+    project.says("check k.log --limit spills=0", 1, "352");
+    project.says("check k.log --limit spills=0 --kernel other", 0, "ok");
+    project.says(CHECK, 0, "ok");
+}
+
+#[test]
+fn only_ptx_says_who_calls_a_function_with_a_frame_of_its_own() {
+    let text = callee(464, 524) + &log(&[("caller", 24), ("other", 8)]);
+    let project = Project::new(&text);
+    project.says("list k.log", 0, " 0+ ");
+    project.says("check k.log --limit spills=0", 2, "only the PTX says");
+    let ptx = ".version 8.0\n.target sm_90\n.func heavy() { ret; }\n\
+        .entry caller() { call.uni heavy, (); ret; }\n.entry other() { ret; }\n";
+    let kernels = launchfit::read::ptx(ptx, &text).unwrap();
+    assert_eq!(Vec::from_iter(kernels.iter().map(launchfit::Kernel::all_spill_store_bytes)), [Some(524), Some(0)]);
+}
+
 #[test]
 fn a_narrow_terminal_keeps_what_changed() {
     let build = |registers| {

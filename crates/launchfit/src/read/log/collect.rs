@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::compiler::{Event, Frame, Usage};
 use super::{name, named, narrow};
+use crate::read::callees::{self, Callee};
 use crate::read::{Note, only, reserve};
 use crate::{Arch, Kernel};
 
@@ -45,6 +46,7 @@ pub(super) struct Collector {
     pub notes: Vec<Note>,
     /// Functions that ptxas described without compiling them as entries.
     pub device_functions: HashSet<String>,
+    pub callees: Vec<Callee>,
     target: Option<Arch>,
     jobs: BTreeMap<Option<u64>, Job>,
     last_job: Option<u64>,
@@ -105,6 +107,7 @@ impl Collector {
         for mut job in std::mem::take(&mut self.jobs).into_values() {
             self.close(&mut job);
         }
+        callees::doubt(&self.callees, &mut self.kernels);
     }
 
     /// A line that has lost its job's prefix, or follows one that has, continues the record before it.
@@ -141,6 +144,7 @@ impl Collector {
         let owner = match (job.unframed.pop(), &job.open[..]) {
             _ if job.frames_are_mixed => {
                 job.frames_are_mixed = !job.unframed.is_empty();
+                self.callee(String::new(), frame, None);
                 return;
             }
             (Some(owner), _) => owner,
@@ -152,7 +156,10 @@ impl Collector {
         };
         match owner {
             Some(index) => apply_frame(frame, &mut self.kernels[index]),
-            None => job.stray.1 = Some(frame),
+            None => {
+                job.stray.1 = Some(frame);
+                job.stray.0.clone().into_iter().for_each(|symbol| self.callee(symbol, frame, job.caller));
+            }
         }
         // A kernel's stack that is smaller than a callee's frame leaves it out, as it does when the callee recurses.
         if let (Some(caller), Some(_)) = (job.caller, &job.stray.0) {
@@ -161,9 +168,20 @@ impl Collector {
         }
     }
 
+    fn callee(&mut self, symbol: String, frame: Frame, after: Option<usize>) {
+        let spills = [frame.spill_store_bytes, frame.spill_load_bytes].map(Option::unwrap_or_default);
+        let mut caller = after.map(|index| &mut self.kernels[index]);
+        let after = caller.as_ref().map(|kernel| kernel.symbol.clone());
+        caller.take_if(|kernel| frame.stack_bytes > 0 || kernel.stack_bytes == Some(0));
+        let is_private = caller.map(|kernel| callees::add(kernel, spills)).is_some();
+        self.callees.push(Callee { symbol, after, is_private, spills });
+    }
+
     fn used(&mut self, job: &mut Job, usage: Usage, line: usize) {
         let (symbol, frame) = std::mem::take(&mut job.stray);
         if job.open.is_empty() {
+            // What was taken for a device function is a kernel whose first line was cut.
+            self.callees.pop_if(|callee| frame.is_some() && Some(&callee.symbol) == symbol.as_ref());
             let index = self.compiled(symbol.unwrap_or_default(), None);
             if let Some(frame) = frame {
                 apply_frame(frame, &mut self.kernels[index]);
@@ -257,6 +275,9 @@ fn apply_frame(frame: Frame, kernel: &mut Kernel) {
     kernel.stack_bytes = kernel.stack_bytes.max(Some(frame.stack_bytes));
     kernel.spill_store_bytes = frame.spill_store_bytes;
     kernel.spill_load_bytes = frame.spill_load_bytes;
+    // Its callees are still to come.
+    kernel.callee_spill_store_bytes = frame.spill_store_bytes.and(Some(0));
+    kernel.callee_spill_load_bytes = frame.spill_load_bytes.and(Some(0));
 }
 
 fn apply(usage: Usage, kernel: &mut Kernel) {

@@ -95,7 +95,7 @@ impl Log {
     fn finish(mut self) -> Result<Reading, Error> {
         self.collector.finish();
         self.messages.finish();
-        let Collector { mut kernels, mut notes, device_functions, .. } = self.collector;
+        let Collector { mut kernels, mut notes, device_functions, callees, .. } = self.collector;
         let is_interleaved = |note: &&Note| matches!(note, Note::Interleaved { .. } | Note::Unfinished(_));
         let is_failed = self.fatal.is_some() || !self.messages.failures.is_empty();
         if let Some(note) = notes.iter().find(is_interleaved)
@@ -119,7 +119,7 @@ impl Log {
         failures.extend(self.fatal.filter(|_| failures.is_empty() && launch.dropped.is_empty()));
         notes.append(&mut self.complaints);
         let compiler = super::only(self.versions);
-        let reading = Reading { kernels, compiler, launch, notes, failures, launches: Vec::new() };
+        let reading = Reading { kernels, compiler, launch, notes, failures, launches: Vec::new(), callees };
         Ok(reading.tidied())
     }
 }

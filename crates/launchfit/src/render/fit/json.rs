@@ -44,7 +44,6 @@ struct Choice<'a> {
     changes: Vec<Change<'a>>,
     #[serde(flatten)]
     footprint: Option<Footprint>,
-    callee_spill_store_bytes: u64,
     spill_loop_depth: Option<u32>,
     block: Option<Dim3>,
     blocks_per_sm: Option<u32>,
@@ -98,7 +97,6 @@ fn choice(way: &Way, default: bool) -> Choice<'_> {
         effects: way.effects(),
         changes: way.changes.iter().map(change).collect(),
         footprint: Footprint::of(&verdict.kernel, Some(&verdict.gpu)),
-        callee_spill_store_bytes: way.callee_spill_store_bytes,
         spill_loop_depth: way.spill_loop_depth,
         block: verdict.launch.block,
         blocks_per_sm: verdict.blocks_per_sm(),

@@ -30,7 +30,8 @@ pub fn fittings(fittings: &[Fitting], all_patches: bool) -> Document {
     let mut fitting = fittings.iter().map(|it| &it.verdict).filter(|verdict| verdict.outcome() == Outcome::Fits);
     match (fitting.next(), fitting.count() as u64) {
         (Some(only), 0) => {
-            let spills = only.kernel.spill_store_bytes.filter(|&bytes| bytes > 0).map(|bytes| count(bytes, "byte"));
+            let spills =
+                only.kernel.all_spill_store_bytes().filter(|&bytes| bytes > 0).map(|bytes| count(bytes, "byte"));
             let spills = spills.map(|bytes| format!(", and spills {bytes}. For other options, take its limit away"));
             document
                 .message(Tone::Ok, format!("{}: it launches as it is{}", standing(only), spills.unwrap_or_default()))
@@ -119,7 +120,7 @@ fn table(options: &[Way]) -> Table {
         let depth = match way.spill_loop_depth {
             Some(0) => "none".to_owned(),
             Some(depth) => format!("{depth} deep"),
-            None if way.all_spill_store_bytes() == Some(0) => String::new(),
+            None if kernel.all_spill_store_bytes() == Some(0) => String::new(),
             None => "-".to_owned(),
         };
         table.row([
@@ -127,7 +128,7 @@ fn table(options: &[Way]) -> Table {
             kinds.join(" + "),
             verdict.launch.block.map(|block| block.to_string()).unwrap_or_default(),
             or_unknown(kernel.registers),
-            or_unknown(way.all_spill_store_bytes()),
+            or_unknown(kernel.all_spill_store_bytes()),
             depth,
             or_unknown(kernel.stack_bytes) + if kernel.stack_is_lower_bound { "+" } else { "" },
             verdict.occupancy.map_or_else(|| "-".to_owned(), |occupancy| percent(occupancy.fraction())),

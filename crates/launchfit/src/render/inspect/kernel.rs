@@ -147,13 +147,14 @@ fn caps(inspection: &Inspection) -> Table {
     let headings =
         ["cap", "registers", "spill stores", "spill loads", "stack", "largest block", "occupancy", "at block"];
     let mut table = Table::new(&headings.map(|heading| (heading, Align::Right)));
+    let sum = |own: Option<u64>, callees: Option<u64>| or_unknown(own.zip(callees).map(|(own, more)| own + more));
     for cap in &inspection.caps {
         let footprint = cap.footprint;
         table.row([
             cap.max_registers.map_or_else(|| "as built".to_owned(), number),
             number(footprint.registers),
-            or_unknown(footprint.spill_store_bytes),
-            or_unknown(footprint.spill_load_bytes),
+            sum(footprint.spill_store_bytes, footprint.callee_spill_store_bytes),
+            sum(footprint.spill_load_bytes, footprint.callee_spill_load_bytes),
             or_unknown(footprint.stack_bytes),
             or_unknown(footprint.max_block),
             percent(cap.occupancy.fraction()),
