@@ -77,6 +77,7 @@ impl Script {
                 Some(lever.editing(source, spans[0].start, [edit]))
             };
             let release = Lever::new(Kind::Release, "build for release, without debug assertions and overflow checks");
+            let release = release.with_effect(Effect::DropsCheck);
             match (&*method, last) {
                 ("profile", "Debug") => script.release = lever(release.setting(Setting::Release), "Release"),
                 ("release", "false") => script.release = lever(release.setting(Setting::Release), "true"),
@@ -220,6 +221,7 @@ mod tests {
         let methods: Vec<_> = script.calls.iter().map(|(method, _)| method).collect();
         assert_eq!(methods, ["fma_contraction", "line_info", "arch", "release"]);
         assert_eq!(script.arch, Some(Arch::new(8, 0)));
+        assert_eq!(script.release.as_ref().unwrap().effect, Some(Effect::DropsCheck));
         assert_eq!(pulled(&[script.release.unwrap()]), text.replace("false", "true"));
         assert!(script.notes[1].starts_with("`ftz` on its line 2 was not followed"), "{:?}", script.notes);
     }
