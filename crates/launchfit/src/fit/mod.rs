@@ -31,7 +31,7 @@ pub use report::{Alteration, Fitting, Shortfall, Way};
 
 use crate::load::Input;
 use crate::tools::{ToolError, Toolkit};
-use crate::{Dim3, Gpu, Launch, Resource, SelectError, Verdict, explain, read};
+use crate::{Dim3, Failure, Gpu, Launch, Resource, SelectError, Verdict, explain, read};
 use bench::Bench;
 use edit::Variant;
 use subject::{Built, Subject};
@@ -140,7 +140,10 @@ fn fit_all(
     let start = Instant::now();
     progress("as it is");
     let built = subjects.par_iter().map(|subject| subject.build(&Variant::default(), &request.toolkit).map(Arc::new));
-    let built: Vec<Arc<Built>> = built.collect::<Result<_, _>>()?;
+    let built: Vec<Arc<Built>> = match built.collect() {
+        Ok(built) => built,
+        Err(error) => return too_large(&error, request.block).ok_or(error),
+    };
     let end = (start + request.budget).max(Instant::now() + request.budget / 2);
 
     let symbols = chosen(&built, request.kernel.as_deref())?;
@@ -163,6 +166,17 @@ fn fit_all(
         }
     }
     Ok(fittings)
+}
+
+/// The kernels that the compiler refuses for their size, as for shared memory, if that is what `error` says.
+fn too_large(error: &Error, block: Dim3) -> Option<Vec<Fitting>> {
+    let Error::Tool(ToolError::Failed { message, .. }) = error else { return None };
+    let reading = read::log(&message.replace("; ", "\n")).ok()?;
+    let fitting = |failure: &Failure| {
+        let kernel = reading.kernels.iter().find(|kernel| !kernel.symbol.is_empty() && kernel.symbol == failure.symbol);
+        Some(Fitting::of(failure.verdict(kernel?, &Gpu::described(None), &Launch::new(block))))
+    };
+    reading.failures.iter().map(fitting).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())
 }
 
 fn chosen(built: &[Arc<Built>], name: Option<&str>) -> Result<HashSet<String>, Error> {

@@ -48,6 +48,8 @@ pub struct Way {
     pub spill_loop_depth: Option<u32>,
     /// The files that it edits.
     pub rewrites: Vec<Rewrite>,
+    /// Whether it reaches the block with no spills, and no more stack than the optimised kernel has.
+    pub(crate) is_clean: bool,
     pub(super) settings: BTreeSet<Setting>,
     pub(super) built: Arc<Built>,
 }
@@ -87,8 +89,9 @@ impl Way {
         };
         let mut changes: Vec<_> = trial.levers.iter().map(alteration).collect();
         changes.sort_by(|a, b| (a.kind, &a.place).cmp(&(b.kind, &b.place)));
+        let is_clean = trial.is_clean();
         let Trial { verdict, built, .. } = trial;
-        Self { changes, verdict, spill_loop_depth: None, rewrites, settings, built }
+        Self { changes, verdict, spill_loop_depth: None, rewrites, is_clean, settings, built }
     }
 
     /// The largest block within the one that was asked for that the kernel takes as it is.
@@ -101,6 +104,7 @@ impl Way {
             verdict: explain(&kernel, &asked.gpu, &launch),
             spill_loop_depth: None,
             rewrites: Vec::new(),
+            is_clean: false,
             settings: BTreeSet::new(),
             built: built.clone(),
         })
@@ -138,6 +142,12 @@ impl Way {
 }
 
 impl Fitting {
+    /// With no options.
+    pub(super) fn of(verdict: Verdict) -> Self {
+        let (options, notes, ladder) = Default::default();
+        Self { verdict, options, shortfall: None, builds: 0, ran_out_of_time: false, notes, ladder }
+    }
+
     /// Searches for at most `time`, if there is anything to search for.
     pub(super) fn new(
         bench: &Bench<'_>,
@@ -147,8 +157,7 @@ impl Fitting {
     ) -> Result<Self, Error> {
         let options = Vec::from_iter(Way::smaller_block(&verdict, &bench.original));
         let notes = bench.subject.notes();
-        let mut fitting =
-            Self { verdict, options, shortfall: None, builds: 0, ran_out_of_time: false, notes, ladder: Vec::new() };
+        let mut fitting = Self { options, notes, ..Self::of(verdict) };
         let before = bench.count();
         let parameters = time.map(|time| fitting.search(bench, Instant::now() + time)).unwrap_or_default();
         fitting.builds = bench.count() - before;
@@ -186,6 +195,9 @@ impl Fitting {
 
         let is_solved = found.options.iter().any(Trial::is_clean);
         self.options = ranked(found.options, self.options.pop(), bench);
+        if self.options.iter().filter_map(Way::patch).any(|patch| str::from_utf8(&patch).is_err()) {
+            self.notes.push("JSON leaves out a patch that is not UTF-8: `--patches` and `--apply` take it".to_owned());
+        }
         if !is_solved {
             let nearest = found.nearest.filter(|trial| trial.verdict.kernel.registers < asked.kernel.registers);
             self.shortfall =

@@ -76,3 +76,16 @@ pub fn what_cannot_fit_says_what_holds_it(project: &Project) -> Result<(), Faile
     }
     Ok(())
 }
+
+pub fn a_change_of_behaviour_is_no_plain_ok(project: &Project) -> Result<(), Failed> {
+    let loads: String = (0..48).map(|n| format!("double v{n} = y[{n} * threadIdx.x]; ")).collect();
+    let value = (0..48).fold("y[9]".to_owned(), |inner, n| format!("(v{n} + {inner})"));
+    let body = format!("{loads}\n__syncthreads();\nprintf(\"%f\", {value});\n}}\n");
+    let head = b"#include <stdio.h>\n__global__ void k(double* y) { // caf\xe9\n";
+    std::fs::write(project.path("k.cu"), [head, body.as_bytes()].concat())?;
+    let (report, _) = project.run("launchfit fit k.cu --block 1024 --gpu h100 --time-budget 900", 0)?;
+    for words in ["unless its behaviour changes", "remove the `printf`", "a patch that is not UTF-8"] {
+        assert!(report.contains(words) && !report.contains("ok:"), "{words}: {report}");
+    }
+    Ok(())
+}

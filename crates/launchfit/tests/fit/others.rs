@@ -25,6 +25,23 @@ pub fn compiled_code_gets_less_and_no_patch(project: &Project) -> Result<(), Fai
     Ok(())
 }
 
+pub fn what_needs_no_search_is_explained(project: &Project) -> Result<(), Failed> {
+    let header = ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry k(.param .u64 p) {\n";
+    let tile = ".shared .u32 t[20000]; .reg .u32 r; ld.volatile.shared.u32 r, [t]; st.volatile.shared.u32 [t+4], r;";
+    project.write("tile.ptx", &format!("{header}{tile} ret; }}\n"))?;
+    let (report, _) = project.run("launchfit fit tile.ptx --block 64 --gpu h100", 1)?;
+    assert!(report.contains("80,000 of 49,152 bytes"), "{report}");
+
+    let loads: String = (0..300).map(|n| format!("ld.volatile.global.u32 r{n}, [a];\n")).collect();
+    let stores: String = (0..300).map(|n| format!("st.volatile.global.u32 [a], r{n};\n")).collect();
+    let body = format!(".reg .u32 r<300>; .reg .u64 a; ld.param.u64 a, [p];\n{loads}{stores}");
+    project.write("full.ptx", &format!("{header}{body} ret; }}\n"))?;
+    let (report, _) = project.run("launchfit fit full.ptx --block 64 --gpu h100", 0)?;
+    assert!(report.contains("it spills") && !report.contains("limit"), "{report}");
+    assert!(report.lines().all(|line| line.len() <= 100), "{report}");
+    Ok(())
+}
+
 pub fn a_rust_crate_keeps_its_checks_by_default(project: &Project) -> Result<(), Failed> {
     let device = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("device");
     let manifest =

@@ -27,26 +27,33 @@ pub fn fittings(fittings: &[Fitting], all_patches: bool) -> Document {
             false => drop(document.append(super::verdict(&fitting.verdict, None))),
         }
     }
-    let mut fitting = fittings.iter().map(|it| &it.verdict).filter(|verdict| verdict.outcome() == Outcome::Fits);
-    match (fitting.next(), fitting.count() as u64) {
-        (Some(only), 0) => {
-            let spills =
-                only.kernel.all_spill_store_bytes().filter(|&bytes| bytes > 0).map(|bytes| count(bytes, "byte"));
-            let spills = spills.map(|bytes| format!(", and spills {bytes}. For other options, take its limit away"));
-            document
-                .message(Tone::Ok, format!("{}: it launches as it is{}", standing(only), spills.unwrap_or_default()))
+    let fit: Vec<_> = fittings.iter().map(|it| &it.verdict).filter(|it| it.outcome() == Outcome::Fits).collect();
+    match fit[..] {
+        [] => {}
+        [only] => as_it_is(&mut document, only),
+        [first, ..] => {
+            let kernels = count(fit.len() as u64, if fit.len() < fittings.len() { "other kernel" } else { "kernel" });
+            let text = format!("{kernels} launch {} per block on {} as they are", threads(first), first.gpu);
+            document.message(Tone::Ok, text);
         }
-        (Some(first), more) => {
-            let launch = format!("{} per block on {} as they are", threads(first), first.gpu);
-            document.message(Tone::Ok, format!("{} launch {launch}", count(more + 1, "kernel")))
-        }
-        _ => &mut document,
-    };
+    }
     let mut seen = HashSet::new();
     for note in fittings.iter().flat_map(|fitting| &fitting.notes).filter(|&note| seen.insert(note)) {
         document.message(Tone::Note, note);
     }
     document
+}
+
+fn as_it_is(document: &mut Document, verdict: &Verdict) {
+    let (kernel, registers) = (&verdict.kernel, or_unknown(verdict.kernel.registers));
+    let launch = format!("{} on {} as it is, with {registers} registers", threads(verdict), verdict.gpu);
+    document.message(Tone::Ok, format!("`{}` launches {launch}", short(&kernel.name)));
+    if let Some(bytes) = kernel.all_spill_store_bytes().filter(|&bytes| bytes > 0) {
+        // A kernel with all the registers that a thread can have spills with no limit.
+        let is_limited = kernel.registers < Some(verdict.gpu.limits().registers_per_thread);
+        let advice = if is_limited { "take its limit away" } else { "ask for a larger block" };
+        document.message(Tone::Note, format!("it spills {}: for options, {advice}", count(bytes, "byte")));
+    }
 }
 
 fn threads(verdict: &Verdict) -> String {
@@ -87,6 +94,10 @@ fn searched(document: &mut Document, fitting: &Fitting, all_patches: bool) {
         (Outcome::Fits, _) if fitting.shortfall.is_some() => {
             document.message(Tone::Warning, format!("{block} can launch, but only with spills or a larger stack"))
         }
+        (Outcome::Fits, _) if !fitting.options.iter().any(|way| way.is_clean && way.effects().is_empty()) => {
+            let text = format!("{block} can launch, but with spills or a larger stack unless its behaviour changes");
+            document.message(Tone::Warning, text)
+        }
         (Outcome::Fits, _) => document.message(Tone::Ok, format!("{block} can launch with no spills")),
         (Outcome::Refused, _) => document.message(Tone::Error, format!("no option launches {block}")),
         (_, reason) => {
@@ -125,7 +136,7 @@ fn table(options: &[Way]) -> Table {
         };
         table.row([
             number(place),
-            kinds.join(" + "),
+            title(&kinds),
             verdict.launch.block.map(|block| block.to_string()).unwrap_or_default(),
             or_unknown(kernel.registers),
             or_unknown(kernel.all_spill_store_bytes()),
@@ -135,6 +146,14 @@ fn table(options: &[Way]) -> Table {
         ]);
     }
     table
+}
+
+/// Short enough to keep the table within 100 columns.
+fn title(kinds: &[&str]) -> String {
+    match kinds {
+        [first, rest @ ..] if rest.len() > 1 => format!("{first} + {} more", rest.len()),
+        _ => kinds.join(" + "),
+    }
 }
 
 fn consequence(effect: Effect) -> &'static str {
@@ -184,5 +203,13 @@ fn near_miss(document: &mut Document, shortfall: &Shortfall) {
     if !shortfall.holders.is_empty() {
         let holders = holders.collect::<Vec<_>>().join(", ");
         document.message(Tone::Note, format!("what holds the registers at the kernel's peak: {holders}"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_title_names_two_kinds_at_most() {
+        assert_eq!([super::title(&["a", "b"]), super::title(&["a", "b", "c"])], ["a + b", "a + 2 more"]);
     }
 }
