@@ -1,7 +1,7 @@
 //! The kernels of a step's module, whichever kind it is.
 
-use anyhow::{Result, ensure};
-use launchfit::{Arch, Kernel};
+use anyhow::{Result, bail, ensure};
+use launchfit::{Arch, Kernel, Loads};
 
 use crate::assemble;
 use crate::ladder::{Code, Step};
@@ -25,13 +25,9 @@ pub fn kernels(step: &Step, log: &str) -> Result<Vec<Kernel>> {
 
 /// Refuses a module that a GPU of `gpu` cannot load.
 pub fn check_loadable(step: &Step, gpu: Arch) -> Result<()> {
-    if let Some(own) = kernels(step, "")?.first().and_then(|kernel| kernel.arch) {
-        let is_portable = matches!(step.code, Code::Ptx(_)) && !own.is_specific();
-        ensure!(
-            own.runs_on(gpu) || is_portable && own <= gpu,
-            "{} is built for {own}, which {gpu} cannot load",
-            step.source
-        );
+    let refused = kernels(step, "")?.into_iter().find(|kernel| launchfit::loads(kernel, gpu) == Loads::Nothing);
+    if let Some(own) = refused.and_then(|kernel| kernel.arch) {
+        bail!("{} is built for {own}, which {gpu} cannot load", step.source);
     }
     Ok(())
 }
