@@ -1,30 +1,29 @@
 //! Wheels, conda packages, and other zip and tar archives.
 
-use std::fs::{self, File};
-use std::io::{self, BufReader, Read, Seek, Write};
-use std::path::{Component, Path, PathBuf};
-
-use tempfile::TempDir;
+use std::collections::BTreeMap;
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Component, Path};
 
 use super::FileError;
+use super::unpacked::Unpacked;
 use crate::read::{Error, binary, limits};
 
 /// A tar archive's first header, which has `ustar` at `TAR_MARK`.
 const HEAD_BYTES: u64 = 512;
 const TAR_MARK: usize = 257;
 
-/// Unpacks the archive at `path` into a temporary folder: its compiled code, and the members whose names are
-/// `wanted`. The result is `None` if the file is no archive.
-pub(super) fn unpack(path: &Path, wanted: fn(&Path) -> bool) -> Result<Option<TempDir>, FileError> {
-    let mut file = File::open(path)?;
-    let (opening, size) = (head(&mut file)?, file.metadata()?.len());
+/// Unpacks an archive's compiled code, and the members whose names are `wanted`. The result is `None` if the file is no
+/// archive.
+pub(super) fn unpack(mut file: impl Read + Seek, wanted: fn(&Path) -> bool) -> Result<Option<Unpacked>, FileError> {
+    let opening = head(&mut file)?;
     if !binary::is_packed(&opening) && !is_tar(&opening) {
         return Ok(None);
     }
+    let limit = limits::FILE_BYTES.min(limits::IMAGE_BYTES + limits::EXPANSION * file.seek(SeekFrom::End(0))?);
     file.rewind()?;
-    let (file, folder) = (BufReader::new(file), TempDir::with_prefix("launchfit-")?);
-    let limit = limits::FILE_BYTES.min(limits::IMAGE_BYTES + limits::EXPANSION * size);
-    let mut sink = Sink { folder: folder.path(), wanted, limit, bytes: 0, members: 0 };
+    let file = BufReader::new(file);
+    let kept = Unpacked { file: crate::tools::temporary_file().map_err(FileError::Archive)?, members: BTreeMap::new() };
+    let mut sink = Sink { kept, wanted, limit, bytes: 0, members: 0 };
     let unpacked = match opening[..2] {
         _ if is_tar(&opening) => sink.tar(file),
         [b'P', b'K'] => sink.zip(file),
@@ -35,7 +34,7 @@ pub(super) fn unpack(path: &Path, wanted: fn(&Path) -> bool) -> Result<Option<Te
     };
     match unpacked {
         Err(Error::Io(error)) => Err(FileError::Archive(error)),
-        unpacked => Ok(unpacked.map(|()| Some(folder))?),
+        unpacked => Ok(unpacked.map(|()| Some(sink.kept))?),
     }
 }
 
@@ -48,16 +47,16 @@ fn is_tar(head: &[u8]) -> bool {
     head.get(TAR_MARK..).is_some_and(|rest| rest.starts_with(b"ustar\0") || rest.starts_with(b"ustar  \0"))
 }
 
-/// Takes members, within the limits. It makes only plain files and folders, so no link can lead outside.
-struct Sink<'a> {
-    folder: &'a Path,
+/// Takes members that are plain files, within the limits.
+struct Sink {
+    kept: Unpacked,
     wanted: fn(&Path) -> bool,
     limit: u64,
     bytes: u64,
     members: usize,
 }
 
-impl Sink<'_> {
+impl Sink {
     fn zip(&mut self, file: impl Read + Seek) -> Result<(), Error> {
         let mut archive = zip::ZipArchive::new(file).map_err(io::Error::from)?;
         for index in 0..archive.len() {
@@ -97,17 +96,17 @@ impl Sink<'_> {
         limits::check("members of an archive", self.members, limits::MEMBERS)
     }
 
-    fn take(&self, name: &Path, size: u64, mut member: impl Read) -> Result<(), Error> {
+    fn take(&mut self, name: &Path, size: u64, mut member: impl Read) -> Result<(), Error> {
         let opening = head(&mut member)?;
         if !(self.wanted)(name) && !binary::is_compiled(&opening) {
             return Ok(());
         }
-        let inside: PathBuf = name.components().filter(|part| matches!(part, Component::Normal(_))).collect();
-        let path = self.folder.join(inside);
-        fs::create_dir_all(path.parent().unwrap_or(self.folder))?;
+        let start = self.kept.file.stream_position()?;
+        let inside = name.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+        self.kept.members.insert(inside, start..start + size);
         // Asking for a byte more reaches the member's end, where its checksum is tested.
         let mut contents = opening.as_slice().chain(member).take(size + 1);
-        let mut file = io::BufWriter::with_capacity(1 << 20, File::create(path)?);
+        let mut file = io::BufWriter::with_capacity(1 << 20, &self.kept.file);
         let written = io::copy(&mut contents, &mut file)?;
         file.flush()?;
         match written == size {

@@ -38,7 +38,7 @@ impl Build {
 
     #[doc(hidden)]
     pub fn load_message_with(paths: &[PathBuf], request: Request<'_>) -> Result<Self, Error> {
-        load(paths, request, |path, request| parse(&Input::open(path)?, path, request))
+        load(paths, request, |source, request| parse(&source.open()?, source, request))
     }
 
     fn add(&mut self, module: &str, mut part: Self) {
@@ -72,7 +72,7 @@ pub(crate) fn report<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
         .map_err(at(path))
 }
 
-type Reader = fn(&Path, Request<'_>) -> Result<Build, FileError>;
+type Reader = fn(&Source, Request<'_>) -> Result<Build, FileError>;
 
 /// `read_alone` reads a file that is the whole input.
 fn load(paths: &[PathBuf], request: Request<'_>, read_alone: Reader) -> Result<Build, Error> {
@@ -82,7 +82,7 @@ fn load(paths: &[PathBuf], request: Request<'_>, read_alone: Reader) -> Result<B
     for path in &paths {
         let sources = Sources::find(path, root.as_deref())?;
         if root.is_none() && !sources.is_collection {
-            let mut build = read_alone(path, request).map_err(at(path))?;
+            let mut build = read_alone(&sources.files[0], request).map_err(at(path))?;
             // A library's name says who chooses its launches.
             let name = path.file_name().filter(|_| request.survey.is_some()).map(|name| name.to_string_lossy());
             build
@@ -126,8 +126,8 @@ fn read_part<'a>(
     let is_host_code = is_found && !sources::is_gpu_code(&source.path);
     let result = match is_host_code {
         // A library's name may be a linker's script, which is no log.
-        true if Input::open(&source.path).is_ok_and(|input| !read::binary::is_compiled(&input)) => return Ok(None),
-        _ => read_file(&source.path, request),
+        true if source.open().is_ok_and(|input| !read::binary::is_compiled(&input)) => return Ok(None),
+        _ => read_file(source, request),
     };
     match result {
         Ok(build) => Ok(Some((source, build))),
@@ -141,9 +141,9 @@ fn read_part<'a>(
     }
 }
 
-fn read_file(path: &Path, request: Request<'_>) -> Result<Build, FileError> {
-    let input = Input::open(path)?;
-    let build = parse(&input, path, request)?;
+fn read_file(source: &Source, request: Request<'_>) -> Result<Build, FileError> {
+    let input = source.open()?;
+    let build = parse(&input, source, request)?;
     if build.entries.is_empty() && !is_json(&input) {
         Err(read::no_kernel(&build.launch, &build.failures).into())
     } else {
@@ -151,7 +151,7 @@ fn read_file(path: &Path, request: Request<'_>) -> Result<Build, FileError> {
     }
 }
 
-fn parse(input: &[u8], path: &Path, request: Request<'_>) -> Result<Build, FileError> {
+fn parse(input: &[u8], source: &Source, request: Request<'_>) -> Result<Build, FileError> {
     if is_json(input) {
         return baseline::parse(input);
     }
@@ -163,7 +163,7 @@ fn parse(input: &[u8], path: &Path, request: Request<'_>) -> Result<Build, FileE
         }
         Content::Log(text) => log::read(&text, request.target)?,
     });
-    triton::add_launches(path, &mut build);
+    triton::add_launches(source, &mut build);
     Ok(build)
 }
 

@@ -2,10 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::path::Path;
 
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapOptions};
 
 use crate::read::{Error, limits};
 
@@ -44,11 +44,24 @@ impl Input {
         }
     }
 
+    /// Some bytes of a file that no other process can reach.
+    pub(super) fn part(file: &File, place: Range<u64>) -> Result<Self, Error> {
+        let size = usize::try_from(place.end - place.start).unwrap_or(usize::MAX);
+        // SAFETY: the map is read-only, and the file has no name by which to rewrite it.
+        Ok(Self(Storage::Mapped(unsafe { MmapOptions::new().offset(place.start).len(size).map(file)? })))
+    }
+
     fn copy(source: impl Read) -> Result<Self, Error> {
         let mut bytes = Vec::new();
         source.take(limits::STREAM_BYTES + 1).read_to_end(&mut bytes)?;
         limits::check("bytes from a pipe", bytes.len(), limits::STREAM_BYTES)?;
         Ok(Self(Storage::Copied(bytes)))
+    }
+}
+
+impl AsRef<[u8]> for Input {
+    fn as_ref(&self) -> &[u8] {
+        self
     }
 }
 

@@ -13,6 +13,7 @@ pub(crate) mod pair;
 mod request;
 mod sources;
 mod triton;
+mod unpacked;
 
 use std::path::Path;
 

@@ -1,29 +1,56 @@
 //! The files that a path stands for: itself, or those in a folder, an archive or a Python package.
 
 use std::collections::HashSet;
-use std::io;
+use std::fs::File;
+use std::io::{self, Cursor};
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
-use tempfile::TempDir;
 use walkdir::WalkDir;
 
 #[cfg(feature = "archives")]
 use super::archive::unpack;
 use super::error::at;
-use super::{Error, FileError};
+use super::unpacked::Unpacked;
+use super::{Error, FileError, Input};
 use crate::read::{self, limits};
 
 /// What stands before the name of an installed package.
 const PYTHON: &str = "python:";
 
 /// One file to read.
+#[derive(Clone)]
 pub(super) struct Source {
+    /// Where it is, in its archive if it has one.
     pub path: PathBuf,
+    archive: Option<Arc<Unpacked>>,
     /// What a message calls it.
     pub label: PathBuf,
     /// Its path within the build.
     pub module: String,
+}
+
+impl Source {
+    pub fn open(&self) -> Result<Input, read::Error> {
+        self.archive.as_ref().map_or_else(|| Input::open(&self.path), |archive| archive.open(&self.path))
+    }
+
+    /// The file of the same name with another extension, if there is one.
+    pub fn beside(&self, extension: &str) -> Option<Self> {
+        let path = self.path.with_extension(extension);
+        let exists = self.archive.as_ref().map_or_else(|| path.is_file(), |all| all.members.contains_key(&path));
+        exists.then(|| Self { path, ..self.clone() })
+    }
+
+    fn unpack(&self) -> Result<Option<Unpacked>, FileError> {
+        match self.archive {
+            Some(_) => unpack(Cursor::new(self.open()?), is_wanted_member),
+            None if self.path.is_file() => unpack(File::open(&self.path)?, is_wanted_member),
+            // A pipe can be read only once.
+            None => Ok(None),
+        }
+    }
 }
 
 /// What one path stands for.
@@ -32,7 +59,6 @@ pub(super) struct Sources {
     pub files: Vec<Source>,
     /// Whether it is a folder or an archive, in which a file may have no GPU code.
     pub is_collection: bool,
-    unpacked: Vec<TempDir>,
 }
 
 impl Sources {
@@ -40,9 +66,9 @@ impl Sources {
     pub fn find(path: &Path, root: Option<&Path>) -> Result<Self, Error> {
         let module = root.map(|root| below(&absolute(path), root)).unwrap_or_default();
         let mut sources = Self::default();
-        let source = Source { path: path.to_owned(), label: path.to_owned(), module };
+        let source = Source { path: path.to_owned(), archive: None, label: path.to_owned(), module };
         if path.is_dir() {
-            sources.folder(&source, 0)?;
+            sources.folder(&source)?;
         } else {
             sources.file(source, 0)?;
         }
@@ -50,9 +76,7 @@ impl Sources {
     }
 
     fn file(&mut self, source: Source, depth: u64) -> Result<(), Error> {
-        // A pipe can be read only once.
-        let unpacked = source.path.is_file().then(|| unpack(&source.path, is_wanted_member));
-        let Some(folder) = unpacked.transpose().map_err(at(&source.label))?.flatten() else {
+        let Some(archive) = source.unpack().map_err(at(&source.label))? else {
             self.files.push(source);
             return Ok(());
         };
@@ -62,34 +86,39 @@ impl Sources {
             (outer, name) if depth > 0 && name.ends_with(".tar.zst") => outer.to_owned(),
             _ => source.module,
         };
-        self.folder(&Source { path: folder.path().to_owned(), label: source.label, module }, depth + 1)?;
-        self.unpacked.push(folder);
-        Ok(())
+        let members = archive.members.keys().filter(|path| !has_extension(path, &["json"])).cloned().collect();
+        let top = Source { path: PathBuf::new(), archive: Some(Arc::new(archive)), label: source.label, module };
+        self.collection(&top, members, depth + 1)
     }
 
     /// Links to directories are not followed, so this cannot loop.
-    fn folder(&mut self, folder: &Source, depth: u64) -> Result<(), Error> {
-        self.is_collection = true;
+    fn folder(&mut self, folder: &Source) -> Result<(), Error> {
         let files = WalkDir::new(&folder.path).sort_by_file_name().into_iter().map(|entry| Ok(entry?.into_path()));
         let mut files = files.collect::<io::Result<Vec<_>>>().map_err(at(&folder.label))?;
-        // An archive's members were chosen as it was unpacked.
-        files.retain(|path| if depth == 0 { is_wanted(path) } else { !has_extension(path, &["json"]) });
-        // macOS keeps a file's attributes in another of the same extension.
-        files.retain(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._")));
         // A link to GPU code that leads nowhere stays, to be an error.
-        files.retain(|path| path.is_file() || !path.exists() && !is_library(path));
+        files.retain(|path| is_wanted(path) && (path.is_file() || !path.exists() && !is_library(path)));
         // A library's other names are links to it.
         let is_alias = |path: &PathBuf| path.is_symlink() && is_library(path);
         let mut seen: HashSet<_> =
             files.iter().filter(|path| !is_alias(path)).filter_map(|path| path.canonicalize().ok()).collect();
         files.retain(|path| !is_alias(path) || path.canonicalize().is_ok_and(|real| seen.insert(real)));
-        // Triton keeps each kernel as a cubin and as PTX, beside its metadata.
-        let is_beside = |path: &Path, extension| path.with_extension(extension).is_file();
-        files.retain(|path| !(has_extension(path, &["ptx"]) && is_beside(path, "cubin") && is_beside(path, "json")));
+        self.collection(folder, files, 0)
+    }
+
+    fn collection(&mut self, top: &Source, files: Vec<PathBuf>, depth: u64) -> Result<(), Error> {
+        self.is_collection = true;
         for path in files {
-            let inner = below(&path, &folder.path);
-            let module = if folder.module.is_empty() { inner.clone() } else { format!("{}/{inner}", folder.module) };
-            self.file(Source { label: folder.label.join(inner), module, path }, depth)?;
+            let inner = below(&path, &top.path);
+            let module = if top.module.is_empty() { inner.clone() } else { format!("{}/{inner}", top.module) };
+            let source = Source { label: top.label.join(inner), archive: top.archive.clone(), module, path };
+            // macOS keeps a file's attributes in another of the same extension.
+            let is_attributes = source.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"));
+            // Triton keeps each kernel as a cubin and as PTX, beside its metadata.
+            let is_copy =
+                has_extension(&source.path, &["ptx"]) && source.beside("cubin").and(source.beside("json")).is_some();
+            if !is_attributes && !is_copy {
+                self.file(source, depth)?;
+            }
         }
         Ok(())
     }
@@ -117,7 +146,7 @@ fn is_wanted(path: &Path) -> bool {
 
 /// An archive is then a file like any other, which the readers refuse.
 #[cfg(not(feature = "archives"))]
-fn unpack(_path: &Path, _wanted: fn(&Path) -> bool) -> Result<Option<TempDir>, FileError> {
+fn unpack(_file: impl io::Read, _wanted: fn(&Path) -> bool) -> Result<Option<Unpacked>, FileError> {
     Ok(None)
 }
 

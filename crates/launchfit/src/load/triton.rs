@@ -1,10 +1,9 @@
 //! The launch that Triton records in `NAME.json`, beside `NAME.cubin` and `NAME.ptx`.
 
-use std::path::Path;
-
 use serde::Deserialize;
 
-use super::{Build, Entry, Input};
+use super::sources::Source;
+use super::{Build, Entry};
 use crate::model::failure::Stated;
 use crate::model::gpu::WARP;
 use crate::read::text;
@@ -21,14 +20,12 @@ struct Metadata {
     tmem_size: Option<u64>,
 }
 
-/// Gives the kernels of the file at `path` their launches, if Triton's metadata is beside it.
-pub(super) fn add_launches(path: &Path, build: &mut Build) {
-    let beside = path.with_extension("json");
-    if !beside.is_file() || !path.extension().is_some_and(|kind| kind == "cubin" || kind == "ptx") {
-        return;
-    }
+/// Gives the kernels of `source` their launches, if Triton's metadata is beside it.
+pub(super) fn add_launches(source: &Source, build: &mut Build) {
+    let is_code = source.path.extension().is_some_and(|kind| kind == "cubin" || kind == "ptx");
+    let Some(beside) = source.beside("json").filter(|_| is_code) else { return };
     let read = || -> Result<_, Box<dyn std::error::Error>> {
-        let input = Input::open(&beside)?;
+        let input = beside.open()?;
         let text = text::decode(&input)?;
         let is_tritons = ["\"shared\"", "\"num_warps\""].iter().any(|key| text.contains(key));
         Ok(is_tritons.then(|| serde_json::from_str::<Metadata>(&text)).transpose()?)
@@ -37,7 +34,7 @@ pub(super) fn add_launches(path: &Path, build: &mut Build) {
         Ok(Some(metadata)) => metadata,
         Ok(None) => return,
         Err(error) => {
-            let name = beside.file_name().unwrap_or_default().display();
+            let name = beside.path.file_name().unwrap_or_default().display();
             return build.unknown.push(format!("Triton's launch cannot be read from {name}: {error}"));
         }
     };

@@ -25,6 +25,8 @@ use launchfit_watch::installed;
 pub use error::ToolError;
 #[doc(hidden)]
 pub use nvcc::{Compilation, Stage};
+#[cfg(feature = "archives")]
+pub(crate) use process::temporary_file;
 pub(crate) use process::{Arg, Output};
 pub use ptxas::Assembly;
 pub(crate) use ptxas::{Cap, assemble_nearest};

@@ -52,12 +52,7 @@ pub(super) fn run(
     let failed = |message| ToolError::Failed { tool, message };
     let broken = |error: io::Error| failed(format!("{}: {error}", program.display()));
 
-    let mut files = Files::new(input).map_err(|error| {
-        failed(format!(
-            "it needs a temporary file, and {} takes none (set TMPDIR): {error}",
-            std::env::temp_dir().display()
-        ))
-    })?;
+    let mut files = Files::new(input).map_err(|error| failed(error.to_string()))?;
     let mut child = files.spawn(command, args).map_err(broken)?;
     let ended = wait(&mut child, &files, limit);
     if !matches!(ended, Ok(Some(_))) {
@@ -161,6 +156,16 @@ impl Files {
     }
 }
 
+/// A file without a name, which goes when it is closed.
+pub(crate) fn temporary_file() -> io::Result<File> {
+    tempfile::tempfile().map_err(no_temporary_file)
+}
+
+fn no_temporary_file(error: io::Error) -> io::Error {
+    let folder = std::env::temp_dir();
+    io::Error::other(format!("it needs a temporary file, and {} takes none (set TMPDIR): {error}", folder.display()))
+}
+
 /// A temporary file, and the path at which the tool finds it.
 struct Scratch {
     file: File,
@@ -172,12 +177,12 @@ impl Scratch {
     fn new(descriptor: u8) -> io::Result<Self> {
         if cfg!(target_os = "linux") && Path::new("/proc/self/fd").is_dir() {
             return Ok(Self {
-                file: tempfile::tempfile()?,
+                file: temporary_file()?,
                 path: format!("/proc/self/fd/{descriptor}").into(),
                 _remove_on_drop: None,
             });
         }
-        let (file, path) = tempfile::NamedTempFile::new()?.into_parts();
+        let (file, path) = tempfile::NamedTempFile::new().map_err(no_temporary_file)?.into_parts();
         Ok(Self { file, path: path.as_os_str().to_owned(), _remove_on_drop: Some(path) })
     }
 

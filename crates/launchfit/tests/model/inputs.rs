@@ -2,13 +2,19 @@
 
 use std::io::{Cursor, Write};
 
+use zip::CompressionMethod::{self, Bzip2, Deflated, Zstd};
+
 use crate::audit::FATBIN;
 use crate::project::{Project, column, log};
 
 fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
+    zip_with(Deflated, members)
+}
+
+fn zip_with(method: CompressionMethod, members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in members {
-        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.start_file(*name, zip::write::SimpleFileOptions::default().compression_method(method)).unwrap();
         archive.write_all(bytes).unwrap();
     }
     archive.finish().unwrap().into_inner()
@@ -43,6 +49,8 @@ fn every_kind_of_archive_reads_as_its_folder() {
     let zstd = zstd::encode_all(&plain[..], 1).unwrap();
     for archive in [
         zip(&[(NAME, FATBIN), ("k/__init__.py", b""), ("__MACOSX/._k.cubin", b"\0\x05\x16\x07")]),
+        zip_with(Bzip2, &[(NAME, FATBIN)]),
+        zip_with(Zstd, &[(NAME, FATBIN)]),
         zip(&[("metadata.json", b"{}"), ("pkg-k-1.0-0.tar.zst", &zstd)]),
         packed(flate2::write::GzEncoder::new(Vec::new(), Default::default()), &plain, |encoder| encoder.finish()),
         packed(bzip2::write::BzEncoder::new(Vec::new(), Default::default()), &plain, |encoder| encoder.finish()),
@@ -66,6 +74,30 @@ fn an_archive_stays_in_its_folder_and_within_the_limits() {
     let nested = (0..4).fold(FATBIN.to_vec(), |inner, _| zip(&[("k.whl", &inner)]));
     project.write("deep.zip", nested).says("list deep.zip", 2, "archives inside each other");
     project.write("log.zst", zstd::encode_all(&b"text"[..], 1).unwrap()).says("list log.zst", 2, "no tar archive");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_signal_leaves_nothing_of_an_archive_behind() {
+    use std::os::unix::{fs::PermissionsExt, process::ExitStatusExt};
+    let project = project();
+    let (ptxas, temporary) = (project.0.path().join("ptxas"), tempfile::tempdir().unwrap());
+    project.write("k.whl", zip(&[("k.ptx", b".version 8.0\n.target sm_80\n.entry a() { ret; }")]));
+    project.write("ptxas", "#!/bin/sh\nkill -TERM $PPID");
+    std::fs::set_permissions(ptxas, PermissionsExt::from_mode(0o755)).unwrap();
+    let output = project.command("list k.whl").env("TMPDIR", temporary.path()).output().unwrap();
+    assert_eq!(output.status.signal(), Some(15), "{output:?}");
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
+    let output = project.command("list k.whl").env("TMPDIR", "missing").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("set TMPDIR"), "{output:?}");
+}
+
+#[test]
+fn tritons_metadata_is_found_in_an_archive() {
+    let (project, cubin) = (project(), include_bytes!("../read/data/dynamic.cubin"));
+    let metadata = br#"{"shared": 147456, "num_warps": 4}"#;
+    project.write("k.zip", zip(&[("empty.json", b""), ("k.cubin", cubin), ("k.json", metadata), ("k.ptx", b"copy")]));
+    project.says("audit k.zip --gpus rtx3090", 1, "147,456 of 101,376");
 }
 
 #[test]

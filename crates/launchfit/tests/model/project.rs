@@ -52,14 +52,13 @@ impl Project {
     }
 
     fn output(&self, line: &str) -> std::process::Output {
+        self.command(line).output().unwrap()
+    }
+
+    pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_launchfit"));
+        command.args(line.split(' ')).current_dir(&self.0).env("NO_COLOR", "1").env(Toolkit::OVERRIDE, self.0.path());
         command
-            .args(line.split(' '))
-            .current_dir(&self.0)
-            .env("NO_COLOR", "1")
-            .env(Toolkit::OVERRIDE, self.0.path())
-            .output()
-            .unwrap()
     }
 
     pub fn json(&self, line: &str) -> Value {
