@@ -51,9 +51,11 @@ pub fn diagnose(build: Option<&Build>, question: &Question) -> Result<Diagnosis,
         ..Diagnosis::default()
     };
     let is_bare = |kernel: &Kernel| kernel.symbol.is_empty() && kernel.registers.is_none();
-    let has_failed = facts.dynamic_shared_bytes.is_some() || facts.max_block.is_some() || facts.error.is_some();
-    let is_all_dropped = !facts.dropped.is_empty() && !has_failed && entries.iter().all(|entry| is_bare(&entry.kernel));
+    let is_all_dropped =
+        !facts.dropped.is_empty() && !facts.has_failed() && entries.iter().all(|entry| is_bare(&entry.kernel));
     if is_all_dropped && failures.is_empty() && !question.has_figures() {
+        let raised = "what the autotuner passed over is harmless, but an error follows that names no limit of a launch";
+        diagnosis.unknown.extend(facts.has_raised.then(|| raised.to_owned()));
         return Ok(diagnosis);
     }
 
@@ -98,6 +100,9 @@ pub fn diagnose(build: Option<&Build>, question: &Question) -> Result<Diagnosis,
         }
         diagnosis.verdicts.push(verdict);
     }
+    if diagnosis.outcome() == Outcome::Fits {
+        diagnosis.verdicts.iter_mut().for_each(|verdict| verdict.unknown = unexplained(facts, question, verdict));
+    }
     if let Some(error) = facts.error.filter(|_| entries.iter().any(|entry| !entry.launches.is_empty())) {
         diagnosis.unknown.push(format!("the input also reports {error}, and a profile has only launches that ran"));
     }
@@ -111,6 +116,32 @@ pub fn diagnose(build: Option<&Build>, question: &Question) -> Result<Diagnosis,
         ));
     }
     Ok(diagnosis)
+}
+
+/// Why figures that fit settle nothing: the input says that this very launch failed, and no flag has changed it.
+fn unexplained(facts: &LaunchFacts, question: &Question, verdict: &Verdict) -> Option<String> {
+    let Question { kernel, launch, dynamic_shared_bytes, .. } = question;
+    if facts.lacks_shared_memory {
+        // A need above the message's limit is explained, and may well fit another GPU.
+        let needed = facts
+            .dynamic_shared_bytes
+            .map(|bytes| bytes.saturating_add(verdict.kernel.static_shared_bytes.unwrap_or(0)));
+        let hint = match (needed, facts.shared_limit_bytes) {
+            _ if dynamic_shared_bytes.or(kernel.static_shared_bytes).is_some() => return None,
+            (None, _) => "give the amount with --dynamic-shared",
+            (Some(needed), Some(limit)) if needed > limit => return None,
+            (_, None) => {
+                "it is from another GPU, or static shared memory takes the rest: give that with --static-shared"
+            }
+            _ => "its static shared memory counts too: give it with --static-shared",
+        };
+        return Some(format!("the input reports too little shared memory, which its figures do not show; {hint}"));
+    }
+    let error =
+        facts.error.filter(|_| facts.block.is_some() && launch.block.is_none() && *kernel == Kernel::default())?;
+    let hint =
+        if verdict.gpu.is_described() { "name the GPU with --gpu" } else { "`launchfit run -- PROGRAM` shows why" };
+    Some(format!("the input reports {error} for this block, which its figures do not explain; {hint}"))
 }
 
 /// Gives the kernel what would make the driver limit it to `threads`, and says what that is.

@@ -35,6 +35,14 @@ pub enum Error {
         /// The driver's name for the error.
         error: &'static str,
     },
+    /// The input is an error about shared memory that carries no numbers.
+    #[error(
+        "this message reports too little shared memory, but not how much the kernel needs
+help: use smaller tiles, fewer stages or less scratch memory; `launchfit run -- PROGRAM` shows how much less
+help: if the kernel is inside a library, try its newest release, and send its maintainers the GPU's name and that output
+help: to judge a size, run `launchfit explain FILE --dynamic-shared B --gpu GPU`"
+    )]
+    BareSharedMessage,
     /// The input is a compiler's complaint that carries no resources.
     #[error("no kernel's resources found, only this from the compiler: {0}")]
     CompilerFailed(String),

@@ -57,12 +57,24 @@ pub struct LaunchFacts {
     pub library: Option<String>,
     /// What each choice that an autotuner passed over needed, and the limit.
     pub dropped: Vec<(u64, u64)>,
+    /// Whether the launch was refused for its shared memory.
+    pub(crate) lacks_shared_memory: bool,
+    /// Whether the program has raised an error of any kind since an autotuner last passed over one.
+    pub(crate) has_raised: bool,
+}
+
+impl LaunchFacts {
+    /// Whether the message reports a launch that failed.
+    pub(crate) fn has_failed(&self) -> bool {
+        self.lacks_shared_memory || self.max_block.is_some() || self.error.is_some()
+    }
 }
 
 /// The error for a text that reports these and no kernel.
 pub(crate) fn no_kernel(facts: &LaunchFacts, failures: &[Failure]) -> super::Error {
     match (failures.iter().find_map(|failure| failure.words.clone()), facts.error) {
         (Some(words), _) => super::Error::CompilerFailed(words),
+        (None, _) if facts.lacks_shared_memory => super::Error::BareSharedMessage,
         (None, Some(error)) => super::Error::BareMessage { error },
         (None, None) => super::Error::NoKernel,
     }

@@ -17,10 +17,11 @@ pub fn diagnosis(diagnosis: &Diagnosis, file: Option<&str>, gpu: Option<&str>, h
     for gap in &diagnosis.unknown {
         document.message(Tone::Unknown, gap);
     }
-    match verdicts.is_empty() {
-        true => document.message(Tone::Ok, "no launch has failed here: the autotuner went on with another choice"),
-        false => document.append(describe_all(verdicts, asker)),
-    };
+    if !verdicts.is_empty() {
+        document.append(describe_all(verdicts, asker));
+    } else if diagnosis.outcome() == Outcome::Fits {
+        document.message(Tone::Ok, "no launch has failed here: the autotuner went on with another choice");
+    }
     if let Some((needed, limit)) = facts.dropped.iter().max() {
         let choices = count(facts.dropped.len() as u64, "choice");
         let (needed, limit) = (number(*needed), number(*limit));

@@ -75,5 +75,111 @@ fn nsight_computes_other_forms() {
     answers(Some(&(headless(16) + &headless(88))), "--gpu a10 --block 1024", 1, "kernel 2 cannot launch", "");
     let failing = headless(16) + "too many resources requested for launch";
     answers(Some(&failing), "--gpu a10", 2, "only launches that ran", "");
+    let failing = headless(16) + "out of resource: shared memory, Required: 131072, Hardware limit: 101376";
+    answers(Some(&failing), "--gpu a10", 2, "too little shared memory", "");
     answers(Some(old), "--gpu a10", 1, "k(int, int) cannot launch 1024|90112", "shared memory 1");
+}
+
+#[test]
+fn a_reported_failure_is_never_answered_with_ok() {
+    let warp = "tried to configure blur kernel for 101000 bytes, but maximum available is 101376";
+    let sycl = "The kernel uses 48 registers per work-item for a total of 1024 work-items per work-group.";
+    let tvm = "Failed to set the allowed dynamic shared memory size to 101376";
+    let scratch = "ParallelFor< Cuda > insufficient shared memory";
+    let log = "arch = sm_86\nUsed 32 registers\nblock=(256,1,1): too many resources requested for launch";
+    for (input, flags, status, mentions) in [
+        (warp, "", 2, "unknown:|--static-shared"),
+        (warp, "--static-shared 512", 1, "101512 of 101376"),
+        (warp, "--dynamic-shared 90000", 0, "ok:"),
+        (sycl, "", 2, "unknown:|--gpu"),
+        (sycl, "--gpu tx2", 1, "32768"),
+        (sycl, "--block 512", 0, "ok:"),
+        (tvm, "--gpu rtx4090", 2, "unknown:|--static-shared"),
+        (scratch, "", 2, "too little shared memory|smaller tiles"),
+        (scratch, "--gpu a100 --regs 32 --block 64", 2, "unknown:|--dynamic-shared"),
+        (log, "--gpu a10", 2, "unknown:|LAUNCH_OUT_OF_RESOURCES"),
+        (log, "--gpu a10 --block 128", 0, "ok:"),
+        ("out of resource: shared memory, Required: 131072, Hardware limit: 101376", "--gpu a100", 0, "ok:"),
+    ] {
+        answers(Some(input), flags, status, mentions, if status == 0 { "" } else { "ok:" });
+    }
+}
+
+#[test]
+fn an_autotuner_excuses_only_what_it_passed_over() {
+    let excess = "out of resource: shared memory, Required: 131072, Hardware limit: 101376.";
+    let traceback = "Traceback (most recent call last):\n  File \"a.py\", line 1, in";
+    let logged = format!(
+        "Exception {excess} for benchmark choice Caller(x)\n{traceback} precompile_with_captured_stdout\nRuntimeError: {excess}"
+    );
+    for (input, status, mentions) in [
+        (logged.clone(), 0, "passed over 1 choice"),
+        (format!("{logged}\n{traceback} main\nInductorError: {excess}"), 1, "131072"),
+        (format!("{traceback} precompile_with_captured_stdout\nKeyError: 1\n{traceback} main\n{excess}"), 1, "131072"),
+        (format!("Autotuning failed with a false assertion\n{traceback} main\n{excess}"), 1, "131072"),
+        (format!("Autotuning failed with {excess}\n{traceback} main\nValueError: x"), 2, "an error follows"),
+    ] {
+        answers(Some(&input), "", status, mentions, if status == 0 { "" } else { "ok:" });
+    }
+}
+
+#[test]
+fn newer_and_older_releases_of_the_same_producers() {
+    let xla = "Failed to launch CUDA kernel: fusion_3; block dims: 384x1x1; grid dims: 8x8x1; shared memory size: 70000: \
+               CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES";
+    let short =
+        "but only 100864 bytes are available at block_dim=64 (device limit 101376 bytes, minus 512 bytes of static";
+    for (input, flags, status, mentions) in [
+        (xla, "", 2, "--regs"),
+        (xla, "--gpu h100 --regs 200", 1, "384 threads|out of registers"),
+        (
+            "Failed to launch CUDA kernel: dot_1 with block dimensions: 64x1x1 and grid dimensions: 2x1x90000 and shared \
+             memory size: 65536: CUDA_ERROR_INVALID_VALUE",
+            "",
+            1,
+            "90000|65535",
+        ),
+        (
+            "TMEM allocation exceeds memory limit. Requested 640 columns which exceeds limit of 512.",
+            "",
+            1,
+            "640|tensor",
+        ),
+        ("INTERNAL: Shared memory requested exceeds device resources.", "", 2, "too little shared memory"),
+        ("what(): Excessive allocation of local memory on the device", "", 2, "too little shared memory"),
+        (
+            &format!("the forward kernel requests 101000 bytes of dynamic shared memory, {short}"),
+            "",
+            1,
+            "101512|in Warp",
+        ),
+        (
+            &format!(
+                "Failed to configure dynamic shared memory for kernel 'blur' (forward) on cuda:0: requests 101000 bytes, {short}"
+            ),
+            "",
+            1,
+            "blur cannot|101512",
+        ),
+        (
+            "Failed to set the allowed dynamic shared memory size to 131072 for kernel gemm: device 0 allows at most 101376",
+            "",
+            1,
+            "gemm cannot|101376",
+        ),
+        ("Failed to set max dynamic shared memory size to 300000 for kernel gemm: 1", "", 1, "gemm cannot|300000"),
+        ("Requested dynamic shared memory 98304 exceeds device limit 65536 for gemm", "", 1, "98304 of 65536"),
+        (
+            "CUDALaunch Error: CUDA_ERROR_INVALID_VALUE\n grid=(4,1,1), block=(128,1,1) dyn_smem_bytes=131072",
+            "--gpu l4",
+            1,
+            "131072",
+        ),
+        ("CUDALaunch Error: grid dimension must be positive, but got grid=(0,1,1)", "", 1, "grid dimension"),
+        ("Requested too much scratch memory on level 0. Requested: 45000, Maximum: 40936", "", 1, "40936|level 1"),
+        ("Amount of dynamic shared memory exceeds kernel limit (40.000 KiB > 32.000 KiB).", "", 1, "57344 of 49152"),
+        ("uses too much parameter memory.\n--\n4.250 KiB exceeds the 4.000 KiB limit", "", 1, "4352|4096"),
+    ] {
+        answers(Some(input), flags, status, mentions, "");
+    }
 }

@@ -17,13 +17,19 @@ const INVALID_IMAGE: &str = "CUDA_ERROR_INVALID_IMAGE";
 pub(super) enum Says {
     /// A block needs `needed` bytes of shared memory, of `limit` if that is given, with the opt-in made.
     Shared,
-    /// The same, where a limit of 48 KiB means that the opt-in is yet to be made.
+    /// The same of dynamic shared memory, beside `other` bytes of static or an unknown amount.
+    DynamicShared,
+    /// As `Shared`, where a limit of up to 48 KiB means that the opt-in is yet to be made.
     SharedAsAllowed,
     /// The same, with the limit and the need on a line of their own.
     SharedBeside,
+    /// A block needs too much shared memory, and nothing says how much.
+    SharedUntold,
+    /// The launch, whatever became of it, has opted in to `needed` bytes of dynamic shared memory.
+    LaunchShared,
     /// A block has `needed` threads, and the kernel allows `limit`.
     Threads,
-    /// The kernel has `needed` registers, and a block `other` threads.
+    /// The kernel has `needed` registers, and a block of `other` threads was refused.
     Registers,
     /// A profiler's count of registers.
     Profiled,
@@ -48,6 +54,11 @@ pub(super) enum Says {
     DropsNext,
     DropsLast,
     NoChoice,
+    /// The failure that follows is one that it has passed over, told again.
+    Echo,
+    /// The program has raised an error, which may be about anything, or begins to say where.
+    Raised,
+    Traceback,
     /// A frame of a traceback is in the file `name`.
     Frame,
 }
@@ -81,6 +92,9 @@ pub(super) static FORMATS: &[(Option<Framework>, Says, &str)] = &[
     (None, Trial, "error during autotuning"),
     (None, DropsLast, "Ignoring this choice"),
     (None, DropsLast, "for benchmark choice"),
+    (None, Echo, "in precompile_with_captured_stdout"),
+    (None, Traceback, "Traceback (most recent call last)"),
+    (None, Raised, "RuntimeError:"),
     (None, NoChoice, "NoValidChoicesError"),
 
     (Some(PyTorch), Gpu, "with CUDA capability {arch} is not compatible"),
@@ -93,30 +107,47 @@ pub(super) static FORMATS: &[(Option<Framework>, Says, &str)] = &[
 
     (Some(Jax), Shared, "Shared memory size limit exceeded: requested {needed}, available: {limit}"),
     (Some(Jax), Shared, "exceeds available shared memory: smem_bytes={needed} > max_smem_bytes={limit}"),
+    (Some(Jax), SharedUntold, "Shared memory requested exceeds device resources"),
+    (Some(Jax), Refused(TensorMemory), "TMEM allocation exceeds memory limit. Requested {needed} columns which exceeds limit of {limit}"),
+    (Some(Jax), Block(0), "Failed to launch CUDA kernel:*block dims: {shape}"),
+    (Some(Jax), Block(0), "Failed to launch CUDA kernel:*block dimensions: {shape}"),
+    (Some(Jax), LaunchShared, "shared memory size: {needed}: CUDA_ERROR"),
     (Some(Jax), Refused(Blocks), "Kernel {kernel} launch needs more blocks ({needed}) than allowed by hardware ({limit})"),
     (Some(Jax), Refused(Blocks), "Kernel {kernel} launch needs more blocks ({needed}, {other}) than allowed by hardware ({limit}, {other_limit})"),
 
-    (Some(Tvm), Shared, "Failed to set the allowed dynamic shared memory size to {needed}"),
+    (Some(Tvm), DynamicShared, "Failed to set*dynamic shared memory size to {needed} for kernel {kernel}: device*allows at most {limit}"),
+    (Some(Tvm), DynamicShared, "Failed to set*dynamic shared memory size to {needed} for kernel {kernel}"),
+    (Some(Tvm), DynamicShared, "Failed to set*dynamic shared memory size to {needed}"),
+    (Some(Tvm), DynamicShared, "Requested dynamic shared memory {needed} exceeds device limit {limit} for {kernel}"),
+    (Some(Tvm), LaunchShared, "dyn_smem_bytes={needed}"),
+    (Some(Tvm), BadGrid(0), "grid dimension must be positive, but got grid=({shape})"),
     (Some(Tvm), Grid(0), "CUDALaunch Error:*grid=({shape})"),
 
     (Some(Cute), Shared, "launch shared memory exceeds current GPU arch {arch} allowed. Allocated: {needed} bytes. Max: {limit}"),
 
-    (Some(Warp), Shared, "tried to configure {kernel} kernel for {needed} bytes, but maximum available is {limit}"),
+    (Some(Warp), DynamicShared, "tried to configure {kernel} kernel for {needed} bytes, but maximum available is {limit}"),
+    (Some(Warp), DynamicShared, "Failed to configure dynamic shared memory for kernel {kernel}*requests {needed} bytes*(device limit {limit} bytes, minus {other}"),
+    (Some(Warp), DynamicShared, "kernel requests {needed} bytes of dynamic shared memory*(device limit {limit} bytes, minus {other}"),
+    (Some(Warp), DynamicShared, "Failed to configure {needed} bytes of dynamic shared memory for kernel {kernel}"),
     (Some(Warp), Gpu, "GiB, {arch}, mempool"),
 
     (Some(Sycl), Registers, "kernel uses {needed} registers per work-item for a total of {other} work-items"),
+    (Some(Sycl), SharedUntold, "Excessive allocation of local memory on the device"),
 
     (Some(Kokkos), SharedBeside, "Cuda > insufficient shared memory"),
     (Some(Kokkos), Error(OUT_OF_RESOURCES), "requested too large team size"),
     (Some(Kokkos), Error(OUT_OF_RESOURCES), "could not find a valid execution configuration"),
-    (Some(Kokkos), Error(INVALID_VALUE), "requested too much L0 scratch memory"),
-    (Some(Kokkos), Error(INVALID_VALUE), "shared memory request is too large"),
+    (Some(Kokkos), SharedAsAllowed, "too much scratch memory on level 0. Requested: {needed}, Maximum: {limit}"),
+    (Some(Kokkos), SharedUntold, "too much scratch memory on level 0"),
+    (Some(Kokkos), SharedUntold, "requested too much L0 scratch memory"),
+    (Some(Kokkos), SharedUntold, "shared memory request is too large"),
 
-    (Some(Julia), Refused(Parameters), "uses too much parameter memory. {size} exceeds the {size_limit}"),
+    (Some(Julia), Refused(Parameters), "uses too much parameter memory.*{size} exceeds the {size_limit}"),
     (Some(Julia), Error(INVALID_VALUE), "uses too much parameter memory"),
-    (Some(Julia), Registers, "Block register count exceeds device limit ({needed} regs/thread*{other} threads/block"),
+    (Some(Julia), Registers, "exceeds device limit ({needed} regs/thread*{other} threads/block"),
     (Some(Julia), SharedAsAllowed, "shared memory exceeds*limit ({size} > {size_limit})"),
     (Some(Julia), Threads, "threads per block exceeds*limit ({needed} > {limit})"),
+    (Some(Julia), Error(INVALID_VALUE), "dimensions should be non-null"),
     (Some(Julia), BadBlock(0), "threads in x-dimension exceeds device limit ({needed} >"),
     (Some(Julia), BadBlock(1), "threads in y-dimension exceeds device limit ({needed} >"),
     (Some(Julia), BadBlock(2), "threads in z-dimension exceeds device limit ({needed} >"),
@@ -136,6 +167,8 @@ pub(super) static FORMATS: &[(Option<Framework>, Says, &str)] = &[
     (None, Grid(0), "grid=[{shape}]"),
     (None, Grid(0), "grid [{shape}]"),
     (None, Grid(0), "grid size ({shape})"),
+    (None, Grid(0), "grid dims: {shape}"),
+    (None, Grid(0), "grid dimensions: {shape}"),
     (None, Profiled, "Register Ratio*[{needed} registers per thread"),
     (None, Gpu, "Capability Major/Minor version number: {arch}"),
     (None, Foreign, "+rocm"),

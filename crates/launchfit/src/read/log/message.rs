@@ -1,7 +1,7 @@
 //! Gathers what the messages in a log say about one failure.
 
 use super::cursor::Cursor;
-use super::formats::{COOPERATIVE, FORMATS, INVALID_VALUE, Says};
+use super::formats::{COOPERATIVE, FORMATS, INVALID_VALUE, OUT_OF_RESOURCES, Says};
 use super::pattern::{self, Holes};
 use super::{named, narrow};
 use crate::model::failure::Stated;
@@ -27,6 +27,9 @@ const LAUNCHERS: [&str; 14] = [
     "warp",
 ];
 
+/// The shared memory that a block can have without opting in.
+const DEFAULT_SHARED_BYTES: u64 = 48 << 10;
+
 /// A need above a limit, which an autotuner may yet pass over.
 struct Excess {
     says: Says,
@@ -50,6 +53,8 @@ pub(super) struct Messages {
     dropped: Vec<Excess>,
     /// What an autotuner said last, or `None` after an excess.
     tuning: Option<Says>,
+    /// The dynamic shared memory in the description of a launch.
+    launch_shared_bytes: Option<u64>,
     /// The last line that held only a number and a larger one.
     pair: Option<(u64, u64)>,
 }
@@ -82,15 +87,39 @@ impl Messages {
             Some(holes.shape.unwrap_or(along).map(narrow))
         };
         match found.says {
-            Says::Shared | Says::SharedAsAllowed | Says::SharedBeside | Says::Threads | Says::Refused(_) => {
-                let is_dropped = self.tuning.take() == Some(Says::DropsNext);
-                return if is_dropped { &mut self.dropped } else { &mut self.excesses }.push(found);
+            Says::Shared
+            | Says::DynamicShared
+            | Says::SharedAsAllowed
+            | Says::SharedBeside
+            | Says::SharedUntold
+            | Says::Threads
+            | Says::Refused(_) => {
+                match self.tuning.take() {
+                    Some(Says::Echo) if self.dropped.iter().any(|known| known.holes.needed == holes.needed) => {}
+                    Some(Says::Echo | Says::DropsNext) => self.dropped.push(found),
+                    _ => return self.excesses.push(found),
+                }
+                launch.has_raised = false;
+                return;
             }
-            Says::DropsLast if self.tuning.replace(found.says).is_none() => self.dropped.extend(self.excesses.pop()),
-            Says::Trial | Says::DropsNext | Says::DropsLast => self.tuning = Some(found.says),
+            Says::DropsLast => {
+                if self.tuning.replace(found.says).is_none() {
+                    self.dropped.extend(self.excesses.pop());
+                }
+                launch.has_raised = false;
+            }
+            Says::Trial | Says::DropsNext | Says::Echo => self.tuning = Some(found.says),
+            Says::Raised => launch.has_raised = true,
+            Says::Traceback => {
+                // The choice that was passed over had failed for another reason.
+                self.tuning.take_if(|said| matches!(said, Says::DropsNext | Says::Echo));
+                launch.has_raised = true;
+            }
+            Says::LaunchShared => fill(&mut self.launch_shared_bytes, holes.needed),
             Says::NoChoice => self.excesses.extend(self.dropped.pop()),
             Says::Registers | Says::Profiled => {
                 self.is_profiled |= found.says == Says::Profiled;
+                fill(&mut launch.error, (found.says == Says::Registers).then_some(OUT_OF_RESOURCES));
                 fill(&mut self.kernel.registers, holes.needed.map(narrow));
                 fill(&mut launch.block, holes.other.map(|threads| [narrow(threads), 1, 1]));
             }
@@ -143,7 +172,6 @@ impl Messages {
         for Excess { says, framework, mut holes, words } in std::mem::take(&mut self.excesses) {
             if says == Says::SharedBeside {
                 (holes.limit, holes.needed) = self.pair.unzip();
-                fill(&mut launch.error, Some(INVALID_VALUE));
             }
             if let Says::Refused(stated) = says {
                 let is_other = holes.needed <= holes.limit && holes.other > holes.other_limit;
@@ -160,16 +188,16 @@ impl Messages {
                 fill(&mut launch.block, holes.needed.map(|threads| [narrow(threads), 1, 1]));
                 launch.max_block = holes.limit.map(narrow);
             } else if is_first {
-                (launch.dynamic_shared_bytes, launch.shared_limit_bytes) = (holes.needed, holes.limit);
-                launch.shared_opt_in = says == Says::Shared || holes.limit > Some(48 << 10);
-                // These count all of a block's shared memory.
-                self.kernel.static_shared_bytes = (says == Says::Shared).then_some(0);
+                self.kernel.static_shared_bytes = short_of_shared(launch, says, &holes);
             }
             if std::mem::take(&mut is_first) {
                 launch.framework = framework.or(launch.framework);
                 fill(&mut launch.gpu, holes.archs.first().copied());
                 self.kernel.symbol = holes.kernel;
             }
+        }
+        if launch.dynamic_shared_bytes.is_none() && self.launch_shared_bytes.is_some() {
+            (launch.dynamic_shared_bytes, launch.shared_opt_in) = (self.launch_shared_bytes, true);
         }
     }
 
@@ -179,16 +207,34 @@ impl Messages {
         let launch = &self.launch;
         let is_bad_shape = launch.block.or(launch.grid).is_some() && launch.error == Some(INVALID_VALUE);
         let has_numbers = self.kernel.registers.or(launch.max_block).is_some()
-            || launch.dynamic_shared_bytes.is_some()
+            || launch.lacks_shared_memory && launch.dynamic_shared_bytes.is_some()
             || self.failures.iter().any(|failure| failure.violation.resource != Resource::Registers)
             || is_bad_shape;
         let kernel = Kernel { name: named(self.kernel.symbol.clone(), None).name, ..self.kernel.clone() };
         notes.extend(self.is_profiled.then_some(Note::ProfilerRegisters));
-        if has_numbers || (!launch.dropped.is_empty() && launch.error.is_none()) {
+        if has_numbers || (!launch.dropped.is_empty() && !launch.has_failed()) {
             return vec![kernel];
         }
         let built = self.built.iter().filter(|_| launch.gpu.is_some());
         built.map(|&arch| Kernel { arch: Some(arch), code: Some(Code::Cubin), ..kernel.clone() }).collect()
+    }
+}
+
+/// Notes a refusal for shared memory, and returns what it implies of the kernel's static shared memory.
+fn short_of_shared(launch: &mut LaunchFacts, says: Says, holes: &Holes) -> Option<u64> {
+    (launch.dynamic_shared_bytes, launch.shared_limit_bytes) = (holes.needed, holes.limit);
+    launch.lacks_shared_memory = true;
+    launch.shared_opt_in =
+        matches!(says, Says::Shared | Says::DynamicShared) || holes.limit > Some(DEFAULT_SHARED_BYTES);
+    match says {
+        Says::Shared => Some(0),
+        Says::DynamicShared => holes.other,
+        _ => {
+            // What the limit lacks of 48 KiB is taken already.
+            let taken = DEFAULT_SHARED_BYTES.checked_sub(holes.limit?).filter(|&taken| taken > 0)?;
+            launch.shared_limit_bytes = Some(DEFAULT_SHARED_BYTES);
+            Some(taken)
+        }
     }
 }
 

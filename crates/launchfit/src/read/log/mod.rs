@@ -41,7 +41,9 @@ pub(crate) fn read(text: &str, target: Option<Arch>) -> Result<Reading, Error> {
             messages.read(&record.text, || None);
             Ok(())
         })?;
+        messages.finish();
         reading.launch.error = messages.launch.error;
+        reading.launch.lacks_shared_memory = messages.launch.lacks_shared_memory;
         return Ok(reading);
     }
     let mut log = Log { collector: Collector::new(target), ..Log::default() };
