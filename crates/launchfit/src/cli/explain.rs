@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use launchfit::diagnose::diagnose;
 use launchfit::{Dim3, Launch, Verdict, parse_size, render};
 
-use super::output::{Format, FormatOption, Output};
+use super::output::{Format, FormatOption, FullOption, Output};
 use super::subject::SubjectOptions;
 
 const EXAMPLES: &str = "\
@@ -48,6 +48,8 @@ pub struct Args {
     cluster_opt_in: bool,
     #[command(flatten)]
     format: FormatOption,
+    #[command(flatten)]
+    full: FullOption,
 }
 
 pub fn run(args: Args) -> Result<Output> {
@@ -75,8 +77,9 @@ pub fn run(args: Args) -> Result<Output> {
         let mut judged = diagnosis.verdicts.iter().filter(|verdict| verdict.launches() || verdict.error.is_some());
         diagnosis.notes.extend(judged.find_map(warning));
     }
-    let file = subject.file_name();
-    let document = || render::diagnosis(&diagnosis, file.as_deref(), subject.gpu.name(), !subject.files.is_empty());
+    let (file, length) = (subject.file_name(), args.full.length(Some(args.format.format)));
+    let document =
+        || render::diagnosis(&diagnosis, file.as_deref(), subject.gpu.name(), !subject.files.is_empty(), length);
     let output = args.format.noted_report(document, || render::diagnosis_json(&diagnosis), &diagnosis.notes);
     Ok(output.with_outcome(diagnosis.outcome()))
 }

@@ -8,7 +8,7 @@ use launchfit::render;
 
 use super::input;
 use super::options::{GpuOption, Selection};
-use super::output::{FormatOption, Output};
+use super::output::{FormatOption, FullOption, Output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,6 +30,8 @@ pub struct Args {
     gpu: GpuOption,
     #[command(flatten)]
     format: FormatOption,
+    #[command(flatten)]
+    full: FullOption,
 }
 
 pub fn run(args: Args) -> Result<Output> {
@@ -43,5 +45,6 @@ pub fn run(args: Args) -> Result<Output> {
     notes.extend(gpu.and_then(|gpu| render::cannot_run(&kernels, gpu.name(), gpu.arch())));
     let listing =
         render::Listing::new(&kernels, gpu, build.compiler.as_deref()).within(&modules).lacking(&build.unknown);
-    Ok((args.format).noted_report(|| listing.document(), || render::json(&listing), &notes))
+    let length = args.full.length(Some(args.format.format));
+    Ok((args.format).noted_report(|| listing.fitted(length), || render::json(&listing), &notes))
 }

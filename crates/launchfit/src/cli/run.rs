@@ -29,9 +29,8 @@ pub struct Args {
     /// Leave a kernel, a template, a namespace or a file out of that audit. Can be repeated
     #[arg(long, value_name = "NAME", requires = "gpus")]
     exclude: Vec<String>,
-    /// Show all of that audit, with whole names
-    #[arg(long, requires = "gpus")]
-    full: bool,
+    #[command(flatten)]
+    full: super::output::FullOption,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
@@ -85,7 +84,7 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
     };
     signals.release();
 
-    show(&render::watch::ending(&log, args.summary));
+    show(&render::watch::ending(&log, args.summary.then(|| args.full.length(None))));
     let mut own_status = 0;
     if !args.gpus.is_empty() {
         let (document, outcome) = replay(&log, &args).unwrap_or_else(|error| {
@@ -132,10 +131,8 @@ fn replay(
         is_for_run: true,
     };
     let (audit, notes) = job.run()?;
-    let full = super::output::FullOption { full: args.full };
-    let length = full.length(None);
-    let mut document = render::audit(&audit, length);
-    for note in full.notes(notes).iter().filter(|_| audit.outcome == launchfit::Outcome::Unknown) {
+    let mut document = render::audit(&audit, args.full.length(None));
+    for note in args.full.notes(notes).iter().filter(|_| audit.outcome == launchfit::Outcome::Unknown) {
         document.message(Tone::Note, note);
     }
     Ok((document, audit.outcome))

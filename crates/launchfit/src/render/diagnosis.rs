@@ -3,13 +3,20 @@
 use serde::Serialize;
 
 use super::fix::{Asker, naming_fit};
+use super::names::{WHOLE, shortened};
 use super::verdict::describe_all;
-use super::{Document, Tone, count, json, number};
+use super::{Document, Length, Tone, count, json, number};
 use crate::diagnose::Diagnosis;
 use crate::{Outcome, Resource, Verdict};
 
 /// A diagnosis as a report. `file` and `gpu` are as the user gave them.
-pub fn diagnosis(diagnosis: &Diagnosis, file: Option<&str>, gpu: Option<&str>, has_input: bool) -> Document {
+pub fn diagnosis(
+    diagnosis: &Diagnosis,
+    file: Option<&str>,
+    gpu: Option<&str>,
+    has_input: bool,
+    length: Length,
+) -> Document {
     let Diagnosis { verdicts, facts, has_code, .. } = diagnosis;
     let asker =
         Asker { file: file.filter(|_| *has_code), gpu, framework: facts.framework, gave_text: has_input && !has_code };
@@ -18,7 +25,12 @@ pub fn diagnosis(diagnosis: &Diagnosis, file: Option<&str>, gpu: Option<&str>, h
         document.message(Tone::Unknown, gap);
     }
     if !verdicts.is_empty() {
-        document.append(describe_all(verdicts, asker));
+        let length = if verdicts.len() > 1 { length } else { Length::Full };
+        let short: Vec<_> = shortened(verdicts.iter(), length.room_in_a_list()).collect();
+        document.append(describe_all(&short, asker));
+        if short.iter().zip(verdicts).any(|(short, whole)| short.kernel.name != whole.kernel.name) {
+            document.message(Tone::Note, WHOLE);
+        }
     } else if diagnosis.outcome() == Outcome::Fits {
         document.message(Tone::Ok, "no launch has failed here: the autotuner went on with another choice");
     }

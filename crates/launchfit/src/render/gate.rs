@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Align::{self, Left, Right};
 use super::fix::Asker;
 use super::kernel_table::section;
-use super::names::{clip, shorten};
+use super::names::{clip, shortened};
 use super::verdict::describe;
 use super::{Document, Length, Tone, count, json, number, or_unknown, percent};
 use crate::gate::{Added, Build, Check, Delta, Diff, Id, Impact, Measure, Movement};
@@ -265,11 +265,8 @@ pub fn update(name: &str, baseline: &Build, build: &Build, check: &Check, length
 /// The verdicts on the declared blocks that do not launch.
 pub fn refusals(check: &Check, length: Length) -> Document {
     let shown = length.verdicts();
-    let short = shorten(check.refusals.iter().map(|refusal| &*refusal.kernel.name), length.room(0));
     let mut document = Document::new();
-    for refusal in check.refusals.iter().take(shown) {
-        let mut refusal = refusal.clone();
-        refusal.kernel.name = short[&*refusal.kernel.name].clone();
+    for mut refusal in shortened(check.refusals.iter(), length.room(0)).take(shown) {
         refusal.unchecked.clear();
         document.append(describe(&refusal, Asker { gpu: Some(refusal.gpu.name()), ..Asker::default() }));
     }

@@ -35,6 +35,12 @@ impl Length {
         self.room(taken) < 40
     }
 
+    /// The room for a name in a list of every kernel. People look kernels up there, so a line may rather run over.
+    pub(super) fn room_in_a_list(self) -> usize {
+        const FIGURES: usize = 60;
+        self.room(FIGURES).max(48)
+    }
+
     /// The room for a name, in a line of which `taken` columns are spoken for.
     pub(super) fn room(self, taken: usize) -> usize {
         match self {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::{Align, Document, Table, Tone, number};
+use super::{Align, Document, Length, Table, Tone, number};
 use crate::{Gpu, Kernel, max_block};
 
 /// Kernels with the largest block that each can launch. It serialises as the body of `list`'s JSON.
@@ -65,8 +65,13 @@ impl<'a> Listing<'a> {
         self
     }
 
-    /// The table.
+    /// The table, with whole names.
     pub fn document(&self) -> Document {
+        self.fitted(Length::Full)
+    }
+
+    /// The table, with names that fit `length`.
+    pub fn fitted(&self, length: Length) -> Document {
         let is_known = |(_, _, cell): &&Column| self.kernels.iter().any(|row| cell(row).is_some());
         let columns: Vec<_> = COLUMNS.iter().filter(is_known).collect();
         let mut headings = vec![("kernel", Align::Code)];
@@ -78,8 +83,7 @@ impl<'a> Listing<'a> {
             });
             table.row([row.kernel.name.clone()].into_iter().chain(cells));
         }
-        let mut document = Document::new();
-        document.table(table);
+        let mut document = table.fitted(length);
         for gap in self.unknown {
             document.message(Tone::Unknown, gap);
         }

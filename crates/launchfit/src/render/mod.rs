@@ -23,6 +23,7 @@ mod json;
 mod kernel_table;
 #[cfg(feature = "analysis")]
 mod length;
+#[cfg(feature = "analysis")]
 mod listing;
 #[cfg(feature = "analysis")]
 mod names;
@@ -51,7 +52,6 @@ pub use {
     budget::{budgets, budgets_json},
     gpus::{gpus, gpus_json},
     json::kernels_json,
-    listing::Listing,
     verdict::verdicts,
 };
 #[cfg(feature = "analysis")]
@@ -61,5 +61,6 @@ pub use {
     diagnosis::{diagnosis, diagnosis_json},
     gate::{check, check_json, diff, limits, refusals, update},
     length::Length,
+    listing::Listing,
     sarif::{audit_sarif, check_sarif, inspections_sarif},
 };

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use crate::Verdict;
 use crate::model::select::{family, without_parameters, without_releases};
+
+pub(super) const WHOLE: &str = "long names are cut to what tells them apart; --full shows them whole";
 
 /// A short form of each of `names`, of about `width` characters at most. Different names stay different.
 pub(super) fn shorten<'a>(names: impl IntoIterator<Item = &'a str>, width: usize) -> HashMap<&'a str, String> {
@@ -40,6 +43,19 @@ pub(super) fn shorten<'a>(names: impl IntoIterator<Item = &'a str>, width: usize
         }
     }
     short
+}
+
+/// `verdicts`, with their kernels' names shortened.
+pub(super) fn shortened<'a>(
+    verdicts: impl Iterator<Item = &'a Verdict> + Clone,
+    width: usize,
+) -> impl Iterator<Item = Verdict> {
+    let short = shorten(verdicts.clone().map(|verdict| verdict.kernel.name.as_str()), width);
+    verdicts.map(move |whole| {
+        let mut verdict = whole.clone();
+        verdict.kernel.name.clone_from(&short[whole.kernel.name.as_str()]);
+        verdict
+    })
 }
 
 /// Each text, with `…` for the words that all of them have in the same place.

@@ -107,3 +107,18 @@ fn limits_hold_with_or_without_a_baseline() {
     project.says(&format!("{CHECK} --limit spills=0 --update"), 1, "was not written");
     project.write("bare.log", "ptxas info : Used 40 registers").says("check bare.log --limit spills=0", 2, "spills");
 }
+
+#[test]
+fn a_table_of_kernels_cuts_long_names_unless_asked_not_to() {
+    let policy = "P".repeat(200);
+    let symbols = [4, 8].map(|size| format!("_Z4foldI200{policy}Li{size}EEvPf"));
+    let project = Project::new(&log(&[(&symbols[0], 8), (&symbols[1], 96), ("plain", 8)]));
+    for line in ["list k.log", "explain k.log --block 1024"] {
+        let text = project.run(line).1;
+        assert!(text.lines().all(|line| line.chars().count() <= 140), "{text}");
+        assert!(["fold<…4>", "fold<…8>", "plain", "--full"].iter().all(|words| text.contains(words)), "{text}");
+        let whole = format!("void fold<{policy}, 4>(float*)");
+        assert!(project.run(&format!("{line} --full")).1.contains(&whole));
+        assert_eq!(project.json(line)["kernels"][0]["name"], whole);
+    }
+}

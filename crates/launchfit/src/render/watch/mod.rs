@@ -4,7 +4,7 @@ mod json;
 
 pub use json::json;
 
-use crate::render::{self, Align, Document, Table, Tone, count, number, or_unknown, percent};
+use crate::render::{self, Align, Document, Length, Table, Tone, count, number, or_unknown, percent};
 use crate::{Dim3, Limiter};
 
 use crate::watch::{Entry, Log, News};
@@ -40,16 +40,16 @@ fn failure(entry: &Entry) -> Document {
     document
 }
 
-/// What is left to say once the program has ended.
-pub fn ending(log: &Log, summary: bool) -> Document {
+/// What is left to say once the program has ended, with a `summary` of this length if one is wanted.
+pub fn ending(log: &Log, summary: Option<Length>) -> Document {
     let mut document = Document::new();
     if !log.watched && !log.is_blind() {
         document.message(Tone::Note, "launchfit saw no process initialise CUDA");
-    } else if summary && log.watched {
+    } else if let Some(length) = summary.filter(|_| log.watched) {
         let launches = log.entries.iter().map(|entry| entry.count).fold(0, u64::saturating_add);
         document.heading(format!("launches seen by launchfit: {}", number(launches)));
         if launches > 0 {
-            document.table(table(log));
+            document.append(table(log).fitted(length));
         }
     }
     for entry in log.entries.iter().filter(|entry| entry.failed() && entry.count > 1) {
@@ -170,7 +170,7 @@ mod tests {
             let mut log = Log::default();
             log.watched = true;
             prop_assert_eq!(log.add(seen).1.map(news).is_some(), result != 0);
-            prop_assert!(ending(&log, true).ansi().contains("launches seen"));
+            prop_assert!(ending(&log, Some(Length::Screen(80))).ansi().contains("launches seen"));
             prop_assert!(json(&log).contains("launch_count"));
         }
     }
