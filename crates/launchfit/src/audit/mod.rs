@@ -36,7 +36,14 @@ pub fn audit(build: &Build, recorded: &[Recorded], gpus: &[Gpu]) -> Audit {
         unknown.push("none of the recorded launches is of a kernel in the input".to_owned());
     }
     let has_triton = kernels.iter().any(Versions::is_compiled_at_run_time);
+    let lacks_size = |entry: &Entry| {
+        let is_sized = entry.dynamic_shared_bytes > 0 || !entry.launches.is_empty();
+        entry.kernel.takes_dynamic_shared && !entry.blocks.is_empty() && !is_sized
+    };
     let assumptions = [
+        build.entries.iter().any(lacks_size).then_some(
+            "a declared block is judged without dynamic shared memory, which some of these kernels may take; a report of `launchfit run` has its size",
+        ),
         (!recorded.is_empty())
             .then_some("a replayed launch assumes that the host picks the same shape on the other GPU"),
         has_triton.then_some(
@@ -167,7 +174,7 @@ impl Row {
         let mut launch = plan.launch;
         // Whoever launches such a kernel names a cluster, and only a run records which.
         if kernel.needs_cluster && kernel.required_cluster.is_none() && !matches!(plan.origin, Origin::Run(_)) {
-            launch.cluster = Some(1.into());
+            launch.cluster.get_or_insert(1.into());
         }
         let verdict = explain(&kernel, gpu, &launch);
         // The compiler keeps a kernel's registers within its bound, and the smallest blocks have room for any.
@@ -180,7 +187,7 @@ impl Row {
             }
         } else if sign.is_some() {
             return None;
-        } else if kernel.registers.is_none() && (most.is_some() || launch.cooperative) {
+        } else if own.registers.is_none() || kernel.registers.is_none() && (most.is_some() || launch.cooperative) {
             return Some(format!("the registers of {} there are not known", kernel.name));
         } else if launch.cooperative && gpu.sms().is_none() {
             return Some(format!("the cooperative grid of {} needs a product whose SMs are known", kernel.name));

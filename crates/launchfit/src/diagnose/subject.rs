@@ -80,6 +80,7 @@ impl Question {
         let mut launch = self.launch;
         launch.block = launch.block.or(recorded.map_or(facts.block.map(Dim3), |recorded| recorded.block));
         launch.grid = launch.grid.or(recorded.map_or(facts.grid.map(Dim3), |recorded| recorded.grid));
+        launch.cluster = launch.cluster.or(recorded.and_then(|recorded| recorded.cluster));
         let shared_bytes = recorded.map(|recorded| recorded.dynamic_shared_bytes).or(facts.dynamic_shared_bytes);
         launch.dynamic_shared_bytes = self.dynamic_shared_bytes.or(shared_bytes).unwrap_or(0);
         if facts.shared_opt_in || recorded.is_some() {

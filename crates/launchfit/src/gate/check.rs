@@ -201,7 +201,8 @@ fn refusals(build: &Build) -> Result<Vec<Verdict>, Error> {
             let gpu = build.target.or(kernel.arch).and_then(|arch| Gpu::from_arch(arch).ok());
             let gpu = gpu.ok_or_else(|| unknown("architecture's limits"))?;
             // Whoever launches such a kernel names a cluster, and a declaration does not say which.
-            launch.cluster = (kernel.needs_cluster && kernel.required_cluster.is_none()).then(|| 1.into());
+            launch.cluster =
+                launch.cluster.or((kernel.needs_cluster && kernel.required_cluster.is_none()).then(|| 1.into()));
             let mut verdict = explain(kernel, &gpu, &launch);
             if let Some(module) = &entry.module {
                 verdict.kernel.name += &format!(" in {module}");

@@ -7,7 +7,7 @@ use super::{Build, Entry};
 use crate::model::failure::Stated;
 use crate::model::gpu::WARP;
 use crate::read::text;
-use crate::{Dim3, Failure, Framework};
+use crate::{Dim3, Failure, Framework, Launch};
 
 /// The columns of tensor memory in a Blackwell SM. Those of sm_107 are not known.
 const TENSOR_COLUMNS: u64 = 512;
@@ -17,6 +17,7 @@ struct Metadata {
     name: Option<String>,
     shared: u64,
     num_warps: Option<u32>,
+    num_ctas: Option<u32>,
     tmem_size: Option<u64>,
 }
 
@@ -43,7 +44,11 @@ pub(super) fn add_launches(source: &Source, build: &mut Build) {
     for Entry { kernel, launches, .. } in &mut build.entries {
         if is_alone || metadata.name.as_ref().is_none_or(|name| *name == kernel.symbol) {
             let threads = metadata.num_warps.map(|warps| warps.saturating_mul(WARP).into());
-            launches.push(Entry::launch_of(kernel.required_block.map(Dim3).or(threads), metadata.shared));
+            let launch = Entry::launch_of(kernel.required_block.map(Dim3).or(threads), metadata.shared);
+            let blocks = metadata.num_ctas.filter(|&blocks| blocks > 1);
+            let cluster = blocks.map(|blocks| kernel.required_cluster.map_or(blocks.into(), Dim3));
+            // Triton opts in to clusters of 16.
+            launches.push(Launch { cluster, cluster_opt_in: blocks == Some(16), ..launch });
             let columns = metadata
                 .tmem_size
                 .filter(|&columns| columns > TENSOR_COLUMNS && kernel.arch.is_some_and(|arch| arch.number() != 107));

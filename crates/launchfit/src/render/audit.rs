@@ -85,6 +85,9 @@ fn headline(document: &mut Document, audit: &Audit) {
         Outcome::Unknown if findings.is_empty() => (Tone::Unknown, "not all could be checked".to_owned()),
         Outcome::Unknown => (Tone::Unknown, findings),
         Outcome::Fits if !findings.is_empty() => (Tone::Warning, findings),
+        Outcome::Fits if audit.foreign_launch_count > 0 => {
+            (Tone::Warning, "none would refuse those, but other launches were not checked".to_owned())
+        }
         Outcome::Fits if audit.launch_count == 0 => (Tone::Ok, "each has code".to_owned()),
         Outcome::Fits => (Tone::Ok, "each has code, and none would refuse a launch".to_owned()),
     };

@@ -157,3 +157,33 @@ fn sarif_has_the_findings_and_the_gaps() {
     assert_eq!(sarif("audit k.log --gpus b200")["runs"][0]["invocations"][0]["executionSuccessful"], false);
     assert_eq!(column(&sarif("check lib.json --limit regs=64")["runs"][0]["results"], "ruleId"), ["over_limit"]);
 }
+
+#[test]
+fn launches_from_outside_the_input_keep_the_headline_from_ok() {
+    let project = project(&[cubin("a", "sm_90", 8)], &[("a", json!({})), ("jit", json!({}))]);
+    for format in ["text", "markdown"] {
+        let (status, text) = project.run(&format!("audit lib.json --gpus h100 --launches run.json --format {format}"));
+        let headline = text.lines().next().unwrap();
+        assert!(status == 0 && headline.contains("warning:") && headline.contains("were not checked"), "{text}");
+    }
+}
+
+#[test]
+fn a_declared_block_does_not_vouch_for_what_was_not_read() {
+    let project = project(&[], &[]);
+    project.write("k.ptx", ".version 8.0\n.target sm_80\n.entry a() { ret; }");
+    project.says("audit k.ptx --gpus a100 --block 32", 2, "are not known");
+    project.write("k.cubin", include_bytes!("../read/data/dynamic.cubin"));
+    project.says("audit k.cubin --gpus a100 --block 32", 0, "without dynamic shared memory");
+}
+
+#[test]
+fn tritons_clusters_count() {
+    let project = project(&[], &[]);
+    project.write("k.cubin", include_bytes!("../read/data/dynamic.cubin"));
+    project.write("k.json", r#"{"shared": 0, "num_warps": 4, "num_ctas": 2}"#);
+    assert_eq!(column(&project.json("audit k.cubin --gpus a100,h100")["gpus"], "outcome"), ["refused", "fits"]);
+    for line in ["explain k.cubin --gpu a100", "check k.cubin --limit regs=64 --gpu a100"] {
+        project.says(line, 1, "cluster");
+    }
+}
