@@ -59,6 +59,30 @@ fn every_listed_name_finds_its_own_row() {
 }
 
 #[test]
+fn a_name_is_found_in_the_lines_of_other_tools() {
+    for (text, name, arch) in [
+        (
+            "01:00.0 VGA compatible controller: NVIDIA Corporation AD102 [GeForce RTX 4090] (rev a1)",
+            "RTX 4090",
+            "sm_89",
+        ),
+        ("GA106M [GeForce RTX 3060 Mobile / Max-Q]", "RTX 3060 Laptop", "sm_86"),
+        ("GA104 [GeForce RTX 3070 Lite Hash Rate]", "RTX 3070", "sm_86"),
+        ("NVIDIA GeForce RTX 3090, 24576 MiB", "RTX 3090", "sm_86"),
+        ("NVIDIA TITAN X (Pascal)", "Titan X Pascal", "sm_61"),
+        ("GeForce GTX 1650 Mobile", "GTX 1650 Laptop", "sm_75"),
+        ("RTX 2000 Mobile Ada Generation", "RTX 2000 Ada Laptop", "sm_89"),
+        ("NVIDIA RTX Pro 6000 Blackwell DC-4-96Q", "RTX PRO 6000 vGPU", "sm_120"),
+        ("NVIDIA A100-SXM-64GB", "A100-SXM-64GB", "sm_80"),
+        ("(12, 0)", "sm_120", "sm_120"),
+    ] {
+        let gpu: Gpu = text.parse().unwrap();
+        assert_eq!((gpu.name(), gpu.arch().to_string().as_str()), (name, arch), "{text}");
+    }
+    assert_eq!("a100".parse::<Gpu>().unwrap().sms(), Some(108));
+}
+
+#[test]
 fn an_unknown_name_gets_the_nearest_and_no_guess() {
     for (text, near) in [
         ("rtx3091", "RTX 3090"),

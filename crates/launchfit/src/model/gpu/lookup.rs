@@ -11,9 +11,10 @@ use crate::text::plain;
 /// Words that never tell two products apart.
 const BRANDS: [&str; 6] = ["nvidia", "grid", "geforce", "tesla", "quadro", "jetson"];
 #[rustfmt::skip]
-const PACKAGING: [&str; 25] = [
+const PACKAGING: [&str; 35] = [
     "gpu", "generation", "edition", "workstation", "server", "developer", "kit", "with", "max", "q", "design",
     "sxm", "sxm2", "sxm3", "sxm4", "sxm5", "sxm6", "dgxs", "hbm2", "hbm2e", "hbm3", "hbm3e", "fhhl", "ac", "pc",
+    "active", "passive", "sff", "ls", "dc", "mega", "nvl72", "engineering", "reference", "corporation",
 ];
 
 /// No known GPU has this name.
@@ -37,7 +38,7 @@ impl fmt::Display for UnknownGpu {
             Ok(arch) if arch.base() > newest => {
                 write!(f, "{arch} is too new: this launchfit knows the limits of architectures up to {newest}")
             }
-            _ if ["amd", "radeon", "instinct", "intel", "gfx"]
+            _ if ["amd", "radeon", "instinct", "intel", "gfx", "apple", "mi2", "mi3"]
                 .iter()
                 .any(|word| self.name.to_lowercase().contains(word)) =>
             {
@@ -110,9 +111,12 @@ impl Name {
         }
         let names = [row.name].into_iter().chain(row.aliases.iter().copied());
         names.map(Name::new).any(|known| {
-            let memory_gib = known.memory_gib.unwrap_or(row.memory_bytes >> 30);
-            (known.key == self.key || without_series(&known.key) == self.key)
-                && self.memory_gib.is_none_or(|gib| gib == memory_gib || row.memory_bytes == 0)
+            let is_size = match (self.memory_gib, known.memory_gib) {
+                (asked, Some(named)) => asked == Some(named),
+                (Some(asked), None) => row.memory_bytes == 0 || asked == row.memory_bytes >> 30,
+                (None, None) => true,
+            };
+            (known.key == self.key || without_series(&known.key) == self.key) && is_size
         })
     }
 
@@ -166,12 +170,23 @@ fn virtual_gpu(text: &str) -> Option<Gpu> {
     Some(part_of(boards.into_iter().find_map(find)?, " vGPU", Some(gib)))
 }
 
-/// A professional laptop's part has the architecture of the card of its name. GeForce parts have rows of their own.
+/// A laptop's part has the architecture of the card of its name. From Ampere on, GeForce parts have rows of their own.
 fn laptop(text: &str) -> Option<Gpu> {
-    let (card, _) = ["laptop", "mobile", "embedded"].iter().find_map(|word| text.split_once(word))?;
-    let card = Name { memory_gib: None, ..Name::new(card) }.find()?;
-    let is_professional = ["RTX A", " Ada", "PRO", "Quadro"].iter().any(|mark| card.name.contains(mark));
-    (is_professional || card.name.starts_with('T')).then(|| part_of(card, " Laptop", None))
+    let word = ["laptop", "mobile", "embedded"].into_iter().find(|word| text.contains(word))?;
+    let name = Name::new(&text.replace(word, " "));
+    Name { key: format!("{}laptop", name.key), ..name }.find().or_else(|| {
+        let card = Name { memory_gib: None, ..name }.find()?;
+        let is_professional = ["RTX A", " Ada", "PRO"].iter().any(|mark| card.name.contains(mark));
+        (is_professional || card.arch.major() < 8).then(|| part_of(card, " Laptop", None))
+    })
+}
+
+/// The name in `GPU 0: NAME (UUID: ...)` and `NAME, 24576 MiB` of nvidia-smi, `GA102 [NAME]` of lspci, or `Orin (nvgpu)`.
+fn product_in(line: &str) -> String {
+    let line = line.to_lowercase().replace("(pascal)", "pascal").replace("lite hash rate", "");
+    let inside = line.split_once('[').map_or(&*line, |(_, rest)| rest);
+    let start = inside.split(['(', ']', ',']).next().unwrap_or(inside);
+    start.rsplit(':').next().unwrap_or(start).to_owned()
 }
 
 fn without_series(key: &str) -> &str {
@@ -184,12 +199,13 @@ impl FromStr for Gpu {
 
     /// Reads an architecture (`sm_86`, `8.6`, `sm_90a`) or a product (`rtx3090`, `V100-SXM2-16GB`).
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let arch = text.parse().ok().map(Self::from_arch);
+        // PyTorch writes `(8, 6)`.
+        let pair = text.trim().strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        let arch = pair.map_or(text.to_owned(), |pair| pair.replace(", ", ".")).parse().ok().map(Self::from_arch);
         if let Some(Ok(gpu)) = arch {
             return Ok(gpu);
         }
-        // `nvidia-smi -L` writes `GPU 0: NAME (UUID: ...)`, and a Jetson's driver `Orin (nvgpu)`.
-        let bare = text.split('(').next().and_then(|name| name.rsplit(':').next()).unwrap_or(text).to_lowercase();
+        let bare = product_in(text);
         let name = Name::new(&bare);
         match name.find_on_any_bus().or_else(|| [slice, virtual_gpu, laptop].iter().find_map(|form| form(&bare))) {
             Some(gpu) => Ok(gpu),
