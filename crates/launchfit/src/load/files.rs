@@ -96,6 +96,11 @@ fn load(paths: &[PathBuf], request: Request<'_>, read_alone: Reader) -> Result<B
         if parts.is_empty() && !request.is_lenient {
             return Err(at(path)(FileError::EmptyDirectory));
         }
+        if let [first, rest @ ..] = &sources.passed_over[..] {
+            let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            let kinds = "objects, static libraries, archives and linked folders are read only when they are named";
+            whole.notes.push(format!("{}{more} not read: in a folder, {kinds}", first.display()));
+        }
         for part in parts {
             let (source, mut part) = part?;
             compilers.extend(part.compiler.take());
@@ -125,8 +130,7 @@ fn read_part<'a>(
 ) -> Result<Option<(&'a Source, Build)>, Error> {
     let is_host_code = is_found && !sources::is_gpu_code(&source.path);
     let result = match is_host_code {
-        // A library's name may be a linker's script, which is no log.
-        true if source.open().is_ok_and(|input| !read::binary::is_compiled(&input)) => return Ok(None),
+        true if source.open().is_ok_and(|input| is_stand_in(&input)) => return Ok(None),
         _ => read_file(source, request),
     };
     match result {
@@ -139,6 +143,13 @@ fn read_part<'a>(
         }
         Err(error) => Err(at(&source.label)(error)),
     }
+}
+
+/// Whether a file that is named as a library is sound without being one, as a linker's script is. What a failed build
+/// or download leaves in a library's place is not.
+fn is_stand_in(bytes: &[u8]) -> bool {
+    let is_lost = bytes.iter().take(4).all(|&byte| byte == 0) || bytes.starts_with(b"version https://git-lfs");
+    !is_lost && !read::binary::is_compiled(bytes)
 }
 
 fn read_file(source: &Source, request: Request<'_>) -> Result<Build, FileError> {

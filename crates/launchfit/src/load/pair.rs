@@ -81,7 +81,7 @@ fn without_version(file: &str) -> String {
     let fields: Vec<_> = file.split('-').collect();
     match &fields[..] {
         [name, _version, tags @ ..] if file.ends_with(".whl") => format!("{name}-{}", tags.join("-")),
-        [name @ .., _version, _build] if file.ends_with(".conda") => name.join("-"),
+        [name @ .., _version, _build] if file.ends_with(".conda") || file.ends_with(".tar.bz2") => name.join("-"),
         _ => file.split_once('.').filter(|_| is_library(file.as_ref())).map_or(file, |cut| cut.0).to_owned(),
     }
 }

@@ -19,6 +19,9 @@ use crate::read::{self, limits};
 /// What stands before the name of an installed package.
 const PYTHON: &str = "python:";
 
+/// In a folder, these are mostly the parts or the packed copies of its libraries.
+const PASSED_OVER: [&str; 11] = ["o", "obj", "a", "lib", "zip", "tar", "tgz", "gz", "bz2", "xz", "zst"];
+
 /// One file to read.
 #[derive(Clone)]
 pub(super) struct Source {
@@ -59,6 +62,8 @@ pub(super) struct Sources {
     pub files: Vec<Source>,
     /// Whether it is a folder or an archive, in which a file may have no GPU code.
     pub is_collection: bool,
+    /// What a folder has besides, that may hold kernels too.
+    pub passed_over: Vec<PathBuf>,
 }
 
 impl Sources {
@@ -95,6 +100,12 @@ impl Sources {
     fn folder(&mut self, folder: &Source) -> Result<(), Error> {
         let files = WalkDir::new(&folder.path).sort_by_file_name().into_iter().map(|entry| Ok(entry?.into_path()));
         let mut files = files.collect::<io::Result<Vec<_>>>().map_err(at(&folder.label))?;
+        let root = folder.path.canonicalize().map_err(at(&folder.label))?;
+        let leads_out = |path: &Path| {
+            path.is_symlink() && path.is_dir() && !path.canonicalize().is_ok_and(|real| real.starts_with(&root))
+        };
+        let may_have_code = |path: &&PathBuf| has_extension(path, &PASSED_OVER) && !is_wanted(path) || leads_out(path);
+        self.passed_over = files.iter().filter(may_have_code).cloned().collect();
         // A link to GPU code that leads nowhere stays, to be an error.
         files.retain(|path| is_wanted(path) && (path.is_file() || !path.exists() && !is_library(path)));
         // A library's other names are links to it.
@@ -141,7 +152,10 @@ pub(crate) fn is_library(path: &Path) -> bool {
 }
 
 fn is_wanted(path: &Path) -> bool {
-    is_gpu_code(path) || is_library(path) || has_extension(path, &["whl", "conda"])
+    // Conda's older packages are `NAME-VERSION-BUILD.tar.bz2`.
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_conda = name.ends_with(".tar.bz2") && name.matches('-').count() >= 2;
+    is_gpu_code(path) || is_library(path) || has_extension(path, &["whl", "conda"]) || is_conda
 }
 
 /// An archive is then a file like any other, which the readers refuse.

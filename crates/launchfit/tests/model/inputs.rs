@@ -109,6 +109,24 @@ fn a_damaged_library_leaves_the_answer_unknown_until_it_is_excluded() {
 }
 
 #[test]
+fn a_folder_loses_no_library_in_silence() {
+    let project = project();
+    let audit = "audit out --gpus h100";
+    project.write("out/good.so", FATBIN).write("out/k.o", FATBIN).write("out/libk.a", "");
+    project.says(audit, 0, "k.o and 1 more not read");
+    for lost in [&b""[..], &[0; 4096], b"version https://git-lfs.github.com/spec/v1\nsize 9\n"] {
+        project.write("out/lost.so", lost).says(audit, 2, "unknown: lost.so: ");
+    }
+    let package = tar("libk.so", FATBIN.len() as u64, FATBIN);
+    let package = packed(bzip2::write::BzEncoder::new(Vec::new(), Default::default()), &package, |it| it.finish());
+    project.write("1.0/k-1.0-h1_0.tar.bz2", &package).write("1.1/k-1.1-h2_0.tar.bz2", &package);
+    assert_eq!(
+        project.json("diff 1.0 1.1")["unchanged"],
+        column(&project.json("list out/good.so")["kernels"], "name").len()
+    );
+}
+
+#[test]
 fn a_baseline_holds_the_next_release_of_several_wheels() {
     let (project, wheel) = (project(), zip(&[("k.so", FATBIN)]));
     for version in ["1.0", "1.1"] {
