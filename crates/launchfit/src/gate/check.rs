@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::diff::loses_a_launch;
+use super::diff::{dropped_ptx, loses_a_launch};
 use super::{Build, Entry, Error, Excess, Id, Measure, Tolerance};
 use crate::load::pair::{ids, kin, lasting_name, pair};
 use crate::{Arch, Dim3, Gpu, Kernel, Launch, Loads, Verdict, explain, loads};
@@ -37,6 +37,8 @@ pub struct Check {
     pub removed: Vec<Id>,
     /// Those of `removed` whose architecture is no longer built.
     pub dropped_architectures: Vec<Id>,
+    /// The kernels that have lost the PTX which newer GPUs would compile.
+    pub dropped_ptx: Vec<Id>,
     /// Those of `removed` that have declared launches, which no kernel of the build has taken over.
     pub dropped_declarations: Vec<Declared>,
 }
@@ -55,7 +57,9 @@ pub struct Declared {
 impl Check {
     /// Whether something was compared, nothing grew too much or was dropped, and every declared block launches.
     pub fn passed(&self) -> bool {
-        let is_whole = self.dropped_architectures.is_empty() && self.dropped_declarations.is_empty();
+        let is_whole = self.dropped_architectures.is_empty()
+            && self.dropped_ptx.is_empty()
+            && self.dropped_declarations.is_empty();
         self.compared > 0
             && self.regressions.is_empty()
             && self.over_limit.is_empty()
@@ -99,6 +103,7 @@ pub fn check(baseline: &Build, build: &Build, tolerance: &Tolerance) -> Result<C
         refusals: refusals(&build)?,
         added: ids(&build.entries, &pairing.added),
         removed: ids(&baseline.entries, &pairing.removed),
+        dropped_ptx: dropped_ptx(baseline, &build, &pairing.matched),
         ..Check::default()
     };
     check.find_dropped(pairing.removed.iter().map(|&old| &baseline.entries[old]), baseline, &build);

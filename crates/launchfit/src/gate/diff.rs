@@ -9,7 +9,7 @@ use super::{Build, Entry, Id};
 use crate::load::pair::{ids, lasting_name, pair, resources};
 use crate::model::Rule;
 use crate::model::select::without_parameters;
-use crate::{Arch, Dim3, Gpu, max_block, occupancy, suggested_block, violations};
+use crate::{Arch, Code, Dim3, Gpu, max_block, occupancy, suggested_block, violations};
 
 /// What differs between two builds. `Serialize` gives the body of `diff`'s JSON.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -35,6 +35,8 @@ pub struct Diff {
     pub new_kernels: Vec<Added>,
     /// The others of `removed`, and any kernel that only a dropped architecture had.
     pub gone_kernels: Vec<Id>,
+    /// The kernels that have lost the PTX which newer GPUs would compile.
+    pub dropped_ptx: Vec<Id>,
     /// How many kernels are the same in both.
     pub unchanged: usize,
     /// What could not be read of either build, and so was not compared.
@@ -161,6 +163,7 @@ pub fn diff(old: &Build, new: &Build, block: Option<Dim3>) -> Diff {
         gone_architectures,
         new_kernels,
         gone_kernels: ids(&old.entries, &departures),
+        dropped_ptx: dropped_ptx(old, new, &pairing.matched),
         old_compiler: old.compiler.clone(),
         new_compiler: new.compiler.clone(),
         block,
@@ -170,6 +173,15 @@ pub fn diff(old: &Build, new: &Build, block: Option<Dim3>) -> Diff {
         added: ids(&new.entries, &pairing.added),
         removed: ids(&old.entries, &pairing.removed),
     }
+}
+
+/// The `matched` kernels that had PTX beside their machine code, and have none now. With a target, other GPUs do not count.
+pub(super) fn dropped_ptx(old: &Build, new: &Build, matched: &[(usize, usize)]) -> Vec<Id> {
+    let is_bare = |entry: &Entry| entry.kernel.code == Some(Code::Cubin) && entry.fallback_ptx().is_none();
+    let has_lost = |&&(before, after): &&(usize, usize)| {
+        new.target.is_none() && old.entries[before].fallback_ptx().is_some() && is_bare(&new.entries[after])
+    };
+    ids(&new.entries, &matched.iter().filter(has_lost).map(|&(_, after)| after).collect::<Vec<_>>())
 }
 
 /// Of the entries of `build` that `other` lacks: how many are for each architecture that `other` does not have, and

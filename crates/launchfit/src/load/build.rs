@@ -10,7 +10,7 @@ use super::{Error, pair};
 use crate::model::code::{cannot_run, retain_built_for};
 use crate::model::select::{is_excluded, symbols};
 use crate::read::{LaunchFacts, Note, Reading};
-use crate::{Arch, Dim3, Failure, Kernel, Launch, Loads, SharedOptIn, loads};
+use crate::{Arch, Code, Dim3, Failure, Kernel, Launch, Loads, SharedOptIn, loads};
 
 /// The kernels of one build, or of a baseline.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -80,6 +80,11 @@ impl Entry {
     /// The most dynamic shared memory in a launch that the input records.
     pub(crate) fn recorded_shared_bytes(&self) -> Option<u64> {
         self.launches.iter().map(|launch| launch.dynamic_shared_bytes).max()
+    }
+
+    /// The target of the PTX beside its machine code, if newer GPUs can compile that.
+    pub(crate) fn fallback_ptx(&self) -> Option<Arch> {
+        self.kernel.ptx_arch.filter(|&arch| arch == arch.base() && matches!(self.kernel.code, None | Some(Code::Cubin)))
     }
 
     pub(crate) fn has_declarations(&self) -> bool {

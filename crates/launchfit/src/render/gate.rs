@@ -14,6 +14,8 @@ use super::{Document, Length, Tone, count, json, number, or_unknown, percent};
 use crate::gate::{Added, Build, Check, Delta, Diff, Id, Impact, Measure, Movement};
 use crate::{Arch, Dim3};
 
+const NO_PTX: &str = "No longer with PTX, so newer GPUs may find no code";
+
 /// A report that is being written.
 struct Report {
     document: Document,
@@ -162,9 +164,10 @@ pub fn diff(diff: &Diff, length: Length) -> Document {
         let deltas = diff.changed.iter().filter(|delta| delta.impact == impact);
         report.section(heading, &columns, deltas.map(|delta| (&delta.id, cells(delta))).collect());
     }
+    report.listed(NO_PTX, &diff.dropped_ptx);
     report.added(&diff.new_kernels);
     report.listed("Removed", &diff.gone_kernels);
-    report.cut([diff.changed.len(), diff.new_kernels.len(), diff.gone_kernels.len()]);
+    report.cut([diff.changed.len(), diff.dropped_ptx.len(), diff.new_kernels.len(), diff.gone_kernels.len()]);
     report.compilers(diff.old_compiler.as_deref(), diff.new_compiler.as_deref());
     report.document
 }
@@ -185,15 +188,17 @@ fn held(check: &Check, length: Length, standard: &str) -> Document {
     let over = check.over_limit.len() as u64;
     let blocks = check.refusals.iter().filter(|refusal| refusal.launch.block.is_some()).count() as u64;
     let (archs, declared) = (check.dropped_architectures.len(), check.dropped_declarations.len());
+    let ptx = check.dropped_ptx.len();
     let failures = [
-        (check.compared == 0)
-            .then(|| "no kernel of the baseline was found; are these the same files and the same --gpu?".to_owned()),
         (grown > 0).then(|| format!("{} grew past the baseline", count(grown, "resource"))),
         (over > 0).then(|| format!("{} went above a limit", count(over, "resource"))),
         (blocks > 0).then(|| format!("{} cannot launch", count(blocks, "declared block"))),
         (refused > blocks).then(|| format!("{} cannot run at all", count(refused - blocks, "kernel"))),
         (archs > 0).then(|| format!("{} lost an architecture", kernels(archs))),
+        (ptx > 0).then(|| format!("{} lost the PTX for newer GPUs", kernels(ptx))),
         (declared > 0).then(|| format!("{} with declared launches went missing", kernels(declared))),
+        (check.compared == 0)
+            .then(|| "no kernel of the baseline was found; are these the same files and the same --gpu?".to_owned()),
     ];
     let failures: Vec<_> = failures.into_iter().flatten().collect();
     match check.passed() {
@@ -204,6 +209,7 @@ fn held(check: &Check, length: Length, standard: &str) -> Document {
     report.excesses(check);
     report.document.append(refusals(check, length));
     report.listed("No longer built for this architecture", &check.dropped_architectures);
+    report.listed(NO_PTX, &check.dropped_ptx);
     report.declarations("Declared, and not in the build", check);
     let others = check.removed.iter().filter(|id| check.dropped_architectures.binary_search(id).is_err());
     let others: Vec<_> = others.cloned().collect();
@@ -224,7 +230,7 @@ fn held(check: &Check, length: Length, standard: &str) -> Document {
         let parts: Vec<_> = parts.map(|(amount, what)| format!("{} {what}", number(*amount as u64))).collect();
         report.document.message(Tone::Note, format!("{}; --full lists them", parts.join("; ")));
     }
-    report.cut([check.regressions.len(), check.over_limit.len(), archs, declared]);
+    report.cut([check.regressions.len(), check.over_limit.len(), archs, ptx, declared]);
     if !check.unchecked.is_empty() {
         let names: Vec<_> = check.unchecked.iter().copied().map(measure).collect();
         report
@@ -233,7 +239,7 @@ fn held(check: &Check, length: Length, standard: &str) -> Document {
     }
     report.compilers(check.baseline_compiler.as_deref(), check.compiler.as_deref());
     let movements = [&check.regressions, &check.tolerated, &check.improvements];
-    let differs = movements.iter().any(|list| !list.is_empty()) || check.added.len() + check.removed.len() > 0;
+    let differs = movements.iter().any(|list| !list.is_empty()) || check.added.len() + check.removed.len() + ptx > 0;
     if differs && check.compared > 0 && refused == 0 {
         report.document.message(Tone::Help, "`--update` makes this build the baseline");
     }

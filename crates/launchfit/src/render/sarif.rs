@@ -126,7 +126,8 @@ pub fn check_sarif(check: &Check, input: &str) -> String {
     let ids = (check.regressions.iter().map(|moved| &moved.id))
         .chain(check.over_limit.iter().map(|excess| &excess.id))
         .chain(check.dropped_declarations.iter().map(|declared| &declared.id))
-        .chain(&check.dropped_architectures);
+        .chain(&check.dropped_architectures)
+        .chain(&check.dropped_ptx);
     let refused = check.refusals.iter().map(|verdict| &verdict.kernel.name);
     let mut run = Run::about(input, ids.map(|id| &id.name).chain(refused));
     if check.compared == 0 {
@@ -146,6 +147,7 @@ pub fn check_sarif(check: &Check, input: &str) -> String {
     }
     check.refusals.iter().for_each(|verdict| run.refusal(verdict));
     check.dropped_architectures.iter().for_each(|id| run.failure("dropped_architecture", id, "it is no longer built"));
+    check.dropped_ptx.iter().for_each(|id| run.failure("dropped_ptx", id, "it has lost the PTX for newer GPUs"));
     for declared in &check.dropped_declarations {
         run.failure("dropped_declaration", &declared.id, "it has declared launches, and is not in the build");
     }

@@ -145,3 +145,22 @@ fn help_is_a_command_that_runs() {
     );
     project.says("explain k.log --regs 90 --block 1024", 1, "`launchfit inspect FILE` on its PTX or binary");
 }
+
+#[test]
+fn losing_the_ptx_drops_every_newer_architecture() {
+    let project = project();
+    let list = |ptx_arch: Option<&str>| {
+        let kernel = json!({ "name": "a", "symbol": "a", "arch": "sm_80", "registers": 8, "code": "cubin", "ptx_arch": ptx_arch });
+        json!({ "schema": 1, "kernels": [kernel] }).to_string()
+    };
+    project.write("k.log", list(Some("sm_80"))).says(&format!("{CHECK} --update"), 0, "wrote");
+    project.write("k.log", list(Some("sm_90"))).says(CHECK, 0, "ok:");
+    for ptx_arch in [None, Some("sm_90a")] {
+        project.write("k.log", list(ptx_arch)).says(CHECK, 1, "1 kernel lost the PTX");
+        project.says(&format!("{CHECK} --format sarif"), 1, "dropped_ptx");
+        project.says("diff base.json k.log", 0, "No longer with PTX");
+    }
+    project.says(&format!("{CHECK} --gpu a100"), 0, "ok:");
+    project.says(&format!("{CHECK} --update"), 0, "No longer with PTX");
+    project.says(CHECK, 0, "ok:");
+}
