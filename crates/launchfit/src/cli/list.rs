@@ -39,6 +39,7 @@ pub fn run(args: Args) -> Result<Output> {
     let mut build = input::load(&args.files, Request::of(args.gpu.arch()))?;
     args.selection.apply(&mut build)?;
     gpu.inspect(|gpu| build.keep_built_for(gpu.arch()));
+    build.unknown.extend(build.failures.first().map(|_| "a compiler refused some of it".to_owned()));
     let (modules, kernels): (Vec<_>, Vec<_>) =
         build.entries.into_iter().map(|entry| (entry.module, entry.kernel)).unzip();
     let mut notes = build.notes;

@@ -45,22 +45,22 @@ impl Ceilings {
 /// What `kernel` needs with the functions that it calls, or as much of that as is known, if that is above `limit`.
 fn amount(resource: Measure, kernel: &Kernel, limit: u64) -> Result<u64, Error> {
     let unread = || super::check::unread(resource, kernel);
+    let unknown = |what, hint: &str| Error::Unknown { kernel: kernel.name.clone(), what, notes: vec![hint.to_owned()] };
     let in_callees = match resource {
         Measure::SpillStoreBytes => kernel.callee_spill_store_bytes,
         Measure::SpillLoadBytes => kernel.callee_spill_load_bytes,
+        Measure::StackBytes if kernel.stack_is_lower_bound && kernel.stack_bytes <= Some(limit) => {
+            return Err(unknown("whole stack", "indirect calls or recursion hide some of it; --exclude leaves it out"));
+        }
         _ => return resource.of(kernel).ok_or_else(unread),
     };
     match (resource.of(kernel), in_callees) {
         (Some(own), Some(more)) => Ok(own.saturating_add(more)),
         (Some(own), None) if own > limit => Ok(own),
-        (Some(_), None) => {
-            let hint = "a function that it calls may spill, and only the PTX says which it calls: give that";
-            Err(Error::Unknown {
-                kernel: kernel.name.clone(),
-                what: "size of the spills",
-                notes: vec![hint.to_owned()],
-            })
-        }
+        (Some(_), None) => Err(unknown(
+            "size of the spills",
+            "a function that it calls may spill, and only the PTX says which it calls: give that",
+        )),
         // Spills go to the stack, so a kernel without one has none.
         (None, _) if kernel.stack_bytes == Some(0) && !kernel.stack_is_lower_bound => Ok(0),
         (None, _) => Err(unread()),

@@ -78,6 +78,8 @@ fn a_failed_build_fails() {
     for line in ["explain k.log --block 32", CHECK, &format!("{CHECK} --update")] {
         project.says(line, 1, "Unknown symbol 'x'");
     }
+    project.write("saved.json", project.json("list k.log").to_string());
+    project.says("check saved.json --baseline base.json", 2, "a compiler refused some of it");
 }
 
 #[test]
@@ -125,6 +127,8 @@ fn a_table_keeps_the_caveats_of_its_kernels() {
     project.write("k.log", log(&[("a", 32)]) + &record("b", [32, 64, 0, 0]) + unbounded);
     project.says("explain k.log --block 32", 0, "for b, indirect calls or recursion");
     project.says("explain k.log --block 32", 0, "for a, not checked: grid");
+    project.says("check k.log --limit stack=64", 2, "the whole stack of b");
+    project.says("check k.log --limit stack=63", 1, "above a limit");
 }
 
 #[test]
