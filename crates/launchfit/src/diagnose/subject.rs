@@ -77,17 +77,34 @@ impl Question {
     }
 
     fn launch_over(&self, recorded: Option<&Launch>, facts: &LaunchFacts) -> Launch {
-        let mut launch = self.launch;
-        launch.block = launch.block.or(recorded.map_or(facts.block.map(Dim3), |recorded| recorded.block));
-        launch.grid = launch.grid.or(recorded.map_or(facts.grid.map(Dim3), |recorded| recorded.grid));
-        launch.cluster = launch.cluster.or(recorded.and_then(|recorded| recorded.cluster));
-        let shared_bytes = recorded.map(|recorded| recorded.dynamic_shared_bytes).or(facts.dynamic_shared_bytes);
-        launch.dynamic_shared_bytes = self.dynamic_shared_bytes.or(shared_bytes).unwrap_or(0);
-        if facts.shared_opt_in || recorded.is_some() {
-            launch.shared_opt_in = SharedOptIn::AsNeeded;
+        let told = || Launch {
+            block: facts.block.map(Dim3),
+            grid: facts.grid.map(Dim3),
+            dynamic_shared_bytes: facts.dynamic_shared_bytes.unwrap_or(0),
+            shared_opt_in: if facts.shared_opt_in { SharedOptIn::AsNeeded } else { SharedOptIn::No },
+            cooperative: facts.cooperative,
+            ..Launch::default()
+        };
+        let (given, input) = (self.launch, recorded.copied().unwrap_or_else(told));
+        Launch {
+            block: given.block.or(input.block),
+            grid: given.grid.or(input.grid),
+            dynamic_shared_bytes: self.dynamic_shared_bytes.unwrap_or(input.dynamic_shared_bytes),
+            shared_opt_in: if given.shared_opt_in == SharedOptIn::No {
+                input.shared_opt_in
+            } else {
+                given.shared_opt_in
+            },
+            cooperative: given.cooperative || input.cooperative,
+            cluster: given.cluster.or(input.cluster),
+            cluster_opt_in: given.cluster_opt_in || input.cluster_opt_in,
+            argument_bytes: given.argument_bytes.or(input.argument_bytes),
+            stack_limit_bytes: given.stack_limit_bytes.or(input.stack_limit_bytes),
+            heap_limit_bytes: given.heap_limit_bytes.or(input.heap_limit_bytes),
+            free_memory_bytes: given.free_memory_bytes.or(input.free_memory_bytes),
+            carveout_percent: given.carveout_percent.or(input.carveout_percent),
+            context_sms: given.context_sms.or(input.context_sms),
         }
-        launch.cooperative |= facts.cooperative;
-        launch
     }
 
     /// The entries that it asks about, or with none in the input, one of which nothing is known.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pair::resources;
 use super::{Build, Entry, FileError};
-use crate::{Arch, Dim3, Kernel, read};
+use crate::{Arch, Dim3, Kernel, Launch, read};
 
 const SCHEMA: u64 = 1;
 
@@ -197,6 +197,33 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Build, FileError> {
     let mut seen = HashSet::new();
     build.entries.retain(|entry| seen.insert((entry.kernel.symbol.clone(), entry.kernel.arch, resources(entry))));
     Ok(build)
+}
+
+/// Gives the kernels of a run's report the launches that failed in it.
+pub(super) fn add_failed_launches(bytes: &[u8], build: &mut Build) -> Result<(), FileError> {
+    #[derive(Deserialize)]
+    struct Report {
+        kernels: Vec<Reported>,
+    }
+    #[derive(Deserialize)]
+    struct Reported {
+        symbol: Option<String>,
+        #[serde(default)]
+        shapes: Vec<Shape>,
+    }
+    #[derive(Deserialize)]
+    struct Shape {
+        observed: Option<String>,
+        launch: Option<Launch>,
+    }
+    for Reported { symbol, shapes } in serde_json::from_str::<Report>(&text(bytes)?.0)?.kernels {
+        let failed = shapes.iter().filter(|shape| shape.observed.as_ref().is_some_and(|name| name != "CUDA_SUCCESS"));
+        for launch in failed.filter_map(|shape| shape.launch) {
+            let entries = build.entries.iter_mut().filter(|entry| Some(&entry.kernel.symbol) == symbol.as_ref());
+            entries.for_each(|entry| entry.launches.push(launch));
+        }
+    }
+    Ok(())
 }
 
 /// The baseline, sorted and with a line for each kernel, so that a changed line names its kernel.

@@ -38,7 +38,14 @@ impl Build {
 
     #[doc(hidden)]
     pub fn load_message_with(paths: &[PathBuf], request: Request<'_>) -> Result<Self, Error> {
-        load(paths, request, |source, request| parse(&source.open()?, source, request))
+        load(paths, request, |source, request| {
+            let input = source.open()?;
+            let mut build = parse(&input, source, request)?;
+            if is_json(&input) {
+                baseline::add_failed_launches(&input, &mut build)?;
+            }
+            Ok(build)
+        })
     }
 
     fn add(&mut self, module: &str, mut part: Self) {

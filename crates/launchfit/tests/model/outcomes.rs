@@ -168,3 +168,11 @@ fn losing_the_ptx_drops_every_newer_architecture() {
     project.says(&format!("{CHECK} --update"), 0, "No longer with PTX");
     project.says(CHECK, 0, "ok:");
 }
+
+#[test]
+fn a_runs_report_is_explained_by_the_launches_that_failed() {
+    let project = project();
+    project.write("run.json", include_str!("data/released-report.json"));
+    project.says("explain run.json", 1, "out of registers");
+    project.says("explain run.json --block 256", 0, "can launch 256 threads");
+}
