@@ -7,7 +7,7 @@ use super::names::{WHOLE, shortened};
 use super::verdict::describe_all;
 use super::{Document, Length, Tone, count, json, number};
 use crate::diagnose::Diagnosis;
-use crate::{Outcome, Resource, Verdict};
+use crate::{Framework, Outcome, Resource, Verdict};
 
 /// A diagnosis as a report. `file` and `gpu` are as the user gave them.
 pub fn diagnosis(
@@ -58,7 +58,9 @@ pub fn diagnosis(
         );
     }
     let is_for_registers = |verdict: &&Verdict| verdict.violations.iter().any(|it| it.resource == Resource::Registers);
-    if let Some(block) = verdicts.iter().filter(is_for_registers).find_map(|verdict| verdict.launch.block) {
+    let block = verdicts.iter().filter(is_for_registers).find_map(|verdict| verdict.launch.block);
+    // Who has only a framework's message has no source that `fit` compiles.
+    if let Some(block) = block.filter(|_| *has_code || matches!(facts.framework, None | Some(Framework::Rust))) {
         document.message(Tone::Help, naming_fit(block));
     }
     document

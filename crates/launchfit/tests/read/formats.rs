@@ -180,6 +180,6 @@ fn newer_and_older_releases_of_the_same_producers() {
         ("Amount of dynamic shared memory exceeds kernel limit (40.000 KiB > 32.000 KiB).", "", 1, "57344 of 49152"),
         ("uses too much parameter memory.\n--\n4.250 KiB exceeds the 4.000 KiB limit", "", 1, "4352|4096"),
     ] {
-        answers(Some(input), flags, status, mentions, "");
+        answers(Some(input), flags, status, mentions, "launchfit fit");
     }
 }
