@@ -136,8 +136,10 @@ fn read_part<'a>(
     request: Request<'_>,
 ) -> Result<Option<(&'a Source, Build)>, Error> {
     let is_host_code = is_found && !sources::is_gpu_code(&source.path);
-    let result = match is_host_code {
-        true if source.open().is_ok_and(|input| is_stand_in(&input)) => return Ok(None),
+    let result = match is_host_code.then(|| source.open()) {
+        Some(Ok(input)) if is_lost(&input) => Err(read::Error::Corrupt("it is empty, or a pointer of Git LFS").into()),
+        // A library's name may be a linker's script, which is no log.
+        Some(Ok(input)) if !read::binary::is_compiled(&input) => return Ok(None),
         _ => read_file(source, request),
     };
     match result {
@@ -152,11 +154,9 @@ fn read_part<'a>(
     }
 }
 
-/// Whether a file that is named as a library is sound without being one, as a linker's script is. What a failed build
-/// or download leaves in a library's place is not.
-fn is_stand_in(bytes: &[u8]) -> bool {
-    let is_lost = bytes.iter().take(4).all(|&byte| byte == 0) || bytes.starts_with(b"version https://git-lfs");
-    !is_lost && !read::binary::is_compiled(bytes)
+/// Whether this is what a failed build or download leaves in a library's place.
+fn is_lost(bytes: &[u8]) -> bool {
+    bytes.iter().take(4).all(|&byte| byte == 0) || bytes.starts_with(b"version https://git-lfs")
 }
 
 fn read_file(source: &Source, request: Request<'_>) -> Result<Build, FileError> {

@@ -115,7 +115,7 @@ fn a_folder_loses_no_library_in_silence() {
     project.write("out/good.so", FATBIN).write("out/k.o", FATBIN).write("out/libk.a", "");
     project.says(audit, 0, "k.o and 1 more not read");
     for lost in [&b""[..], &[0; 4096], b"version https://git-lfs.github.com/spec/v1\nsize 9\n"] {
-        project.write("out/lost.so", lost).says(audit, 2, "unknown: lost.so: ");
+        project.write("out/lost.so", lost).says(audit, 2, "unknown: lost.so: the file is cut short");
     }
     let package = tar("libk.so", FATBIN.len() as u64, FATBIN);
     let package = packed(bzip2::write::BzEncoder::new(Vec::new(), Default::default()), &package, |it| it.finish());
