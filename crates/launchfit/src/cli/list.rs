@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use launchfit::load::Request;
-use launchfit::render;
+use launchfit::{Outcome, render};
 
 use super::input;
 use super::options::{GpuOption, Selection};
@@ -47,5 +47,6 @@ pub fn run(args: Args) -> Result<Output> {
     let listing =
         render::Listing::new(&kernels, gpu, build.compiler.as_deref()).within(&modules).lacking(&build.unknown);
     let length = args.full.length(Some(args.format.format));
-    Ok((args.format).noted_report(|| listing.fitted(length), || render::json(&listing), &notes))
+    let output = args.format.noted_report(|| listing.fitted(length), || render::json(&listing), &notes);
+    Ok(output.with_outcome(if build.unknown.is_empty() { Outcome::Fits } else { Outcome::Unknown }))
 }

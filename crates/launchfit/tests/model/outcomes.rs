@@ -69,6 +69,7 @@ fn a_damaged_cubin_in_a_folder_is_an_error() {
     damaged[word(table + 24)..][..word(table + 32)].fill(0);
     project.write("out/good.cubin", CUBIN).write("out/bad.cubin", damaged);
     project.says("check out --baseline base.json --update", 2, "bad.cubin: the file is cut short or corrupt");
+    project.says("list out", 2, "bad.cubin: the file is cut short or corrupt");
 }
 
 #[test]
