@@ -13,6 +13,7 @@ pub use report::{Audit, Coverage, Refusal, Risk, Row, Sign, Warning};
 use versions::Versions;
 
 use crate::load::{Build, Entry};
+use crate::model::verdict::linker_decides;
 use crate::{Code, Gpu, Kernel, Launch, Loads, Outcome, Verdict, explain, loads};
 
 /// A well-known product for each architecture of CUDA 13. Jetsons are left out, since they need a build of their own.
@@ -189,6 +190,8 @@ impl Row {
             return None;
         } else if own.registers.is_none() || kernel.registers.is_none() && (most.is_some() || launch.cooperative) {
             return Some(format!("the registers of {} there are not known", kernel.name));
+        } else if linker_decides(&kernel, gpu, &launch) {
+            return Some(format!("{} is not device-linked yet, which can add registers", kernel.name));
         } else if launch.cooperative && gpu.sms().is_none() {
             return Some(format!("the cooperative grid of {} needs a product whose SMs are known", kernel.name));
         } else if let (Some(most), Some(registers), Some(block)) = (most, kernel.registers, launch.block) {

@@ -68,6 +68,7 @@ impl Question {
     fn kernel_over(&self, mut kernel: Kernel) -> Kernel {
         let given = &self.kernel;
         kernel.registers = given.registers.or(kernel.registers);
+        kernel.registers_are_lower_bound &= given.registers.is_none();
         kernel.static_shared_bytes = given.static_shared_bytes.or(kernel.static_shared_bytes);
         kernel.stack_bytes = given.stack_bytes.or(kernel.stack_bytes);
         kernel.stack_is_lower_bound &= given.stack_bytes.is_none();

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::diff::{dropped_ptx, loses_a_launch};
 use super::{Build, Entry, Error, Excess, Id, Measure, Tolerance};
 use crate::load::pair::{ids, kin, lasting_name, pair};
+use crate::model::verdict::linker_decides;
 use crate::{Arch, Dim3, Gpu, Kernel, Launch, Loads, Verdict, explain, loads};
 
 /// How a build compares with a baseline.
@@ -189,7 +190,7 @@ fn refusals(build: &Build) -> Result<Vec<Verdict>, Error> {
         };
         return Ok(build.failures.iter().map(verdict).collect());
     }
-    let mut refusals = Vec::new();
+    let (mut refusals, mut unlinked) = (Vec::new(), None);
     for entry in &build.entries {
         let kernel = &entry.kernel;
         let unknown = |what| Error::Unknown { kernel: kernel.name.clone(), what, notes: build.notes.clone() };
@@ -208,6 +209,9 @@ fn refusals(build: &Build) -> Result<Vec<Verdict>, Error> {
             // Whoever launches such a kernel names a cluster, and a declaration does not say which.
             launch.cluster =
                 launch.cluster.or((kernel.needs_cluster && kernel.required_cluster.is_none()).then(|| 1.into()));
+            if linker_decides(kernel, &gpu, &launch) {
+                unlinked.get_or_insert_with(|| unknown("final register count"));
+            }
             let mut verdict = explain(kernel, &gpu, &launch);
             if let Some(module) = &entry.module {
                 verdict.kernel.name += &format!(" in {module}");
@@ -215,5 +219,5 @@ fn refusals(build: &Build) -> Result<Vec<Verdict>, Error> {
             refusals.extend((!verdict.launches()).then_some(verdict));
         }
     }
-    Ok(refusals)
+    unlinked.filter(|_| refusals.is_empty()).map_or(Ok(refusals), Err)
 }

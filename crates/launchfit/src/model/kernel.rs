@@ -16,6 +16,9 @@ pub struct Kernel {
     pub arch: Option<Arch>,
     /// Registers per thread.
     pub registers: Option<u32>,
+    /// Whether the device linker has yet to raise `registers` to those of the functions that it calls.
+    #[serde(default)]
+    pub registers_are_lower_bound: bool,
     /// Stack per thread, with the frames of the functions that it calls.
     pub stack_bytes: Option<u64>,
     /// Whether indirect calls or recursion can take more than `stack_bytes`.

@@ -15,7 +15,7 @@ pub(crate) mod occupancy;
 mod rules;
 pub(crate) mod select;
 mod units;
-mod verdict;
+pub(crate) mod verdict;
 mod violation;
 
 pub use arch::{Arch, ParseArchError};

@@ -96,6 +96,10 @@ pub fn explain(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Verdict {
     let demand = Demand::new(kernel, gpu, launch);
     let threads = launch.threads_of(kernel);
     let is_for_other_code = matches!(loads(kernel, gpu.arch()), Loads::Ptx | Loads::Unknown);
+    let unlinked = || {
+        let reason = "the device linker has yet to add the registers of what it calls: give the linked file";
+        linker_decides(kernel, gpu, launch).then(|| reason.to_owned())
+    };
     Verdict {
         kernel: kernel.clone(),
         gpu: gpu.clone(),
@@ -112,7 +116,14 @@ pub fn explain(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Verdict {
         unchecked,
         fixes: fix::fixes(kernel, gpu, launch),
         violations,
-        unknown: cannot_run([kernel], gpu.name(), gpu.arch()).filter(|_| is_for_other_code),
+        unknown: cannot_run([kernel], gpu.name(), gpu.arch()).filter(|_| is_for_other_code).or_else(unlinked),
         reported: None,
     }
+}
+
+/// Whether device linking can still take this launch away. A kernel stays within its bound, or does not link.
+pub(crate) fn linker_decides(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> bool {
+    let most = launch.threads_of(kernel).and_then(|threads| gpu.limits().max_registers(threads));
+    let has_room = kernel.launch_bound.is_some() || most == Some(gpu.limits().registers_per_thread);
+    kernel.registers_are_lower_bound && (launch.cooperative || !has_room)
 }

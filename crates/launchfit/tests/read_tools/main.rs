@@ -18,9 +18,10 @@ const TWO_ARCHITECTURES: &str = "-gencode arch=compute_75,code=sm_75 -gencode ar
 type Test = fn(&Folder) -> Result<(), Failed>;
 
 fn main() {
-    let tests: [(&str, Test); 9] = [
+    let tests: [(&str, Test); 10] = [
         ("host_files_agree_with_ptxas_and_cuobjdump", host_files),
         ("linked_code_agrees_with_nvlink", linked_code),
+        ("unlinked_calls_leave_a_large_block_unknown", unlinked_calls),
         ("suffixes_are_read", suffixes),
         ("embedded_ptx_is_assembled_where_no_cubin_runs", embedded_ptx),
         ("bare_ptx_is_assembled", bare_ptx),
@@ -99,6 +100,34 @@ fn linked_code(folder: &Folder) -> Result<(), Failed> {
     for kernel in &linked.kernels {
         assert_eq!(kernel.stack_is_lower_bound, ["recursive", "indirect"].contains(&&*kernel.symbol));
         assert_eq!(kernel.uses_heap, Some(kernel.symbol == "heap"));
+    }
+    Ok(())
+}
+
+fn unlinked_calls(folder: &Folder) -> Result<(), Failed> {
+    let source = "__device__ __noinline__ float heavy(float* p) {
+            float held[100], sum = 0;
+            for (int i = 0; i < 100; i++) held[i] = p[i * threadIdx.x];
+            __syncthreads();
+            for (int i = 0; i < 100; i++) sum = sum * held[99 - i] + held[i];
+            return sum;
+        }
+        __global__ void caller(float* p) { *p = heavy(p); }
+        __global__ void leaf(float* p) { *p = 1; }";
+    fs::write(folder.0.path().join("calls.cu"), source)?;
+    folder.run("nvcc -arch=sm_90 -dc calls.cu")?;
+    folder.run("nvcc -arch=sm_90 -dlink -cudadevrt none calls.o -o linked.o")?;
+    for command in ["explain", "audit --gpus h100", "check --baseline base.json --update"] {
+        for (question, status) in [
+            ("linked.o --block 1024", 1),
+            ("calls.o --block 1024", 2),
+            ("calls.o --block 256", 0),
+            ("calls.o --block 1024 --kernel leaf", 0),
+        ] {
+            let mut launchfit = assert_cmd::Command::new(env!("CARGO_BIN_EXE_launchfit"));
+            launchfit.args(command.split(' ').chain(question.split(' '))).current_dir(&folder.0).assert().code(status);
+            let _ = fs::remove_file(folder.0.path().join("base.json"));
+        }
     }
     Ok(())
 }

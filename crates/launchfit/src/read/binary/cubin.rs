@@ -158,6 +158,7 @@ impl<'a> Module<'a> {
             arch: self.arch,
             // Older compilers keep the counts in spare bits of the code section's header.
             registers: number(attribute::REGCOUNT).or(Some(code.info >> 24).filter(|&count| count > 0)),
+            registers_are_lower_bound: is_open || self.elf.is_relocatable && self.calls.calls_indirectly[index],
             barriers: Some(((code.flags >> 20) & 0x1f) as u32),
             stack_bytes: stack.map(|bytes| parts.local_bytes.saturating_add(bytes.into())),
             stack_is_lower_bound: total == Some(UNBOUNDED) || is_open || self.calls.calls_indirectly[index],
