@@ -1,18 +1,15 @@
 //! The edits to CUDA C++ that keep a kernel's results: limits, less unrolling, and calls that stay calls.
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 use std::path::Path;
 
+use super::loops::Loops;
 use super::removals;
 use super::syntax::{Function, Tokens};
 use crate::Verdict;
-use crate::fit::edit::{Edit, Source};
+use crate::fit::edit::Source;
 use crate::fit::lever::{self, Kind, Lever, Levers, Setting};
 use crate::fit::reach::{Lines, Reach};
-
-/// The factors that are tried once a loop is known to matter.
-const FACTORS: [u32; 3] = [8, 4, 2];
 
 /// The levers in `files` for the kernel that is made of `reach`.
 pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers {
@@ -20,7 +17,7 @@ pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers 
     let files: Vec<_> = sources.map(|source| Tokens::new(&source)).collect();
     let macros: Vec<_> = files.iter().flat_map(Tokens::macros).collect();
     let (mut levers, mut callees, mut kernel) = (Levers::default(), Vec::new(), None);
-    let mut used = HashMap::new();
+    let (loops, mut used) = (Loops::new(&macros), HashMap::new());
 
     for tokens in &files {
         let Some(lines) = reach.files.get(&tokens.source.path) else { continue };
@@ -29,7 +26,7 @@ pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers 
             let span = tokens.lines(function.name, *function.body.end());
             let weight = lines.instructions(span.clone());
             if weight > 0 {
-                levers.savers.extend(loops(tokens, function.body.clone(), &|span| lines.instructions(span)));
+                levers.savers.extend(loops.levers(tokens, function.body.clone(), &|span| lines.instructions(span)));
                 levers.savers.extend(removals::find(tokens, &function, lines));
             }
             // Of functions that share a line, the kernel says what it is.
@@ -43,7 +40,7 @@ pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers 
     }
     for (index, tokens) in macros.iter().enumerate() {
         let Some(&weight) = used.get(&index).filter(|_| tokens.len() > 0) else { continue };
-        levers.savers.extend(loops(tokens, 0..=tokens.len() - 1, &|_| weight));
+        levers.savers.extend(loops.levers(tokens, 0..=tokens.len() - 1, &|_| weight));
         kernel = kernel.or_else(|| Some((tokens, tokens.functions().into_iter().find(|it| it.is_kernel(tokens))?)));
     }
     levers.savers.extend(lever::heaviest_callees(callees));
@@ -70,14 +67,15 @@ pub(in crate::fit) fn attribute(setting: Setting) -> String {
     }
 }
 
-/// Notes the macros that the kernel's `lines` use, and those that these use, each with the instructions of its line.
+/// Notes the macros that the kernel's `lines` use, and those that these use, each with the instructions of its statement.
 fn note_macros(tokens: &Tokens, lines: &Lines, macros: &[Tokens], used: &mut HashMap<usize, usize>) {
     let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
     for (index, name) in macros.iter().enumerate().filter_map(|(index, it)| Some((index, it.of_macro.as_ref()?))) {
         by_name.entry(name).or_default().push(index);
     }
     let names = (0..tokens.len()).filter(|&at| by_name.contains_key(tokens.text(at)));
-    let mut pending: Vec<_> = names.map(|at| (tokens.text(at), lines.instructions(tokens.lines(at, at)))).collect();
+    let weigh = |at: usize| lines.instructions(tokens.lines(at, tokens.statement_end(at).unwrap_or(at)));
+    let mut pending: Vec<_> = names.map(|at| (tokens.text(at), weigh(at))).collect();
     while let Some((name, weight)) = pending.pop() {
         for &index in by_name.get(name).into_iter().flatten().filter(|_| weight > 0) {
             if used.insert(index, weight).is_none() {
@@ -105,61 +103,6 @@ fn limit(tokens: &Tokens, kernel: &Function, kind: Kind, setting: Setting) -> Le
     };
     let is_shared = tokens.of_macro.is_some() || kernel.head.clone().any(|at| tokens.text(at) == "template");
     Lever::new(kind, what + if is_shared { " on every instance" } else { "" }).editing(source, name, [edit])
-}
-
-/// A lever for each loop in `range` that has instructions and may be unrolled.
-fn loops(tokens: &Tokens, range: RangeInclusive<usize>, weigh: &dyn Fn(RangeInclusive<u32>) -> usize) -> Vec<Lever> {
-    let lever = |at: usize| {
-        let head_end = tokens.call_end(at).filter(|_| matches!(tokens.text(at), "for" | "while"))?;
-        // The `while` of a `do` has no body.
-        let end = tokens.statement_end(head_end + 1).filter(|&end| end > head_end + 1)?;
-        let weight = Some(weigh(tokens.lines(at, end))).filter(|&weight| weight > 0)?;
-        let old = pragma(tokens, at);
-        let old_text = old.map_or("", |(first, last)| &tokens.source.text[tokens.span(first, last)]);
-        let old_text = old_text.split('/').next().unwrap_or_default();
-        let mut words = old_text.split(|c: char| !c.is_alphanumeric());
-        let old_factor = words.find_map(|word| if word == "nounroll" { Some(1) } else { word.parse::<u32>().ok() });
-        let by = |factor: u32| {
-            let lever = Lever::new(Kind::Unroll, format!("`#pragma unroll {factor}`")).weighing(weight);
-            let lever = lever.editing(&tokens.source, tokens.start(at), [unroll(tokens, at, old, factor)]);
-            old_factor.is_none_or(|old| factor < old).then_some(lever)
-        };
-        Some(Lever { milder: FACTORS.into_iter().filter_map(by).collect(), ..by(1)? })
-    };
-    range.filter_map(lever).collect()
-}
-
-/// The first and last tokens of what already tells the loop at `at` how to unroll: a pragma, or a macro for one.
-fn pragma(tokens: &Tokens, at: usize) -> Option<(usize, usize)> {
-    let says_unroll = |at: usize| tokens.text(at).to_lowercase().contains("unroll");
-    let mut directives = (0..at).rev().take_while(|&at| tokens.is_directive(at));
-    if let Some(found) = directives.find(|&at| tokens.text(at).contains("pragma") && says_unroll(at)) {
-        return Some((found, found));
-    }
-    let last = at.checked_sub(1)?;
-    let first = if tokens.text(last) == ")" { tokens.partner(last)?.checked_sub(1)? } else { last };
-    let is_operator = tokens.text(first) == "_Pragma" && says_unroll(first + 2);
-    (is_operator || tokens.is_word(first) && says_unroll(first)).then_some((first, last))
-}
-
-fn unroll(tokens: &Tokens, at: usize, old: Option<(usize, usize)>, factor: u32) -> Edit {
-    let (source, start) = (&tokens.source, tokens.start(at));
-    let (directive, operator) = (format!("#pragma unroll {factor}"), format!("_Pragma(\"unroll {factor}\")"));
-    match (old, source.indent(start)) {
-        (Some((first, last)), _) if tokens.is_directive(first) => {
-            let span = tokens.span(first, last);
-            let comment = ["//", "/*"].iter().filter_map(|mark| tokens.text(first).find(mark)).min();
-            let kept = comment.map_or(span.len(), |comment| tokens.text(first)[..comment].trim_end().len());
-            source.replace(span.start..span.start + kept, directive)
-        }
-        (Some((first, last)), _) => source.replace(tokens.span(first, last), operator),
-        _ if tokens.of_macro.is_some() => source.replace(start..start, operator + " "),
-        // The file's own pragmas show where they go.
-        (None, Some(indent)) if source.text.contains("\n#pragma unroll") => {
-            source.replace(start - indent.len()..start - indent.len(), directive + source.line_ending(start))
-        }
-        _ => source.put_before(start, &directive, &operator),
-    }
 }
 
 fn not_inlined(tokens: &Tokens, function: &Function) -> Option<Lever> {
@@ -199,28 +142,6 @@ mod tests {
 
     fn tokens(text: &str) -> Tokens {
         Tokens::new(&Source::new(text.into(), "k.cu".into()))
-    }
-
-    fn rolled(tokens: &Tokens) -> String {
-        pulled(&loops(tokens, 0..=tokens.len() - 1, &|_| 1))
-    }
-
-    #[test]
-    fn rolls_loops_however_they_are_written() {
-        for (before, after) in [
-            ("{\r\n  for (;;) f();\r\n}", "{\r\n  #pragma unroll 1\r\n  for (;;) f();\r\n}"),
-            ("#pragma unroll 8 // fast\nwhile (a) { f(); }", "#pragma unroll 1 // fast\nwhile (a) { f(); }"),
-            (
-                "if (a) for (;;) f(\"for (\"); // for (;;)",
-                "if (a) _Pragma(\"unroll 1\") for (;;) f(\"for (\"); // for (;;)",
-            ),
-            ("MY_UNROLL(4) for (;;) f();", "_Pragma(\"unroll 1\") for (;;) f();"),
-            ("#pragma unroll 1\nfor (;;) f(); do { f(); } while (0);", ""),
-        ] {
-            assert_eq!(rolled(&tokens(before)), after);
-        }
-        let in_macro = tokens("#define SUM(n) \\\n  for (;;) f(n);\n").macros().next().unwrap();
-        assert_eq!(rolled(&in_macro), "#define SUM(n) \\\n  _Pragma(\"unroll 1\") for (;;) f(n);\n");
     }
 
     #[test]

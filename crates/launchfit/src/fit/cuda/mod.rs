@@ -3,6 +3,7 @@
 mod arguments;
 mod database;
 mod levers;
+mod loops;
 mod removals;
 mod syntax;
 
