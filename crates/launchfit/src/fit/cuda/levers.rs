@@ -33,7 +33,7 @@ pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers 
             let is_first = kernel.is_none() || function.is_kernel(tokens);
             match is_first && start.is_some_and(|start| span.contains(&start.1)) {
                 true => kernel = Some((tokens, function)),
-                false => callees.extend(not_inlined(tokens, &function).map(|lever| lever.weighing(weight))),
+                false => callees.extend(not_inlined(tokens, &function, &macros).map(|lever| lever.weighing(weight))),
             }
         }
         note_macros(tokens, lines, &macros, &mut used);
@@ -105,20 +105,28 @@ fn limit(tokens: &Tokens, kernel: &Function, kind: Kind, setting: Setting) -> Le
     Lever::new(kind, what + if is_shared { " on every instance" } else { "" }).editing(source, name, [edit])
 }
 
-fn not_inlined(tokens: &Tokens, function: &Function) -> Option<Lever> {
+fn not_inlined(tokens: &Tokens, function: &Function, macros: &[Tokens]) -> Option<Lever> {
     let word = |wanted: &[&str]| function.head.clone().find(|&at| wanted.contains(&tokens.text(at)));
     if word(&["__noinline__", "__global__"]).is_some() {
         return None;
     }
     let source = &tokens.source;
-    let edit = match word(&["__forceinline__"]) {
-        // A function in a header must stay `inline` for the linker.
-        Some(at) if word(&["inline"]).is_none() => source.replace(tokens.span(at, at), "inline __noinline__"),
-        Some(at) => source.replace(tokens.span(at, at), "__noinline__"),
-        None => {
-            let end = word(&["__device__"]).map(|at| tokens.span(at, at).end)?;
-            source.replace(end..end, " __noinline__")
+    // A function in a header must stay `inline` for the linker.
+    let unforced = if word(&["inline"]).is_none() { "inline __noinline__" } else { "__noinline__" };
+    let through_macro = |at: usize| {
+        let definitions: Vec<_> = macros.iter().filter(|it| it.of_macro.as_deref() == Some(tokens.text(at))).collect();
+        let body = definitions.iter().find(|body| (0..body.len()).any(|at| body.text(at) == "__device__"))?;
+        let (body, span) = (&body.source.text[body.span(0, body.len() - 1)], tokens.span(at, at));
+        match body.contains("__forceinline__") {
+            // With a second definition the header is for other compilers too, which know none of CUDA's words.
+            true => (definitions.len() == 1).then(|| source.replace(span, body.replace("__forceinline__", unforced))),
+            false => Some(source.replace(span.end..span.end, " __attribute__((noinline))")),
         }
+    };
+    let edit = match (word(&["__forceinline__"]), word(&["__device__"]).map(|at| tokens.span(at, at).end)) {
+        (Some(at), _) => source.replace(tokens.span(at, at), unforced),
+        (None, Some(end)) => source.replace(end..end, " __noinline__"),
+        (None, None) => function.head.clone().find_map(through_macro)?,
     };
     let what = format!("make `{}` `__noinline__`", tokens.text(function.name));
     Some(Lever::new(Kind::NoInline, what).editing(source, tokens.start(function.name), [edit]))
@@ -142,6 +150,19 @@ mod tests {
 
     fn tokens(text: &str) -> Tokens {
         Tokens::new(&Source::new(text.into(), "k.cu".into()))
+    }
+
+    #[test]
+    fn keeps_a_callee_out_of_line_however_it_is_declared() {
+        for (macros, before, after) in [
+            ("", "__device__ __forceinline__", "__device__ inline __noinline__"),
+            ("#define D static __device__ __forceinline__\n", "D", "static __device__ inline __noinline__"),
+            ("#define D __host__ __device__\n#define D\n", "D inline", "D __attribute__((noinline)) inline"),
+        ] {
+            let tokens = tokens(&format!("{macros}{before} int f() {{}}"));
+            let lever = not_inlined(&tokens, &tokens.functions()[0], &Vec::from_iter(tokens.macros()));
+            assert_eq!(pulled(lever.as_slice()), format!("{macros}{after} int f() {{}}"));
+        }
     }
 
     #[test]
