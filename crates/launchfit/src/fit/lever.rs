@@ -119,14 +119,16 @@ pub(super) struct Lever {
     pub setting: Option<Setting>,
     /// How many instructions it bears on. The heavier are tried first, and given up last.
     pub weight: usize,
+    /// Whether it seems to move an array to the stack.
+    pub moves_array: bool,
     /// Lesser forms of it, from the least.
     pub milder: Vec<Lever>,
 }
 
 impl Lever {
     pub fn new(kind: Kind, what: impl Into<String>) -> Self {
-        let what = what.into();
-        Self { kind, what, effect: None, place: None, edits: Vec::new(), setting: None, weight: 0, milder: Vec::new() }
+        let (effect, place, edits, setting, weight, moves_array, milder) = Default::default();
+        Self { kind, what: what.into(), effect, place, edits, setting, weight, moves_array, milder }
     }
 
     /// With these edits, which are shown as being on the line that has `offset`.

@@ -4,6 +4,7 @@
 //! `lever`s that might help. `search` decides which to try together, and `bench` builds them, in a `shadow` of the
 //! user's folders.
 
+mod arrays;
 mod bench;
 mod compiled;
 mod cuda;

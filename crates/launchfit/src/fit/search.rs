@@ -50,6 +50,10 @@ impl<'a> Trial<'a> {
         self.fits() && self.distance == 0
     }
 
+    fn array_bytes(&self) -> u64 {
+        self.built.array_bytes(&self.verdict.kernel)
+    }
+
     fn has(&self, lever: &Lever) -> bool {
         self.levers.iter().any(|own| ptr::eq(*own, lever))
     }
@@ -130,7 +134,7 @@ impl<'a> Search<'a> {
     /// `limited`, and the options that need fewer registers: first those that keep the results, then those that do not.
     fn save(&mut self, start: &Trial<'a>, limited: Vec<Trial<'a>>, savers: &'a [Lever]) -> Vec<Trial<'a>> {
         let mut savers: Set<'a> = savers.iter().collect();
-        savers.sort_by_key(|lever| Reverse(lever.weight));
+        savers.sort_by_key(|lever| (lever.moves_array, Reverse(lever.weight)));
         let (safe, risky): (Set<'a>, Set<'a>) = savers.iter().partition(|lever| lever.effect.is_none());
         // Where a limit alone costs nothing, what is left to find is a way to do without one.
         let is_enough = limited.iter().any(Trial::is_clean);
@@ -192,35 +196,21 @@ impl<'a> Search<'a> {
 
     /// Every trial on the way down from `from`, which is the first.
     fn climb(&self, from: &Trial<'a>, pool: &[&'a Lever]) -> Vec<Trial<'a>> {
-        let mut seen = vec![from.clone()];
         let is_done = |seen: &[Trial<'_>]| seen.iter().any(Trial::is_clean);
-        let all = |wanted: &dyn Fn(Kind) -> bool| from.with(pool.iter().copied().filter(|lever| wanted(lever.kind)));
-        let kinds: BTreeSet<Kind> =
-            pool.iter().map(|lever| lever.kind).filter(|&kind| kind != Kind::NoInline).collect();
-        let each_kind = kinds.iter().map(|&kind| all(&|other| other == kind));
-        seen.extend(self.trials(each_kind.chain((kinds.len() > 1).then(|| all(&|kind| kinds.contains(&kind))))));
-        if is_done(&seen) {
-            return seen;
-        }
+        let together: Set<'a> = pool.iter().copied().filter(|lever| lever.kind != Kind::NoInline).collect();
+        let likely: Set<'a> = together.iter().copied().filter(|lever| !lever.moves_array).collect();
+        let kinds: BTreeSet<Kind> = likely.iter().map(|lever| lever.kind).collect();
+        let of_kind = |&kind: &Kind| from.with(likely.iter().copied().filter(|lever| lever.kind == kind));
+        let mut sets: Vec<_> = kinds.iter().filter(|_| kinds.len() > 1).map(of_kind).collect();
+        sets.push(from.with(likely.iter().copied()));
+        sets.extend((together.len() > likely.len()).then(|| from.with(together)));
+        let mut seen = [vec![from.clone()], self.trials(sets)].concat();
 
-        // Rolling a loop over an array moves the array to the stack, so each lever is now tried alone.
         let pool = &pool[..pool.len().min(MOST_SINGLES)];
-        let array_bytes = |trial: &Trial<'_>| trial.built.array_bytes(&trial.verdict.kernel);
-        let (mut harmless, mut helpful, own_bytes) = (Vec::new(), Vec::new(), array_bytes(from));
-        for few in pool.chunks(self.bench.subject.width()) {
-            for trial in self.trials(few.iter().filter(|lever| !from.has(lever)).map(|&lever| from.with([lever]))) {
-                let lever = trial.levers[trial.levers.len() - 1];
-                if array_bytes(&trial) <= own_bytes {
-                    helpful.extend((trial.distance < from.distance).then_some(lever));
-                    harmless.extend((lever.kind != Kind::NoInline).then_some(lever));
-                }
-                seen.push(trial);
-            }
-            if is_done(&seen) {
-                return seen;
-            }
+        let all_likely = self.trial(from.with(likely.iter().copied()));
+        if !is_done(&seen) && all_likely.is_none_or(|trial| trial.array_bytes() > from.array_bytes()) {
+            seen.extend(self.sift(from, &likely[..likely.len().min(MOST_SINGLES)]));
         }
-        seen.extend(self.trials([from.with(harmless), from.with(helpful)]));
 
         // From the best so far, pull or release one lever at a time, until a whole round gains nothing.
         let mut best = seen.iter().min_by_key(|trial| trial.distance).unwrap_or(from).clone();
@@ -238,6 +228,27 @@ impl<'a> Search<'a> {
             }
         }
         seen
+    }
+
+    /// One of `pool` moves an array to the stack, or does not compile. So each is tried alone, and then the rest together.
+    fn sift(&self, from: &Trial<'a>, pool: &[&'a Lever]) -> Vec<Trial<'a>> {
+        let (mut seen, last_start) = (Vec::new(), part_way_to(self.stage_end));
+        for few in pool.chunks(self.bench.subject.width()) {
+            if Instant::now() > last_start {
+                self.misses.lock().unwrap_or_else(PoisonError::into_inner).push(Miss::OutOfTime);
+                break;
+            }
+            seen.extend(self.trials(few.iter().filter(|lever| !from.has(lever)).map(|&lever| from.with([lever]))));
+            if seen.iter().any(Trial::is_clean) {
+                return seen;
+            }
+        }
+        let own_bytes = from.array_bytes();
+        let harmless = seen.iter().filter(|trial| trial.array_bytes() <= own_bytes).collect::<Vec<_>>();
+        let helpful = harmless.iter().filter(|trial| trial.distance < from.distance).copied().collect();
+        let joined = |trials: Vec<&Trial<'a>>| from.with(trials.iter().filter_map(|it| it.levers.last().copied()));
+        let joined = self.trials([harmless, helpful].map(joined));
+        [seen, joined].concat()
     }
 
     /// Gives back the levers that `trial` is as good without, by halves.

@@ -17,7 +17,14 @@ pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers 
     let files: Vec<_> = sources.map(|source| Tokens::new(&source)).collect();
     let macros: Vec<_> = files.iter().flat_map(Tokens::macros).collect();
     let (mut levers, mut callees, mut kernel) = (Levers::default(), Vec::new(), None);
-    let (loops, mut used) = (Loops::new(&macros), HashMap::new());
+    let (mut loops, mut used) = (Loops::new(&macros), HashMap::new());
+    for (tokens, lines) in files.iter().filter_map(|tokens| Some((tokens, reach.files.get(&tokens.source.path)?))) {
+        // The host's code often has arrays with the names of the kernel's pointers.
+        let mut others = tokens.functions();
+        others.retain(|function| lines.instructions(tokens.lines(function.name, *function.body.end())) == 0);
+        let is_ours = |at: &usize| !others.iter().any(|other| (other.name..*other.body.end()).contains(at));
+        loops.declare(tokens, (0..tokens.len()).filter(is_ours));
+    }
 
     for tokens in &files {
         let Some(lines) = reach.files.get(&tokens.source.path) else { continue };

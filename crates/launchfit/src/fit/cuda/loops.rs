@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::syntax::Tokens;
+use crate::fit::arrays::Arrays;
 use crate::fit::edit::Edit;
 use crate::fit::lever::{Kind, Lever};
 
@@ -13,12 +14,33 @@ const FACTORS: [u32; 3] = [8, 4, 2];
 pub(super) struct Loops<'a> {
     /// The macros that stand for the head of a `for` and nothing else, so that a pragma can go before each use.
     heads: Vec<&'a str>,
+    arrays: Arrays,
 }
 
 impl<'a> Loops<'a> {
     pub fn new(macros: &'a [Tokens]) -> Self {
         let heads = macros.iter().filter(|it| it.text(0) == "for" && it.call_end(0) == Some(it.len() - 1));
-        Self { heads: heads.filter_map(|it| it.of_macro.as_deref()).collect() }
+        Self { heads: heads.filter_map(|it| it.of_macro.as_deref()).collect(), arrays: Arrays::default() }
+    }
+
+    /// Notes the arrays that `range` declares, but for those in shared or constant memory.
+    pub fn declare(&mut self, tokens: &Tokens, range: impl Iterator<Item = usize>) {
+        let (mut is_declaration, mut is_elsewhere) = (false, false);
+        for at in range {
+            match (tokens.before(at), tokens.text(at), tokens.text(at + 1)) {
+                (_, ";", _) => (is_declaration, is_elsewhere) = (false, false),
+                (_, "__shared__" | "__constant__", _) => is_elsewhere = true,
+                ("return" | "else", ..) => {}
+                (before, name, "[") if !is_elsewhere => {
+                    if tokens.is_word(at.wrapping_sub(1)) || before == "," && is_declaration {
+                        is_declaration = true;
+                        self.arrays.0.insert(name.to_owned());
+                    }
+                }
+                ("&", name, ")") if tokens.text(at + 2) == "[" => drop(self.arrays.0.insert(name.to_owned())),
+                _ => {}
+            }
+        }
     }
 
     /// A lever for each loop in `range` that has instructions and may be unrolled.
@@ -41,9 +63,19 @@ impl<'a> Loops<'a> {
                 let lever = lever.editing(&tokens.source, tokens.start(at), [unroll(tokens, at, old, factor)]);
                 old_factor.is_none_or(|old| factor < old).then_some(lever)
             };
-            Some(Lever { milder: FACTORS.into_iter().filter_map(by).collect(), ..by(1)? })
+            let milder = FACTORS.into_iter().filter_map(by).collect();
+            Some(Lever { milder, moves_array: self.is_over_array(tokens, at, end), ..by(1)? })
         };
         range.filter_map(lever).collect()
+    }
+
+    fn is_over_array(&self, tokens: &Tokens, at: usize, end: usize) -> bool {
+        let Some(head_end) = tokens.call_end(at).filter(|_| tokens.text(at) != "while") else { return false };
+        let text = |first, last| &tokens.source.text[tokens.span(first, last)];
+        let after =
+            (at + 2..=head_end).find(|&at| matches!(tokens.text(at), "=" | ":" | ";" | ",")).unwrap_or(head_end);
+        let walked = if tokens.text(after) == ":" { text(after, head_end) } else { "" };
+        self.arrays.are_indexed(tokens.before(after), walked, text(head_end, end))
     }
 
     /// The last token of the loop that starts at `at`, if one does.
@@ -126,6 +158,19 @@ mod tests {
         ] {
             assert_eq!(rolled(before), after);
         }
+    }
+
+    #[test]
+    fn tells_the_loops_over_a_threads_own_arrays() {
+        let tokens = tokens(
+            "void f(float (&r)[4]) { __shared__ float tile[9]; float a[2] = {}, b[2];
+            for (int k = 0; k < 9; k++) for (int i = 0; i < 2; i++) b[i] += tile[k];
+            for (float& x : r) x = 0; for (int i = 0; i < 4; i++) out[i] = a[0]; }",
+        );
+        let mut loops = Loops::new(&[]);
+        loops.declare(&tokens, 0..tokens.len());
+        let levers = loops.levers(&tokens, 0..=tokens.len() - 1, &|_| 1);
+        assert_eq!(Vec::from_iter(levers.iter().map(|lever| lever.moves_array)), [false, true, true, false]);
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! The edits to Rust that keep a kernel's results: limits, less unrolling, and calls that stay calls.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
@@ -10,6 +11,7 @@ use syn::{Attribute, Block, Expr, FnArg, ImplItemFn, ItemFn, Macro, Meta, Signat
 
 use super::removals;
 use crate::Verdict;
+use crate::fit::arrays::Arrays;
 use crate::fit::edit::{Edit, Source};
 use crate::fit::lever::{self, Kind, Lever, Levers, Setting};
 use crate::fit::reach::Lines;
@@ -17,6 +19,11 @@ use crate::fit::reach::Lines;
 /// The methods whose closure is the body of a loop.
 const LOOPING: [&str; 4] = ["for_each", "fold", "map", "filter_map"];
 const LIMITS: [&str; 3] = ["max_threads", "min_blocks", "max_registers"];
+
+/// A name whose type or value is an array.
+static ARRAY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(\w+)\s*(?::\s*(?:&|mut\s)*\[[^\]]*;|=\s*\[|=\s*[\w:]*from_fn)").expect("it is a constant")
+});
 
 /// Adds the levers in `source` for the kernel of `verdict`, which is made of `lines`. `device` is the device crate.
 pub(super) fn add(
@@ -27,7 +34,8 @@ pub(super) fn add(
     device: &str,
 ) -> Result<(), String> {
     let file = syn::parse_file(&source.text).map_err(|error| error.to_string())?;
-    Finder { source, lines, verdict, device, levers }.visit_file(&file);
+    let arrays = Arrays(ARRAY.captures_iter(&source.text).map(|found| found[1].to_owned()).collect());
+    Finder { source, lines, verdict, device, arrays, levers }.visit_file(&file);
     Ok(())
 }
 
@@ -60,6 +68,7 @@ struct Finder<'a> {
     lines: &'a Lines,
     verdict: &'a Verdict,
     device: &'a str,
+    arrays: Arrays,
     levers: &'a mut Levers,
 }
 
@@ -121,11 +130,17 @@ impl Finder<'_> {
         (!is_rolled).then(|| self.source.put_before(range(first).start, &call, &call))
     }
 
-    fn add_loop(&mut self, span: Range<usize>, what: &str, edits: Vec<Edit>) {
-        let lever = Lever::new(Kind::Unroll, what).weighing(self.weigh(&span));
+    fn add_loop(&mut self, span: Range<usize>, what: &str, edits: Vec<Edit>, moves_array: bool) {
+        let lever = Lever { moves_array, ..Lever::new(Kind::Unroll, what).weighing(self.weigh(&span)) };
         if lever.weight > 0 && !edits.is_empty() {
             self.levers.savers.push(lever.editing(self.source, span.start, edits));
         }
+    }
+
+    fn is_over_array(&self, walked: &str, closure: Option<&Expr>) -> bool {
+        let Some(Expr::Closure(closure)) = closure else { return false };
+        let counters = closure.inputs.last().map_or("", |last| self.text(last));
+        self.arrays.are_indexed(counters, walked, self.text(&closure.body))
     }
 
     /// Makes a rolled `for` of the statement `unroll!(count, |index| body);`.
@@ -174,7 +189,14 @@ impl Visit<'_> for Finder<'_> {
             _ => Vec::new(),
         };
         if !edits.is_empty() {
-            self.add_loop(range(expression), "`no_unroll!()`", edits);
+            let moves_array = match expression {
+                Expr::ForLoop(it) => {
+                    self.arrays.are_indexed(self.text(&it.pat), self.text(&it.expr), self.text(&it.body))
+                }
+                Expr::MethodCall(call) => self.is_over_array(self.text(&call.receiver), call.args.last()),
+                _ => false,
+            };
+            self.add_loop(range(expression), "`no_unroll!()`", edits, moves_array);
         }
         visit::visit_expr(self, expression);
     }
@@ -182,7 +204,8 @@ impl Visit<'_> for Finder<'_> {
     fn visit_macro(&mut self, call: &Macro) {
         let arguments = arguments(call);
         if let Some(edits) = self.unrolled(call, &arguments).filter(|_| last_name(&call.path) == "unroll") {
-            self.add_loop(range(call), "a `for` with `no_unroll!()` in place of `unroll!`", edits);
+            let what = "a `for` with `no_unroll!()` in place of `unroll!`";
+            self.add_loop(range(call), what, edits, self.is_over_array("", arguments.last()));
         }
         arguments.iter().for_each(|argument| self.visit_expr(argument));
     }
