@@ -1,8 +1,10 @@
 //! A Rust kernel crate, built by `launchfit-build` as its build script would.
 
 mod levers;
+mod loops;
 mod removals;
 mod script;
+mod syntax;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use syn::visit::{self, Visit};
-use syn::{BinOp, Block, Expr, ExprBinary, ExprIndex, Item, Macro, StmtMacro};
+use syn::{BinOp, Expr, ExprBinary, ExprIndex, Item, Macro, Stmt, StmtMacro};
 
-use super::levers::{arguments, last_name, range};
+use super::syntax::{code, last_name, range};
 use crate::fit::edit::{Edit, Source};
 use crate::fit::lever::{Effect, Kind, Lever};
 use crate::fit::reach::Lines;
@@ -16,10 +16,10 @@ use crate::inspect::Cause;
 const MUTATING: [&str; 5] = ["copy_from_slice", "clone_from_slice", "fill", "swap", "write"];
 
 /// The levers in a function's `body`. The bounds checks on one variable are one lever.
-pub(super) fn find(source: &Arc<Source>, body: &Block, lines: &Lines) -> Vec<Lever> {
+pub(super) fn find(source: &Arc<Source>, body: &[Stmt], lines: &Lines) -> Vec<Lever> {
     let mut finder =
         Finder { source, lines, is_unsafe: false, levers: Vec::new(), indexed: BTreeMap::new(), divisions: Vec::new() };
-    finder.visit_block(body);
+    body.iter().for_each(|statement| finder.visit_stmt(statement));
     let Finder { mut levers, indexed, divisions, .. } = finder;
     levers.extend(indexed.into_values());
     // Types are not known, so a line must have only one.
@@ -167,7 +167,7 @@ impl Visit<'_> for Finder<'_> {
     }
 
     fn visit_macro(&mut self, call: &Macro) {
-        arguments(call).iter().for_each(|argument| self.visit_expr(argument));
+        code(call).iter().for_each(|statement| self.visit_stmt(statement));
     }
 }
 
@@ -190,7 +190,8 @@ mod tests {
         ] {
             let source = Source::new(format!("{{ {before} }}").into(), "lib.rs".into());
             let line = Line { instructions: 1, tests: true, causes: vec![(Cause::DivisionI64, false)] };
-            let levers = find(&source, &syn::parse_str(&source.text).unwrap(), &Lines([(1, line)].into()));
+            let levers =
+                find(&source, &syn::parse_str::<syn::Block>(&source.text).unwrap().stmts, &Lines([(1, line)].into()));
             assert_eq!(pulled(&levers), format!("{{ {after} }}"));
         }
     }
