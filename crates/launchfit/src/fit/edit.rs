@@ -156,9 +156,10 @@ impl Variant {
     }
 }
 
-/// An edit within text that another replaces is left out.
+/// An edit within text that another replaces is left out, and one that several levers need is made once.
 fn rewrite(mut edits: Vec<&Edit>) -> Rewrite {
     edits.sort_by_key(|edit| (edit.range.start, !edit.range.is_empty(), edit.order));
+    edits.dedup_by(|a, b| (a.order, b.order) == (0, 0) && (&a.range, &a.text) == (&b.range, &b.text));
     let source = &edits[0].source;
     let (mut new, mut copied) = (Vec::new(), 0);
     for edit in &edits {

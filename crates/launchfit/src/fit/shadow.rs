@@ -4,6 +4,7 @@
 //! relative includes, path dependencies and workspaces are found as ever, and nothing large is copied.
 
 use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
@@ -37,6 +38,21 @@ impl Shadow {
             }
         }
         Ok(shadow)
+    }
+
+    /// Gives each of the copies `files` the time when it last differed from the copy before it, which `records` keeps.
+    /// A tool that goes by times then builds again just what has changed.
+    pub fn date(&self, files: &[&Path], records: &Path) -> io::Result<()> {
+        let hash = |bytes: &[u8]| BuildHasherDefault::<DefaultHasher>::default().hash_one(bytes).to_string();
+        fs::create_dir_all(records)?;
+        for file in files.iter().map(|file| self.of(file)) {
+            let (record, content) = (records.join(hash(file.as_os_str().as_encoded_bytes())), hash(&fs::read(&file)?));
+            if !fs::read_to_string(&record).is_ok_and(|known| known == content) {
+                fs::write(&record, content)?;
+            }
+            fs::File::options().write(true).open(file)?.set_modified(record.metadata()?.modified()?)?;
+        }
+        Ok(())
     }
 
     /// Where the absolute `path` is in the shadow.

@@ -1,5 +1,6 @@
 //! A Rust kernel crate, built by `launchfit-build` as its build script would.
 
+mod crates;
 mod levers;
 mod loops;
 mod removals;
@@ -23,9 +24,8 @@ use super::subject::{Built, Subject};
 use super::{Error, Request};
 use crate::tools::{Tool, Toolkit};
 use crate::{Gpu, Kernel, Verdict};
+use crates::{MANIFEST, Manifest};
 use script::Script;
-
-const MANIFEST: &str = "Cargo.toml";
 
 /// Whether `path` is a folder, a manifest or Rust source.
 pub(super) fn takes(path: &Path) -> bool {
@@ -33,9 +33,9 @@ pub(super) fn takes(path: &Path) -> bool {
 }
 
 pub(super) struct Crate {
-    /// Like the next, it has no links in it.
-    folder: PathBuf,
-    workspace: PathBuf,
+    /// The kernel crate, then the user's others that go into it.
+    crates: Vec<Manifest>,
+    workspace: Manifest,
     /// What it calls the crate that has `no_unroll!`.
     device: String,
     script: Script,
@@ -54,9 +54,8 @@ impl Crate {
         let folder = folders.find(|folder| folder.join(MANIFEST).is_file());
         let folder =
             folder.ok_or_else(|| Error::Input("it is not a kernel crate, or in one: there is no Cargo.toml".into()))?;
-        let manifest = fs::read_to_string(folder.join(MANIFEST))?.parse::<toml::Table>();
-        let manifest = manifest.map_err(|error| Error::Input(format!("its Cargo.toml: {}", error.message())))?;
-        let device = device_crate(&manifest).ok_or_else(|| {
+        let manifest = Manifest::read(folder)?;
+        let device = manifest.device().ok_or_else(|| {
             let message = "it is not a kernel crate: it depends on neither launchfit-device nor cuda_std";
             Error::Input(format!("{message}\nhelp: give the folder that the build script names"))
         })?;
@@ -73,9 +72,10 @@ impl Crate {
         fs::create_dir_all(&cache).map_err(|error| {
             Error::Input(format!("cannot build in {} (set XDG_CACHE_HOME): {error}", cache.display()))
         })?;
+        let workspace = Manifest::read(&workspace(folder)?)?;
         Ok(Self {
-            workspace: workspace(folder)?,
-            folder: folder.to_owned(),
+            crates: manifest.with_neighbours(&workspace),
+            workspace,
             device,
             script,
             gpu,
@@ -91,23 +91,28 @@ impl Crate {
         lock.lock()?;
         let root = self.cache.join("shadow");
         let _ = fs::remove_dir_all(&root);
-        // Cargo may write to the lock file. And it goes by times, so a source that is no longer edited must be new too.
-        let entries =
-            WalkDir::new(&self.folder).into_iter().filter_entry(|it| !it.path().join("CACHEDIR.TAG").exists());
-        let files = entries.flatten().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path);
-        let sources = files.filter(|file| file.extension().is_some_and(|extension| extension == "rs"));
-        let (manifest, versions) = (self.folder.join(MANIFEST), self.workspace.join("Cargo.lock"));
+        // Cargo may write to the lock file, and must see when a source is no longer edited.
+        let walk = |it: &Manifest| {
+            WalkDir::new(&it.folder).into_iter().filter_entry(|it| !it.path().join("CACHEDIR.TAG").exists())
+        };
+        let files = self.crates.iter().flat_map(walk).flatten().filter(|entry| entry.file_type().is_file());
+        let is_source = |file: &PathBuf| file.ends_with(MANIFEST) || file.extension().is_some_and(|it| it == "rs");
+        let folder = &self.crates[0].folder;
+        let (manifest, versions) = (folder.join(MANIFEST), self.workspace.folder.join("Cargo.lock"));
+        let sources = files.map(DirEntry::into_path).filter(is_source);
         let copies: Vec<_> = sources.chain([manifest.clone(), versions.clone()]).collect();
         let copies: Vec<&Path> = copies.iter().filter(|file| file.is_file()).map(PathBuf::as_path).collect();
         let shadow = Shadow::new(root, &[], &copies, variant)?;
+        shadow.date(&copies, &self.cache.join("dates"))?;
         self.versions.get().map(|bytes| fs::write(shadow.of(&versions), bytes)).transpose()?;
         // A crate that stands alone must not be taken for a member of a workspace around the cache.
         let text = fs::read_to_string(&manifest)?;
-        if self.folder == self.workspace && text.parse::<toml::Table>().is_ok_and(|it| !it.contains_key("workspace")) {
+        if *folder == self.workspace.folder && text.parse::<toml::Table>().is_ok_and(|it| !it.contains_key("workspace"))
+        {
             fs::write(shadow.of(&manifest), text + "\n[workspace]\n")?;
         }
 
-        let mut builder = self.script.builder(&shadow.of(&self.folder)).out_dir(&self.cache).name("module").quiet();
+        let mut builder = self.script.builder(&shadow.of(folder)).out_dir(&self.cache).name("module").quiet();
         for setting in &variant.settings {
             builder = match *setting {
                 Setting::Lines => builder.line_info(true),
@@ -149,14 +154,20 @@ impl Subject for Crate {
     }
 
     fn levers(&self, verdict: &Verdict, survey: &Built, kernel: &Kernel) -> Levers {
-        let reach = Reach::new(&survey.ptx, &kernel.symbol, &self.workspace);
+        let reach = Reach::new(&survey.ptx, &kernel.symbol, &self.workspace.folder);
         let mut levers = Levers::default();
-        for (path, lines) in reach.files.iter().filter(|(path, _)| path.starts_with(&self.folder)) {
+        for (path, lines) in &reach.files {
+            let homes = self.crates.iter().filter(|it| path.starts_with(&it.folder));
+            let Some(home) = homes.max_by_key(|it| &it.folder) else { continue };
+            let (device, known) = (home.device(), levers.savers.len());
+            let name = device.as_ref().unwrap_or(&self.device);
             let source = Source::read(path).map_err(|error| error.to_string());
-            if let Err(error) =
-                source.and_then(|source| levers::add(&mut levers, &source, lines, verdict, &self.device))
-            {
+            if let Err(error) = source.and_then(|source| levers::add(&mut levers, &source, lines, verdict, name)) {
                 levers.notes.push(format!("{} was not searched: {error}", super::edit::shown(path).display()));
+            }
+            for lever in levers.savers[known..].iter_mut().filter(|it| it.kind == Kind::Unroll && device.is_none()) {
+                lever.what += &format!(", from a new dependency on `{name}`,");
+                lever.edits.extend(home.depend_as(&self.crates[0], &self.workspace));
             }
         }
         let callees = levers.savers.extract_if(.., |lever| lever.kind == Kind::NoInline).collect();
@@ -169,20 +180,6 @@ impl Subject for Crate {
         });
         levers
     }
-}
-
-/// The name under which the manifest depends on `launchfit-device`, or else on rust-cuda's interface.
-fn device_crate(manifest: &toml::Table) -> Option<String> {
-    let targets = manifest.get("target").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::values);
-    let tables = targets.filter_map(toml::Value::as_table).chain([manifest]);
-    let all: Vec<_> = tables.filter_map(|table| table.get("dependencies")?.as_table()).flatten().collect();
-    let named = |wanted: &str| {
-        let is_it = |&&(name, entry): &&(&String, &toml::Value)| {
-            name == wanted || entry.get("package").and_then(toml::Value::as_str) == Some(wanted)
-        };
-        all.iter().find(is_it).map(|(name, _)| name.replace('-', "_"))
-    };
-    ["cuda_std", "launchfit-cuda-std", "launchfit-device"].into_iter().find_map(named)
 }
 
 /// The root of the workspace that the crate in `folder` is in.
