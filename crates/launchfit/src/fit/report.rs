@@ -259,5 +259,9 @@ fn holders(bench: &Bench<'_>, survey: &Built, kernel: &Kernel) -> Vec<LiveRegist
     let (kernel, toolkit) = (Some(kernel.symbol.clone()), Some(bench.toolkit.clone()));
     let inspections = inspect::inspect(&survey.cubin, &inspect::Options { kernel, toolkit, ..Default::default() });
     let profile = inspections.into_iter().flatten().find_map(|inspection| inspection.profile);
-    profile.into_iter().flat_map(|profile| profile.holders).take(MOST).collect()
+    let mut holders: Vec<_> = profile.into_iter().flat_map(|profile| profile.holders).take(MOST).collect();
+    for at in holders.iter_mut().filter_map(|holder| holder.site.location.as_mut()) {
+        at.file = bench.subject.folder().join(&*at.file).to_string_lossy().into();
+    }
+    holders
 }

@@ -1,6 +1,6 @@
 //! What the search needs of any language.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Error;
 use super::edit::Variant;
@@ -16,6 +16,11 @@ pub(super) trait Subject: Sync {
 
     /// How it is built, and what was assumed.
     fn notes(&self) -> Vec<String>;
+
+    /// Where the relative paths of its line information start.
+    fn folder(&self) -> &Path {
+        Path::new("")
+    }
 
     /// Builds it with these changes, and writes nothing of the user's.
     fn build(&self, variant: &Variant, toolkit: &Toolkit) -> Result<Built, Error>;

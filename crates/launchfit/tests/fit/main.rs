@@ -13,7 +13,7 @@ use project::Project;
 type Test = fn(&Project) -> Result<(), Failed>;
 
 fn main() {
-    let with_tools: [(&str, Test); 8] = [
+    let with_tools: [(&str, Test); 9] = [
         ("a_patch_to_a_header_gives_the_figures_shown", cuda::a_patch_to_a_header_gives_the_figures_shown),
         ("a_debug_build_from_compile_commands", cuda::a_debug_build_from_compile_commands),
         ("what_cannot_fit_says_what_holds_it", cuda::what_cannot_fit_says_what_holds_it),
@@ -21,6 +21,7 @@ fn main() {
         ("what_needs_no_search_is_explained", others::what_needs_no_search_is_explained),
         ("compiled_code_gets_less_and_no_patch", others::compiled_code_gets_less_and_no_patch),
         ("a_rust_crate_keeps_its_checks_by_default", others::a_rust_crate_keeps_its_checks_by_default),
+        ("a_macros_kernel_in_two_crates", others::a_macros_kernel_in_two_crates),
         ("a_search_that_is_cut_short_is_unknown", others::a_search_that_is_cut_short_is_unknown),
     ];
     let tools = || ["nvcc", "ptxas", "nvdisasm", "git"].into_iter().try_for_each(|tool| needs::program(tool).map(drop));

@@ -67,6 +67,31 @@ pub fn a_rust_crate_keeps_its_checks_by_default(project: &Project) -> Result<(),
     Ok(())
 }
 
+pub fn a_macros_kernel_in_two_crates(project: &Project) -> Result<(), Failed> {
+    let device = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("device");
+    let package = |name| format!("[package]\nname = '{name}'\nedition = '2024'\n");
+    let dependencies = format!("[dependencies]\nlaunchfit-device.path = {device:?}\ntaps.path = '../taps'\n");
+    project.write("gpu/Cargo.toml", &(package("gpu") + &dependencies))?;
+    project.write("gpu/src/lib.rs", include_str!("data/by_macro.rs"))?;
+    project.write("taps/Cargo.toml", &package("taps"))?;
+    project.write("taps/src/lib.rs", include_str!("data/taps.rs"))?;
+
+    let kernel = project.fit("gpu --kernel filter", 0)?.remove(0);
+    let rolled = option(&kernel, "unroll");
+    assert_eq!(json!([rolled["changes"][0]["file"], rolled["spill_store_bytes"]]), json!(["taps/src/lib.rs", 0]));
+    assert_eq!(option(&kernel, "launch_bounds")["changes"][0]["file"], "gpu/src/lib.rs");
+    let (report, _) = project.run("launchfit fit gpu --kernel reverse --block 1024 --gpu h100 --time-budget 900", 0)?;
+    assert!(report.contains("from gpu/src/lib.rs:"), "{report}");
+    // Nothing of the trials is left for the next search to take as the user's.
+    let (report, _) = project.run("launchfit fit gpu --kernel filter --block 32 --gpu h100", 0)?;
+    assert!(report.contains(&format!("with {} registers", kernel["registers"])), "{report}");
+
+    project.write("option.patch", rolled["patch"].as_str().ok_or("no patch")?)?;
+    project.run("git apply option.patch", 0)?;
+    assert_eq!(figures(&project.fit("gpu --kernel filter", 0)?[0]), figures(rolled));
+    Ok(())
+}
+
 pub fn a_search_that_is_cut_short_is_unknown(project: &Project) -> Result<(), Failed> {
     add_filter(project)?;
     // An nvcc that hangs from its second run on.

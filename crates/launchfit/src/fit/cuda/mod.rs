@@ -93,6 +93,10 @@ impl Subject for Cuda {
         self.notes.clone()
     }
 
+    fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     fn build(&self, variant: &Variant, toolkit: &Toolkit) -> Result<Built, Error> {
         let toolkit = self.nvcc.iter().cloned().fold(toolkit.clone(), Toolkit::with_nvcc);
         let stage = if self.arguments.is_relocatable { Stage::Linked } else { Stage::Cubin };

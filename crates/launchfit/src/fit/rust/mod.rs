@@ -139,6 +139,10 @@ impl Subject for Crate {
         self.notes.clone()
     }
 
+    fn folder(&self) -> &Path {
+        &self.workspace.folder
+    }
+
     fn build(&self, variant: &Variant, toolkit: &Toolkit) -> Result<Built, Error> {
         let ptx = self.compile(variant)?;
         let assembly = toolkit.assemble(&ptx, self.gpu.arch(), None)?;
@@ -154,7 +158,7 @@ impl Subject for Crate {
     }
 
     fn levers(&self, verdict: &Verdict, survey: &Built, kernel: &Kernel) -> Levers {
-        let reach = Reach::new(&survey.ptx, &kernel.symbol, &self.workspace.folder);
+        let reach = Reach::new(&survey.ptx, &kernel.symbol, self.folder());
         let mut levers = Levers::default();
         for (path, lines) in &reach.files {
             let homes = self.crates.iter().filter(|it| path.starts_with(&it.folder));
