@@ -28,7 +28,7 @@ pub(super) struct Reach {
     pub outermost: Vec<(PathBuf, u32)>,
 }
 
-/// The lines of one file.
+/// The lines of one file. Line 0 has the causes that the compiler gave no line.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Lines(pub BTreeMap<u32, Line>);
 
@@ -99,6 +99,9 @@ impl Reach {
         let options = inspect::Options { kernel: Some(symbol.to_owned()), toolkit, ..Default::default() };
         for finding in inspect::inspect(ptx.as_bytes(), &options).into_iter().flatten().flat_map(|it| it.findings) {
             for site in &finding.sites {
+                for lines in reach.files.values_mut().filter(|_| site.location.is_none()) {
+                    lines.0.entry(0).or_default().causes.push((finding.cause, false));
+                }
                 // What a header of the user's has is charged to the line that leads there, and is edited where it is.
                 let is_deeper = site.inlined_from.is_some() || site.callee.is_some();
                 for (at, is_deeper) in [(&site.location, is_deeper), (&site.inlined_from, site.callee.is_some())] {

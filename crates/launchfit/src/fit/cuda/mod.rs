@@ -2,6 +2,7 @@
 
 mod arguments;
 mod database;
+mod division;
 mod levers;
 mod loops;
 mod removals;

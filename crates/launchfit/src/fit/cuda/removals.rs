@@ -1,5 +1,6 @@
 //! The edits to CUDA C++ that take out what `inspect` finds. Each changes what the kernel does, and says how.
 
+use super::division;
 use super::syntax::{Function, Tokens};
 use crate::fit::lever::{Effect, Kind, Lever};
 use crate::fit::reach::Lines;
@@ -19,7 +20,7 @@ pub(super) fn find(tokens: &Tokens, function: &Function, lines: &Lines) -> Vec<L
         // The lines of nvcc are those of whole statements. In a template, another instance may have other types.
         if matches!(tokens.text(at), ";" | "{" | "}") {
             if at > start && !is_template {
-                levers.extend(division(tokens, start, at, lines));
+                levers.extend(division::find(tokens, function, start, at, lines));
                 levers.extend(constants(tokens, start, at, lines));
             }
             start = at + 1;
@@ -65,81 +66,6 @@ fn assertion(tokens: &Tokens, at: usize, lines: &Lines) -> Option<Lever> {
     Some(Lever { milder, ..removal(tokens, at, end, lever) })
 }
 
-/// A cheaper division for the statement `start..=end`. Types are not known, so it must have only one outside subscripts.
-fn division(tokens: &Tokens, start: usize, end: usize, lines: &Lines) -> Option<Lever> {
-    let has = |cause| lines.has(tokens.lines(start, end), cause);
-    let in_subscript = |at: usize| (start..at).any(|open| tokens.text(open) == "[" && tokens.partner(open) > Some(at));
-    let divides = |&at: &usize| matches!(tokens.text(at), "/" | "%" | "/=" | "%=");
-    let mut operators = (start..end).filter(divides).filter(|&at| has(Cause::DivisionI64) || !in_subscript(at));
-    // Another statement on the same line could be the one that has it.
-    let on_the_lines = |at: &usize| tokens.lines(start, end).contains(tokens.lines(*at, *at).start());
-    let neighbours = (0..start).rev().take_while(on_the_lines).chain((end..tokens.len()).take_while(on_the_lines));
-    let at = crate::read::only(&mut operators).filter(|_| !neighbours.into_iter().any(|at| divides(&at)))?;
-
-    let source = &tokens.source;
-    let right = tokens.span(at + 1, operand_end(tokens, at + 1)?);
-    let left = operand_start(tokens, at).filter(|_| tokens.text(at).len() == 1).map(|first| tokens.span(first, at - 1));
-    let (what, effect, edits) = if has(Cause::DivisionI64) {
-        let edits = [left?, right].map(|operand| source.wrap(operand, "unsigned(", ")")).concat();
-        ("divide in 32 bits", Effect::NarrowsIntegers, edits)
-    } else if has(Cause::DivisionF32) && tokens.text(at) == "/" {
-        let left = left?;
-        let edits = [source.replace(left.end..right.start, ", ")].into_iter();
-        let edits = edits.chain(source.wrap(left.start..right.end, "__fdividef(", ")"));
-        ("divide with `__fdividef`", Effect::ChangesRounding, edits.collect())
-    } else if has(Cause::DivisionF64) && tokens.text(at) == "/" {
-        let edits = [source.replace(tokens.span(at, at), "*")].into_iter().chain(source.wrap(right, "(1.0 / ", ")"));
-        ("multiply by the reciprocal", Effect::ChangesRounding, edits.collect())
-    } else {
-        return None;
-    };
-    let lever = Lever::new(Kind::Division, what).with_effect(effect).editing(source, tokens.start(at), edits);
-    Some(lever.weighing(lines.instructions(tokens.lines(start, end))))
-}
-
-fn joins(text: &str) -> bool {
-    matches!(text, "." | "->" | "::")
-}
-
-/// The last token of the name, call, cast or bracket that starts at `first`.
-fn operand_end(tokens: &Tokens, first: usize) -> Option<usize> {
-    let is_part = |&at: &usize| {
-        tokens.is_word(at)
-            || matches!(tokens.text(at), "(" | "[")
-            || joins(tokens.text(at))
-            || tokens.text(at).starts_with('.')
-    };
-    let last = tokens.top_level(first..tokens.len()).take_while(is_part).last()?;
-    let last = tokens.partner(last).unwrap_or(last);
-    // After a cast, or before a template's arguments, the operand goes on.
-    let goes_on =
-        matches!(tokens.text(last + 1), "<" | "++" | "--") || tokens.text(first) == "(" && is_cast(tokens, first);
-    (!goes_on).then_some(last)
-}
-
-/// Whether the bracket at `open` has only words in it, and a sign or a `*` follows.
-fn is_cast(tokens: &Tokens, open: usize) -> bool {
-    let close = tokens.partner(open).unwrap_or(open);
-    (open + 1..close).all(|at| tokens.is_word(at)) && matches!(tokens.text(close + 1), "-" | "+" | "*")
-}
-
-/// The first token of the product that ends before `operator`, unless what comes before it binds more tightly.
-fn operand_start(tokens: &Tokens, operator: usize) -> Option<usize> {
-    let mut first = operator;
-    loop {
-        let before = first.checked_sub(1)?;
-        first = match tokens.text(before) {
-            ")" | "]" => tokens.partner(before)?,
-            "if" | "for" | "while" | "else" => return None,
-            "return" | "=" | "(" | "[" | "," | "?" | ":" | "+" | "+=" | "-=" | "*=" => break,
-            "-" if tokens.is_word(before.checked_sub(1)?) || matches!(tokens.before(before), ")" | "]") => break,
-            text if tokens.is_word(before) || text.starts_with('.') || joins(text) || text == "*" => before,
-            _ => return None,
-        };
-    }
-    (first < operator).then_some(first)
-}
-
 /// Makes floats of the double constants in a statement that widens to `double`.
 fn constants(tokens: &Tokens, start: usize, end: usize, lines: &Lines) -> Option<Lever> {
     let is_double = |&at: &usize| tokens.text(at).contains(['.', 'e', 'E']) && tokens.text(at).parse::<f64>().is_ok();
@@ -169,6 +95,12 @@ mod tests {
             (DivisionF64, "y = a / (b + c);", "y = a * (1.0 / (b + c));"),
             (DivisionI64, "y = p[(i + 1) % w];", "y = p[unsigned((i + 1)) % unsigned(w)];"),
             (DivisionI64, "y = -i / w;", ""),
+            (
+                DivisionI64,
+                "f(i % w, i / w % h, i / (w * h), i / scale, i % 4);",
+                "f(unsigned(i) % unsigned(w), unsigned(unsigned(i) / unsigned(w)) % unsigned(h), \
+                 unsigned(i) / unsigned((w * h)), i / scale, i % 4);",
+            ),
             (Conversion, "y = x * 0.5 + 1e3 + 2.f + 0xe;", "y = x * 0.5f + 1e3f + 2.f + 0xe;"),
         ] {
             let tokens = Tokens::new(&Source::new(format!("void k() {{ {before} }}").into(), "k.cu".into()));
@@ -176,5 +108,14 @@ mod tests {
             let expected = if after.is_empty() { String::new() } else { format!("void k() {{ {after} }}") };
             assert_eq!(pulled(&find(&tokens, &tokens.functions()[0], &lines)), expected);
         }
+    }
+
+    #[test]
+    fn finds_a_division_that_has_no_line() {
+        let tokens =
+            Tokens::new(&Source::new(b"void k() { x = i % w;\ny = i / w;\nz = a / b; }".into(), "k.cu".into()));
+        let lines = Lines([(0, Line { causes: vec![(Cause::DivisionI64, false)], ..Line::default() })].into());
+        let expected = "void k() { x = unsigned(i) % unsigned(w);\ny = unsigned(i) / unsigned(w);\nz = a / b; }";
+        assert_eq!(pulled(&find(&tokens, &tokens.functions()[0], &lines)), expected);
     }
 }

@@ -1,6 +1,7 @@
 //! A Rust kernel crate, built by `launchfit-build` as its build script would.
 
 mod crates;
+mod division;
 mod levers;
 mod loops;
 mod removals;

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use syn::visit::{self, Visit};
-use syn::{BinOp, Expr, ExprBinary, ExprIndex, Item, Macro, Stmt, StmtMacro};
+use syn::{Expr, ExprIndex, Item, Macro, Stmt, StmtMacro};
 
+use super::division::{self, Division};
 use super::syntax::{code, last_name, range};
-use crate::fit::edit::{Edit, Source};
+use crate::fit::edit::Source;
 use crate::fit::lever::{Effect, Kind, Lever};
 use crate::fit::reach::Lines;
-use crate::inspect::Cause;
 
 /// The methods that take `&mut self`, of those that are called on an element or a range.
 const MUTATING: [&str; 5] = ["copy_from_slice", "clone_from_slice", "fill", "swap", "write"];
@@ -22,9 +22,7 @@ pub(super) fn find(source: &Arc<Source>, body: &[Stmt], lines: &Lines) -> Vec<Le
     body.iter().for_each(|statement| finder.visit_stmt(statement));
     let Finder { mut levers, indexed, divisions, .. } = finder;
     levers.extend(indexed.into_values());
-    // Types are not known, so a line must have only one.
-    let is_alone = |line: u32| divisions.iter().filter(|(other, _)| *other == line).count() == 1;
-    levers.extend(divisions.iter().filter(|(line, _)| is_alone(*line)).filter_map(|(_, lever)| lever.clone()));
+    levers.extend(division::find(source, &divisions, lines));
     levers
 }
 
@@ -42,8 +40,8 @@ struct Finder<'a> {
     is_unsafe: bool,
     levers: Vec<Lever>,
     indexed: BTreeMap<String, Lever>,
-    /// Every division by its line, with the lever if it has one.
-    divisions: Vec<(u32, Option<Lever>)>,
+    /// Each comes after those within it.
+    divisions: Vec<Division>,
 }
 
 impl Finder<'_> {
@@ -91,28 +89,6 @@ impl Finder<'_> {
         lever.edits.extend(edits);
         lever.weight += self.lines.instructions(lines);
     }
-
-    fn division(&self, division: &ExprBinary) -> Option<Lever> {
-        let (source, span) = (self.source, range(division));
-        let has = |cause| self.lines.has(source.lines(&span), cause);
-        let (what, effect, edits): (_, _, Vec<Edit>) = if has(Cause::DivisionI64) {
-            let narrow = |operand: &Expr| match operand {
-                Expr::Binary(_) => source.wrap(range(operand), "(", ") as u32"),
-                _ => source.wrap(range(operand), "", " as u32"),
-            };
-            let edits =
-                [narrow(&division.left), narrow(&division.right), source.wrap(span.clone(), "((", ") as usize)")];
-            ("divide in 32 bits", Effect::NarrowsIntegers, edits.concat())
-        } else if matches!(division.op, BinOp::Div(_)) && (has(Cause::DivisionF32) || has(Cause::DivisionF64)) {
-            let times = [source.replace(range(&division.op), "*")].into_iter();
-            let edits = times.chain(source.wrap(range(&division.right), "(1.0 / ", ")"));
-            ("multiply by the reciprocal", Effect::ChangesRounding, edits.collect())
-        } else {
-            return None;
-        };
-        let lever = Lever::new(Kind::Division, what).with_effect(effect).editing(source, span.start, edits);
-        Some(lever.weighing(self.lines.instructions(source.lines(&span))))
-    }
 }
 
 impl Visit<'_> for Finder<'_> {
@@ -130,13 +106,10 @@ impl Visit<'_> for Finder<'_> {
             }
             Expr::Binary(it) => {
                 let operator = &self.source.text[range(&it.op)];
-                if operator.starts_with(['/', '%']) {
-                    let lever = self.division(it).filter(|_| operator.len() == 1);
-                    self.divisions.push((self.source.line(range(&it.op).start), lever));
-                }
                 let assigns = operator.ends_with('=') && !["==", "!=", "<=", ">="].contains(&operator);
                 self.place(&it.left, if assigns { written } else { Use::default() });
                 self.visit_expr(&it.right);
+                self.divisions.extend(operator.starts_with(['/', '%']).then(|| Division::new(it)));
             }
             Expr::MethodCall(it) => {
                 let method = it.method.to_string();
@@ -176,6 +149,7 @@ mod tests {
     use super::*;
     use crate::fit::edit::pulled;
     use crate::fit::reach::Line;
+    use crate::inspect::Cause;
 
     #[test]
     fn an_unchecked_index_is_the_same_place() {
@@ -187,6 +161,11 @@ mod tests {
                 "unsafe { f(&mut *m.get_unchecked_mut(i).get_unchecked_mut(*k.get_unchecked(0))) }",
             ),
             ("let r = i * n / w; assert!(r < h);", "let r = (((i * n) as u32 / w as u32) as usize); "),
+            (
+                "f(i % w, i / w % h, x / y, i / 2)",
+                "f(((i as u32 % w as u32) as usize), \
+                 (((((i as u32 / w as u32) as usize)) as u32 % h as u32) as usize), x / y, i / 2)",
+            ),
         ] {
             let source = Source::new(format!("{{ {before} }}").into(), "lib.rs".into());
             let line = Line { instructions: 1, tests: true, causes: vec![(Cause::DivisionI64, false)] };
