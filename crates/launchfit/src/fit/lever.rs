@@ -102,6 +102,9 @@ pub(super) enum Setting {
     Release,
     /// Panics print nothing.
     Trap,
+    /// `f32` division is approximate.
+    FastDivision,
+    NoAssertions,
     Cap(u32),
     /// The most threads, and the least blocks.
     Bounds(u32, Option<u32>),

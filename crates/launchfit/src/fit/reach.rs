@@ -53,6 +53,10 @@ impl Lines {
 }
 
 impl Reach {
+    pub fn has(&self, cause: Cause) -> bool {
+        self.files.values().any(|lines| lines.leads_to(0..=u32::MAX, cause))
+    }
+
     /// Relative paths in `ptx` start from `folder`.
     pub fn new(ptx: &str, symbol: &str, folder: &Path) -> Self {
         let mut reach = Self::default();

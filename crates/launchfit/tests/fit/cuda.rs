@@ -89,3 +89,15 @@ pub fn a_change_of_behaviour_is_no_plain_ok(project: &Project) -> Result<(), Fai
     }
     Ok(())
 }
+
+pub fn a_flag_takes_out_what_no_edit_reaches(project: &Project) -> Result<(), Failed> {
+    let loads: String = (0..48).map(|n| format!("double v{n} = y[{n} * threadIdx.x]; ")).collect();
+    let value = (0..48).fold("y[9]".to_owned(), |inner, n| format!("(v{n} + {inner})"));
+    let head = "#include <assert.h>\n#define CHECK(x) assert(x)\n__global__ void k(double* y) {";
+    project.write("k.cu", &format!("{head}\n{loads}\n__syncthreads();\nCHECK({value} > 0);\n}}\n"))?;
+    let kernel = project.fit("k.cu", 0)?.remove(0);
+    let unchecked = option(&kernel, "panic_path");
+    assert_eq!(json!([unchecked["patch"], unchecked["effects"]]), json!([null, ["drops_check"]]));
+    assert_eq!(compiled(project, "k.cu -DNDEBUG", &kernel)?, figures(unchecked));
+    Ok(())
+}

@@ -13,11 +13,12 @@ use project::Project;
 type Test = fn(&Project) -> Result<(), Failed>;
 
 fn main() {
-    let with_tools: [(&str, Test); 9] = [
+    let with_tools: [(&str, Test); 10] = [
         ("a_patch_to_a_header_gives_the_figures_shown", cuda::a_patch_to_a_header_gives_the_figures_shown),
         ("a_debug_build_from_compile_commands", cuda::a_debug_build_from_compile_commands),
         ("what_cannot_fit_says_what_holds_it", cuda::what_cannot_fit_says_what_holds_it),
         ("a_change_of_behaviour_is_no_plain_ok", cuda::a_change_of_behaviour_is_no_plain_ok),
+        ("a_flag_takes_out_what_no_edit_reaches", cuda::a_flag_takes_out_what_no_edit_reaches),
         ("what_needs_no_search_is_explained", others::what_needs_no_search_is_explained),
         ("compiled_code_gets_less_and_no_patch", others::compiled_code_gets_less_and_no_patch),
         ("a_rust_crate_keeps_its_checks_by_default", others::a_rust_crate_keeps_its_checks_by_default),

@@ -159,7 +159,7 @@ impl Arguments {
 
     /// The arguments that build `variant`, with each path `moved`.
     pub fn words(&self, variant: &Variant, moved: &dyn Fn(&Path) -> PathBuf) -> Vec<String> {
-        let mut words = self.optimised(moved);
+        let mut words = self.optimised(variant, moved);
         words.extend(self.debug_flags().into_iter().filter(|_| !variant.has(Setting::Release)).map(str::to_owned));
         words.extend(variant.cap().or(self.cap).map(|cap| format!("-maxrregcount={cap}")));
         words.extend(self.is_relocatable.then(|| "-rdc=true".to_owned()));
@@ -169,7 +169,7 @@ impl Arguments {
 
     /// The same as a step's `build`. The suite takes PTX from nvcc, so it must be told of what ptxas is to do.
     pub fn for_ladder(&self, variant: &Variant, moved: &dyn Fn(&Path) -> PathBuf) -> toml::Table {
-        let mut words = self.optimised(moved);
+        let mut words = self.optimised(variant, moved);
         let specific = self.codes.iter().find(|code| code.0.is_specific());
         words.extend(specific.map(|code| format!("-arch={}", code.0)));
         let mut build = toml::Table::new();
@@ -183,13 +183,14 @@ impl Arguments {
         build
     }
 
-    fn optimised(&self, moved: &dyn Fn(&Path) -> PathBuf) -> Vec<String> {
+    fn optimised(&self, variant: &Variant, moved: &dyn Fn(&Path) -> PathBuf) -> Vec<String> {
         let words = self.words.iter().flat_map(|word| match word {
             Word::Plain(word) => vec![word.clone()],
             Word::Path(name, path) => vec![(*name).to_owned(), moved(path).to_string_lossy().into_owned()],
             Word::Debug(_) => Vec::new(),
         });
-        words.collect()
+        let added = [(Setting::FastDivision, "-prec-div=false"), (Setting::NoAssertions, "-DNDEBUG")].into_iter();
+        words.chain(added.filter(|&(setting, _)| variant.has(setting)).map(|(_, flag)| flag.to_owned())).collect()
     }
 }
 

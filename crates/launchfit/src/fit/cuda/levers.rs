@@ -26,6 +26,8 @@ pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers 
         loops.declare(tokens, (0..tokens.len()).filter(is_ours));
     }
 
+    // Of levers that weigh the same, the first is the first to be given back, and a patch is better than a flag.
+    levers.savers.extend(removals::by_flags(reach));
     for tokens in &files {
         let Some(lines) = reach.files.get(&tokens.source.path) else { continue };
         let start = reach.outermost.first().filter(|start| start.0 == tokens.source.path);

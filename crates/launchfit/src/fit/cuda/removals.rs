@@ -2,8 +2,8 @@
 
 use super::division;
 use super::syntax::{Function, Tokens};
-use crate::fit::lever::{Effect, Kind, Lever};
-use crate::fit::reach::Lines;
+use crate::fit::lever::{Effect, Kind, Lever, Setting};
+use crate::fit::reach::{Lines, Reach};
 use crate::inspect::Cause;
 
 /// The levers in the body of `function`.
@@ -27,6 +27,17 @@ pub(super) fn find(tokens: &Tokens, function: &Function, lines: &Lines) -> Vec<L
         }
     }
     levers
+}
+
+/// The arguments of nvcc that take out what no edit reaches, as in templates, macros and libraries.
+pub(super) fn by_flags(reach: &Reach) -> impl Iterator<Item = Lever> {
+    let flags = [
+        (Cause::DivisionF32, Kind::Division, "-prec-div=false", Setting::FastDivision, Effect::ChangesRounding),
+        (Cause::PanicPath, Kind::Panic, "-DNDEBUG", Setting::NoAssertions, Effect::DropsCheck),
+    ];
+    flags.into_iter().filter(|flag| reach.has(flag.0)).map(|(_, kind, flag, setting, effect)| {
+        Lever::new(kind, format!("add `{flag}` to nvcc's arguments")).setting(setting).with_effect(effect)
+    })
 }
 
 /// The `;` of the statement that is only the call at `at`, if that has `cause` and changes no variable.

@@ -18,11 +18,12 @@ pub(super) use levers::options;
 use walkdir::{DirEntry, WalkDir};
 
 use super::edit::{Source, Variant};
-use super::lever::{Kind, Lever, Levers, Setting};
+use super::lever::{Effect, Kind, Lever, Levers, Setting};
 use super::reach::Reach;
 use super::shadow::Shadow;
 use super::subject::{Built, Subject};
 use super::{Error, Request};
+use crate::inspect::Cause;
 use crate::tools::{Tool, Toolkit};
 use crate::{Gpu, Kernel, Verdict};
 use crates::{MANIFEST, Manifest};
@@ -119,6 +120,7 @@ impl Crate {
                 Setting::Lines => builder.line_info(true),
                 Setting::Release => builder.profile(Profile::Release),
                 Setting::Trap => builder.panic(Panic::Trap),
+                Setting::FastDivision => builder.fast_div(true),
                 Setting::Cap(registers) => builder.max_registers(registers),
                 _ => builder,
             };
@@ -178,6 +180,8 @@ impl Subject for Crate {
         let callees = levers.savers.extract_if(.., |lever| lever.kind == Kind::NoInline).collect();
         levers.savers.extend(super::lever::heaviest_callees(callees));
         levers.savers.extend(self.script.trap.clone());
+        let fast = Lever::new(Kind::Division, "build with `fast_div(true)`").setting(Setting::FastDivision);
+        levers.savers.extend(reach.has(Cause::DivisionF32).then(|| fast.with_effect(Effect::ChangesRounding)));
         levers.last_resort = verdict.max_registers.map(|cap| {
             let what =
                 format!("build with `max_registers({cap})`, which caps every kernel that has no limit of its own");
