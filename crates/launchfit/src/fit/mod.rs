@@ -17,6 +17,7 @@ mod rust;
 mod search;
 mod shadow;
 mod subject;
+mod trial;
 
 use std::collections::HashSet;
 use std::io;

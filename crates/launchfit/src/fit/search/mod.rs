@@ -6,8 +6,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, VecDeque};
-use std::ptr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -15,61 +14,11 @@ use rayon::prelude::*;
 use super::bench::{Bench, Miss};
 use super::edit::Variant;
 use super::lever::{Kind, Lever, Levers};
-use super::subject::Built;
+use super::trial::{Set, Trial, distance, is_as_good};
 use crate::{Resource, Verdict, explain};
 
-/// A register too many weighs as much as this many bytes of spill stores and loads.
-const BYTES_PER_REGISTER: u64 = 16;
-/// ptxas spills the values that are used least, but an array on the stack is in memory for every use.
-const ARRAY_WEIGHT: u64 = 4;
 /// Only this many of the heaviest levers are tried one by one. The rest are tried with their kind.
 const MOST_SINGLES: usize = 32;
-
-type Set<'a> = Vec<&'a Lever>;
-
-/// Some levers, and what the compiler made of them.
-#[derive(Clone)]
-pub(super) struct Trial<'a> {
-    pub levers: Set<'a>,
-    pub built: Arc<Built>,
-    pub verdict: Verdict,
-    /// How far it is from fitting with no more in local memory than the optimised kernel declares. 0 is the goal.
-    pub distance: u64,
-}
-
-impl<'a> Trial<'a> {
-    pub fn fits(&self) -> bool {
-        self.verdict.launches()
-    }
-
-    pub fn spills(&self) -> bool {
-        self.verdict.kernel.all_spill_store_bytes() != Some(0)
-    }
-
-    pub fn is_clean(&self) -> bool {
-        self.fits() && self.distance == 0
-    }
-
-    fn array_bytes(&self) -> u64 {
-        self.built.array_bytes(&self.verdict.kernel)
-    }
-
-    fn has(&self, lever: &Lever) -> bool {
-        self.levers.iter().any(|own| ptr::eq(*own, lever))
-    }
-
-    fn with(&self, more: impl IntoIterator<Item = &'a Lever>) -> Set<'a> {
-        self.levers.iter().copied().chain(more.into_iter().filter(|lever| !self.has(lever))).collect()
-    }
-
-    fn without(&self, gone: &[&Lever]) -> Set<'a> {
-        self.levers.iter().copied().filter(|own| !gone.iter().any(|lever| ptr::eq(*own, *lever))).collect()
-    }
-
-    fn unlimited(&self) -> Set<'a> {
-        self.levers.iter().copied().filter(|lever| !lever.kind.is_limit()).collect()
-    }
-}
 
 /// What a search ends with.
 pub(super) struct Found<'a> {
@@ -145,11 +94,14 @@ impl<'a> Search<'a> {
 
         let mut options = limited.clone();
         let end = if risky.is_empty() { self.end } else { part_way_to(self.end) };
-        let best = self.improve(origin, &safe, &mut options, end);
+        let best = self.improve(origin, &safe, Vec::new(), &mut options, end);
         if !risky.is_empty() {
-            let (from, pool) =
-                if best.is_clean() || is_enough { (origin, risky) } else { (&best, [risky, safe].concat()) };
-            self.improve(from, &pool, &mut options, self.end);
+            // The best so far may have an array on the stack, which nothing that is added to it takes away.
+            let is_solved = best.is_clean() || is_enough;
+            let seeds =
+                [origin, &best].into_iter().filter(|_| !is_solved).map(|from| from.with(risky.clone())).collect();
+            let pool = if is_solved { risky } else { [risky, safe].concat() };
+            self.improve(origin, &pool, seeds, &mut options, self.end);
         }
         options
     }
@@ -159,11 +111,12 @@ impl<'a> Search<'a> {
         &mut self,
         from: &Trial<'a>,
         pool: &[&'a Lever],
+        seeds: Vec<Set<'a>>,
         options: &mut Vec<Trial<'a>>,
         end: Instant,
     ) -> Trial<'a> {
         self.stage_end = part_way_to(end);
-        let mut seen = self.climb(from, pool);
+        let mut seen = self.climb(from, pool, seeds);
         self.stage_end = end;
         // ptxas allocates differently under each limit, and the last few spills often go with another.
         if let Some(best) = seen.iter().min_by_key(|trial| trial.distance).filter(|best| best.fits() && best.spills()) {
@@ -194,14 +147,14 @@ impl<'a> Search<'a> {
         best
     }
 
-    /// Every trial on the way down from `from`, which is the first.
-    fn climb(&self, from: &Trial<'a>, pool: &[&'a Lever]) -> Vec<Trial<'a>> {
+    /// Every trial on the way down from `from`, which is the first. `sets` are to be tried before any other.
+    fn climb(&self, from: &Trial<'a>, pool: &[&'a Lever], mut sets: Vec<Set<'a>>) -> Vec<Trial<'a>> {
         let is_done = |seen: &[Trial<'_>]| seen.iter().any(Trial::is_clean);
         let together: Set<'a> = pool.iter().copied().filter(|lever| lever.kind != Kind::NoInline).collect();
         let likely: Set<'a> = together.iter().copied().filter(|lever| !lever.moves_array).collect();
         let kinds: BTreeSet<Kind> = likely.iter().map(|lever| lever.kind).collect();
         let of_kind = |&kind: &Kind| from.with(likely.iter().copied().filter(|lever| lever.kind == kind));
-        let mut sets: Vec<_> = kinds.iter().filter(|_| kinds.len() > 1).map(of_kind).collect();
+        sets.extend(kinds.iter().filter(|_| kinds.len() > 1).map(of_kind));
         sets.push(from.with(likely.iter().copied()));
         sets.extend((together.len() > likely.len()).then(|| from.with(together)));
         let mut seen = [vec![from.clone()], self.trials(sets)].concat();
@@ -317,17 +270,5 @@ fn part_way_to(end: Instant) -> Instant {
     Instant::now() + end.saturating_duration_since(Instant::now()) * 2 / 3
 }
 
-fn distance(verdict: &Verdict, own_stack_bytes: u64) -> u64 {
-    let kernel = &verdict.kernel;
-    let excess = kernel.registers.unwrap_or(0).saturating_sub(verdict.max_registers.unwrap_or(0));
-    let stores = kernel.all_spill_store_bytes().unwrap_or(0);
-    let loads = kernel.spill_load_bytes.unwrap_or(0) + kernel.callee_spill_load_bytes.unwrap_or(0);
-    let stack = kernel.stack_bytes.unwrap_or(0).saturating_sub(own_stack_bytes);
-    let arrays = stack.saturating_sub(stores);
-    u64::from(excess) * BYTES_PER_REGISTER + stores + loads + stack + arrays * ARRAY_WEIGHT
-}
-
-/// A smaller option is worth a twentieth more in local memory, but not the first spill.
-fn is_as_good(trial: &Trial<'_>, goal: &Trial<'_>) -> bool {
-    trial.fits() && trial.distance <= goal.distance + goal.distance / 20 && (goal.spills() || !trial.spills())
-}
+#[cfg(test)]
+mod tests;
