@@ -6,7 +6,7 @@ use super::assembler::Assembler;
 use super::code::Code;
 use super::runner::Runner;
 use super::trace::Tracer;
-use super::{Cause, Inspection, Note, Options, caps, from_ptx, sass, savings, whole};
+use super::{Cause, Inspection, Language, Note, Options, caps, from_ptx, sass, savings, whole};
 use crate::ptx::Module;
 use crate::read::{self, Error, Image, ImageKind};
 use crate::tools::{ToolError, assemble_nearest};
@@ -160,10 +160,21 @@ fn assembled(assembler: &Assembler<'_>, cubin: &[u8], kernels: Vec<Kernel>, opti
     let (mut inspections, removable, code) = traced(assembler, kernels, machines.into_iter());
     savings::measure(assembler, &removable, &mut inspections);
     whole::measure(assembler, &code, &mut inspections);
+    inspections.iter_mut().for_each(|inspection| note_lifted_code(assembler.module, inspection));
     if options.caps {
         caps::measure(assembler, options.block, &mut inspections);
     }
     inspections
+}
+
+fn note_lifted_code(module: &Module<'_>, inspection: &mut Inspection) {
+    /// Fewer are not worth a doubt.
+    const LEAST_REGISTERS: u32 = 16;
+    let most = inspection.profile.as_ref().and_then(|profile| profile.holders.first());
+    let most = most.filter(|most| most.registers >= LEAST_REGISTERS && inspection.language == Language::Cuda);
+    let place = most.and_then(|most| most.site.location.clone());
+    let place = place.filter(|place| from_ptx::lifted::is_before_a_loop(module, &inspection.kernel.symbol, place));
+    inspection.notes.extend(place.map(Note::BeforeLoop));
 }
 
 fn traced(

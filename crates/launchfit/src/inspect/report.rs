@@ -295,4 +295,6 @@ pub enum Note {
     NoLines,
     /// The line information does not say where library code was inlined.
     NoInlining,
+    /// The line that holds the most registers comes just before a loop, so they may be those of code from that loop.
+    BeforeLoop(Location),
 }

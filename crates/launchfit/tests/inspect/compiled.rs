@@ -17,6 +17,7 @@ crate::tests![
     a_full_kernel_keeps_its_findings_and_its_neighbours,
     the_peak_names_the_line_that_holds_the_registers,
     a_division_is_charged_only_with_what_is_its_own,
+    the_line_before_a_loop_is_doubted,
     caps_are_what_ptxas_gives,
     the_ptx_in_a_host_file_gives_savings,
     cubins_of_cuda_11_to_13_have_a_peak,
@@ -148,6 +149,13 @@ fn a_division_is_charged_only_with_what_is_its_own(folder: &Folder) -> Result<()
     let report = Report::new(&[sums], &Sources::default()).to_string();
     assert!(report.contains("note: 64-bit integer division costs no registers"), "{report}");
     assert!(report.lines().last().is_some_and(|line| line.contains("`launchfit fit ")), "{report}");
+    Ok(())
+}
+
+fn the_line_before_a_loop_is_doubted(folder: &Folder) -> Result<(), Failed> {
+    let inspections = folder.nvcc("-ptx -lineinfo lifted.cu", &Options::default())?;
+    let notes = &inspections[0].notes;
+    assert!(matches!(&notes[..], [Note::BeforeLoop(place)] if (17..=19).contains(&place.line)), "{notes:?}");
     Ok(())
 }
 

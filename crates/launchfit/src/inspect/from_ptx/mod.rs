@@ -2,6 +2,7 @@
 
 mod arrays;
 mod body;
+pub(super) mod lifted;
 mod round_trips;
 pub(super) mod suspects;
 

@@ -160,6 +160,9 @@ pub(super) fn notes(inspection: &Inspection) -> impl Iterator<Item = String> {
         Note::OtherGpu => "the GPU that was named runs no code in this file; the figures are for what it has".into(),
         Note::Unlinked => crate::read::Note::Unlinked.to_string(),
         Note::NoLines => format!("no line information: {}", advice::line_information(language)),
+        Note::BeforeLoop(Location { line, .. }) => {
+            format!("line {line} may also be charged with code that nvcc has lifted out of the loop that follows it")
+        }
         Note::NoInlining => {
             format!("the lines do not say where library code was inlined: {}", advice::inlining(language))
         }
