@@ -3,12 +3,15 @@
 //! Each folder on the way to a source is made again under one root, and all else in it is a link to the real thing. So
 //! relative includes, path dependencies and workspaces are found as ever, and nothing large is copied.
 
-use std::collections::BTreeSet;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
 use std::{fs, io};
 
 use super::edit::Variant;
+
+/// What each copy held in the shadow before, and since when.
+pub(super) type Dates = HashMap<PathBuf, (Vec<u8>, SystemTime)>;
 
 pub(super) struct Shadow {
     root: PathBuf,
@@ -40,17 +43,14 @@ impl Shadow {
         Ok(shadow)
     }
 
-    /// Gives each of the copies `files` the time when it last differed from the copy before it, which `records` keeps.
-    /// A tool that goes by times then builds again just what has changed.
-    pub fn date(&self, files: &[&Path], records: &Path) -> io::Result<()> {
-        let hash = |bytes: &[u8]| BuildHasherDefault::<DefaultHasher>::default().hash_one(bytes).to_string();
-        fs::create_dir_all(records)?;
+    /// Gives those of the copies `files` that have not changed their old times, so that Cargo builds only the others.
+    pub fn date(&self, files: &[&Path], dates: &mut Dates) -> io::Result<()> {
         for file in files.iter().map(|file| self.of(file)) {
-            let (record, content) = (records.join(hash(file.as_os_str().as_encoded_bytes())), hash(&fs::read(&file)?));
-            if !fs::read_to_string(&record).is_ok_and(|known| known == content) {
-                fs::write(&record, content)?;
+            let bytes = fs::read(&file)?;
+            match dates.get(&file).filter(|known| known.0 == bytes) {
+                Some(&(_, time)) => fs::File::options().write(true).open(file)?.set_modified(time)?,
+                None => drop(dates.insert(file.clone(), (bytes, file.metadata()?.modified()?))),
             }
-            fs::File::options().write(true).open(file)?.set_modified(record.metadata()?.modified()?)?;
         }
         Ok(())
     }

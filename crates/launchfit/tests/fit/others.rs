@@ -82,7 +82,15 @@ pub fn a_macros_kernel_in_two_crates(project: &Project) -> Result<(), Failed> {
     assert_eq!(option(&kernel, "launch_bounds")["changes"][0]["file"], "gpu/src/lib.rs");
     let (report, _) = project.run("launchfit fit gpu --kernel reverse --block 1024 --gpu h100 --time-budget 900", 0)?;
     assert!(report.contains("from gpu/src/lib.rs:"), "{report}");
-    // Nothing of the trials is left for the next search to take as the user's.
+    // Nothing of a trial, or of another project with the same names, is left for the next search to take as the user's.
+    project.write("other/gpu/Cargo.toml", &project.text("gpu/Cargo.toml")?)?;
+    project.write(
+        "other/gpu/src/lib.rs",
+        &include_str!("data/by_macro.rs").replace("taps::taps(weights, &x[i])", "0.0"),
+    )?;
+    project.write("other/taps/Cargo.toml", &package("taps"))?;
+    project.write("other/taps/src/lib.rs", "#![no_std]")?;
+    assert_eq!(project.fit("other/gpu --kernel filter", 0)?[0]["launches"], true);
     let (report, _) = project.run("launchfit fit gpu --kernel filter --block 32 --gpu h100", 0)?;
     assert!(report.contains(&format!("with {} registers", kernel["registers"])), "{report}");
 

@@ -10,7 +10,7 @@ mod syntax;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{env, fs};
 
 use launchfit_build::{Panic, Profile};
@@ -20,7 +20,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::edit::{Source, Variant};
 use super::lever::{Effect, Kind, Lever, Levers, Setting};
 use super::reach::Reach;
-use super::shadow::Shadow;
+use super::shadow::{Dates, Shadow};
 use super::subject::{Built, Subject};
 use super::{Error, Request};
 use crate::inspect::Cause;
@@ -45,6 +45,9 @@ pub(super) struct Crate {
     notes: Vec<String>,
     /// Where `core` and the crate's dependencies stay compiled from one search to the next.
     cache: PathBuf,
+    /// Searches take turns: they share the shadow, and Cargo takes crates of one name in two workspaces for the same.
+    _turn: fs::File,
+    dates: Mutex<Dates>,
     /// The lock file as the first build left it, so that the others need not resolve versions again.
     versions: OnceLock<Vec<u8>>,
 }
@@ -75,6 +78,8 @@ impl Crate {
             Error::Input(format!("cannot build in {} (set XDG_CACHE_HOME): {error}", cache.display()))
         })?;
         let workspace = Manifest::read(&workspace(folder)?)?;
+        let turn = fs::File::create(cache.join("lock"))?;
+        turn.lock()?;
         Ok(Self {
             crates: manifest.with_neighbours(&workspace),
             workspace,
@@ -83,14 +88,14 @@ impl Crate {
             gpu,
             notes,
             cache,
+            _turn: turn,
+            dates: Mutex::default(),
             versions: OnceLock::new(),
         })
     }
 
     fn compile(&self, variant: &Variant) -> Result<String, Error> {
-        // Cargo knows a crate by its path, so every build of every search has the same shadow, in turn.
-        let lock = fs::File::create(self.cache.join("lock"))?;
-        lock.lock()?;
+        let mut dates = self.dates.lock().unwrap_or_else(PoisonError::into_inner);
         let root = self.cache.join("shadow");
         let _ = fs::remove_dir_all(&root);
         // Cargo may write to the lock file, and must see when a source is no longer edited.
@@ -105,7 +110,7 @@ impl Crate {
         let copies: Vec<_> = sources.chain([manifest.clone(), versions.clone()]).collect();
         let copies: Vec<&Path> = copies.iter().filter(|file| file.is_file()).map(PathBuf::as_path).collect();
         let shadow = Shadow::new(root, &[], &copies, variant)?;
-        shadow.date(&copies, &self.cache.join("dates"))?;
+        shadow.date(&copies, &mut dates)?;
         self.versions.get().map(|bytes| fs::write(shadow.of(&versions), bytes)).transpose()?;
         // A crate that stands alone must not be taken for a member of a workspace around the cache.
         let text = fs::read_to_string(&manifest)?;
