@@ -31,11 +31,10 @@ impl<'a> Loops<'a> {
                 (_, ";", _) => (is_declaration, is_elsewhere) = (false, false),
                 (_, "__shared__" | "__constant__", _) => is_elsewhere = true,
                 ("return" | "else", ..) => {}
-                (before, name, "[") if !is_elsewhere => {
-                    if tokens.is_word(at.wrapping_sub(1)) || before == "," && is_declaration {
-                        is_declaration = true;
-                        self.arrays.0.insert(name.to_owned());
-                    }
+                _ if is_elsewhere => {}
+                (before, name, "[") if tokens.is_word(at.wrapping_sub(1)) || before == "," && is_declaration => {
+                    is_declaration = true;
+                    self.arrays.0.insert(name.to_owned());
                 }
                 ("&", name, ")") if tokens.text(at + 2) == "[" => drop(self.arrays.0.insert(name.to_owned())),
                 _ => {}
