@@ -30,6 +30,7 @@ pub fn a_patch_to_a_header_gives_the_figures_shown(project: &Project) -> Result<
     let (first, bounds) = (&heavy[0]["options"][0], option(heavy[0], "launch_bounds"));
     assert_eq!(json!([first["kind"], first["spill_store_bytes"], first["max_block"]]), json!(["unroll", 0, 1024]));
     assert!(bounds["spill_store_bytes"].as_u64() > Some(0) && bounds["spill_loop_depth"] == 1, "{bounds}");
+    assert_eq!(bounds["callee_spill_store_bytes"], 0);
     assert!(option(heavy[0], "smaller_block")["patch"].is_null());
     for option in [first, bounds] {
         project.write("option.patch", option["patch"].as_str().ok_or("no patch")?)?;

@@ -44,6 +44,7 @@ struct Choice<'a> {
     changes: Vec<Change<'a>>,
     #[serde(flatten)]
     footprint: Option<Footprint>,
+    callee_spill_store_bytes: Option<u64>,
     spill_loop_depth: Option<u32>,
     block: Option<Dim3>,
     blocks_per_sm: Option<u32>,
@@ -97,6 +98,7 @@ fn choice(way: &Way, default: bool) -> Choice<'_> {
         effects: way.effects(),
         changes: way.changes.iter().map(change).collect(),
         footprint: Footprint::of(&verdict.kernel, Some(&verdict.gpu)),
+        callee_spill_store_bytes: verdict.kernel.callee_spill_store_bytes,
         spill_loop_depth: way.spill_loop_depth,
         block: verdict.launch.block,
         blocks_per_sm: verdict.blocks_per_sm(),
