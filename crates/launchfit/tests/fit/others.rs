@@ -39,6 +39,9 @@ pub fn what_needs_no_search_is_explained(project: &Project) -> Result<(), Failed
     let (report, _) = project.run("launchfit fit full.ptx --block 64 --gpu h100", 0)?;
     assert!(report.contains("it spills") && !report.contains("limit"), "{report}");
     assert!(report.lines().all(|line| line.len() <= 100), "{report}");
+    project.write("capped.ptx", &project.text("full.ptx")?.replace("p) {", "p) .maxnreg 64 {"))?;
+    let (report, _) = project.run("launchfit fit capped.ptx --block 64 --gpu h100", 0)?;
+    assert!(report.contains("build it optimised and with no limit"), "{report}");
     Ok(())
 }
 

@@ -49,9 +49,9 @@ fn as_it_is(document: &mut Document, verdict: &Verdict) {
     let launch = format!("{} on {} as it is, with {registers} registers", threads(verdict), verdict.gpu);
     document.message(Tone::Ok, format!("`{}` launches {launch}", short(&kernel.name)));
     if let Some(bytes) = kernel.all_spill_store_bytes().filter(|&bytes| bytes > 0) {
-        // A kernel with all the registers that a thread can have spills with no limit.
+        // A kernel with all the registers that a thread can have spills with no limit. With fewer, so does a debug build.
         let is_limited = kernel.registers < Some(verdict.gpu.limits().registers_per_thread);
-        let advice = if is_limited { "take its limit away" } else { "ask for a larger block" };
+        let advice = if is_limited { "build it optimised and with no limit" } else { "ask for a larger block" };
         document.message(Tone::Note, format!("it spills {}: for options, {advice}", count(bytes, "byte")));
     }
 }
