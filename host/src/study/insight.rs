@@ -16,7 +16,7 @@ use crate::ladder::{Identity, Step};
 use crate::progress;
 
 /// Raised when `inspect` answers differently within one version, so that answers in the cache are not taken for its own.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 
 /// One kernel, inspected.
 #[derive(Clone, Debug, Serialize, Deserialize)]

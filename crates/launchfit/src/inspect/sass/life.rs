@@ -19,6 +19,10 @@ impl Registers {
         self.0[register / 64] >> (register % 64) & 1 == 1
     }
 
+    fn without(self, others: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & !others.0[word]))
+    }
+
     pub fn len(self) -> u32 {
         self.0.iter().map(|word| word.count_ones()).sum()
     }
@@ -32,6 +36,15 @@ impl Registers {
 pub(super) struct Life {
     pub live: Registers,
     pub written: Registers,
+}
+
+/// Leaves each of `empty` out of `lives` up to its first write. The result is those that nothing writes.
+pub(super) fn drop_until_written(lives: &mut [Life], mut empty: Registers) -> Registers {
+    for life in lives {
+        empty = empty.without(life.written);
+        life.live = life.live.without(empty);
+    }
+    empty
 }
 
 /// By section and offset.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::life::{Life, Lives};
+use super::life::{self, Life, Lives, Registers};
 use super::listing::{Function, Line};
 use super::loops;
 use crate::inspect::code::{Act, Code};
@@ -65,12 +65,8 @@ impl<'a> Sites<'a> {
 }
 
 pub(super) fn profile(functions: &[&Function<'_>], lives: &Lives, sites: &Sites<'_>) -> Option<Profile> {
-    let life = |number: usize, index: usize| -> Life {
-        let function = functions[number];
-        let section = lives.get(function.section);
-        let life = section.and_then(|section| section.get(&function.lines[index].offset));
-        life.copied().unwrap_or_default()
-    };
+    let lives = of_functions(functions, lives);
+    let life = |number: usize, index: usize| lives[number][index];
     let site = |number: usize, index: usize| sites.of(number, &functions[number].lines[index].origin);
     let all = functions.iter().enumerate();
     let all = all.flat_map(|(number, f)| (0..f.lines.len()).map(move |index| (number, index)));
@@ -100,6 +96,26 @@ pub(super) fn profile(functions: &[&Function<'_>], lives: &Lives, sites: &Sites<
         peak: LiveRegisters { registers: most, site: at },
         holders,
     })
+}
+
+/// For each instruction of the kernel, which comes first, and of its callees.
+fn of_functions(functions: &[&Function<'_>], lives: &Lives) -> Vec<Vec<Life>> {
+    let mut unwritten = Registers::default();
+    let of_function = |(number, function): (usize, &&Function<'_>)| {
+        let section = lives.get(function.section);
+        let life = |line: &Line<'_>| section.and_then(|section| section.get(&line.offset)).copied().unwrap_or_default();
+        let mut lives: Vec<_> = function.lines.iter().map(life).collect();
+        // nvdisasm takes the registers that a callee saves to be live from the kernel's first instruction, and through
+        // ptxas's own routines. They hold nothing until they are written.
+        if number == 0 {
+            let at_start = lives.first().map(|first| first.live).unwrap_or_default();
+            unwritten = life::drop_until_written(&mut lives, at_start);
+        } else if function.symbol.starts_with("$__internal") {
+            life::drop_until_written(&mut lives, unwritten);
+        }
+        lives
+    };
+    functions.iter().enumerate().map(of_function).collect()
 }
 
 /// The calls that lead from the kernel to `place`, and then `place`. Of several calls, the busiest is taken.

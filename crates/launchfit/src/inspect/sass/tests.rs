@@ -64,6 +64,18 @@ fn the_peak_leaves_out_what_a_call_may_overwrite() {
 }
 
 #[test]
+fn a_register_that_nothing_has_written_is_not_live() {
+    let saved_by_a_callee = |line: &str| match line.match_indices('|').nth(1) {
+        Some((end, _)) => format!("{}::{}\n", &line[..end], &line[end..]),
+        None => format!("{line}\n"),
+    };
+    let listing: String = LISTING.lines().map(saved_by_a_callee).collect();
+    assert_ne!(life::parse(&listing), life::parse(LISTING));
+    let live = |listing| read(listing).unwrap().profile.unwrap().live_registers;
+    assert_eq!(live(&listing), live(LISTING));
+}
+
+#[test]
 fn an_old_header_moves_its_architecture() {
     let mut cubin = [0; 64];
     (cubin[7], cubin[8], cubin[0x30]) = (0x33, 7, 86);
