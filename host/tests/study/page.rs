@@ -59,7 +59,9 @@ fn visit(chromium: &Path, page: &Path, test: fn(&mut Browser) -> Result<(), Fail
     assert!(!requests.is_empty());
     for request in requests {
         let url = request["request"]["url"].as_str().unwrap();
-        assert!(url == format!("file://{}", page.display()) || url == "about:blank", "{url}");
+        // The browser escapes the spaces in its folder's name.
+        let is_page = url.starts_with("file://") && Path::new(url).file_name() == page.file_name();
+        assert!(is_page || url == "about:blank", "{url}");
     }
     for errors in ["Runtime.exceptionThrown", "Log.entryAdded"].map(|name| browser.events(name)) {
         assert!(errors.is_empty(), "{errors:?}");
