@@ -60,7 +60,7 @@ fn visit(chromium: &Path, page: &Path, test: fn(&mut Browser) -> Result<(), Fail
     for request in requests {
         let url = request["request"]["url"].as_str().unwrap();
         // The browser escapes the spaces in its folder's name.
-        let is_page = url.starts_with("file://") && Path::new(url).file_name() == page.file_name();
+        let is_page = url.replace("%20", " ") == format!("file://{}", page.display());
         assert!(is_page || url == "about:blank", "{url}");
     }
     for errors in ["Runtime.exceptionThrown", "Log.entryAdded"].map(|name| browser.events(name)) {
