@@ -173,9 +173,8 @@ impl Row {
             _ => anywhere(own),
         };
         let mut launch = plan.launch;
-        // Whoever launches such a kernel names a cluster, and only a run records which.
-        if kernel.needs_cluster && kernel.required_cluster.is_none() && !matches!(plan.origin, Origin::Run(_)) {
-            launch.cluster.get_or_insert(1.into());
+        if !matches!(plan.origin, Origin::Run(_)) {
+            launch.cluster = launch.cluster.or(entry.assumed_cluster());
         }
         let verdict = explain(&kernel, gpu, &launch);
         // The compiler keeps a kernel's registers within its bound, and the smallest blocks have room for any.

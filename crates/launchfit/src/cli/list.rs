@@ -39,14 +39,13 @@ pub fn run(args: Args) -> Result<Output> {
     let mut build = input::load(&args.files, Request::of(args.gpu.arch()))?;
     args.selection.apply(&mut build)?;
     gpu.inspect(|gpu| build.keep_built_for(gpu.arch()));
-    build.unknown.extend(build.failures.first().map(|_| "a compiler refused some of it".to_owned()));
+    let omissions = build.omissions();
     let (modules, kernels): (Vec<_>, Vec<_>) =
         build.entries.into_iter().map(|entry| (entry.module, entry.kernel)).unzip();
     let mut notes = build.notes;
     notes.extend(gpu.and_then(|gpu| render::cannot_run(&kernels, gpu.name(), gpu.arch())));
-    let listing =
-        render::Listing::new(&kernels, gpu, build.compiler.as_deref()).within(&modules).lacking(&build.unknown);
+    let listing = render::Listing::new(&kernels, gpu, build.compiler.as_deref()).within(&modules).lacking(&omissions);
     let length = args.full.length(Some(args.format.format));
     let output = args.format.noted_report(|| listing.fitted(length), || render::json(&listing), &notes);
-    Ok(output.with_outcome(if build.unknown.is_empty() { Outcome::Fits } else { Outcome::Unknown }))
+    Ok(output.with_outcome(if omissions.is_empty() { Outcome::Fits } else { Outcome::Unknown }))
 }

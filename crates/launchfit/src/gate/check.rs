@@ -206,9 +206,7 @@ fn refusals(build: &Build) -> Result<Vec<Verdict>, Error> {
         for mut launch in launches {
             let gpu = build.target.or(kernel.arch).and_then(|arch| Gpu::from_arch(arch).ok());
             let gpu = gpu.ok_or_else(|| unknown("architecture's limits"))?;
-            // Whoever launches such a kernel names a cluster, and a declaration does not say which.
-            launch.cluster =
-                launch.cluster.or((kernel.needs_cluster && kernel.required_cluster.is_none()).then(|| 1.into()));
+            launch.cluster = launch.cluster.or(entry.assumed_cluster());
             if linker_decides(kernel, &gpu, &launch) {
                 unlinked.get_or_insert_with(|| unknown("final register count"));
             }

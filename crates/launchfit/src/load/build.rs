@@ -87,6 +87,11 @@ impl Entry {
         self.kernel.ptx_arch.filter(|&arch| arch == arch.base() && matches!(self.kernel.code, None | Some(Code::Cubin)))
     }
 
+    /// Whoever launches a kernel that needs a cluster names one. Where the input does not say which, this is the least.
+    pub(crate) fn assumed_cluster(&self) -> Option<Dim3> {
+        (self.kernel.needs_cluster && self.kernel.required_cluster.is_none()).then(|| 1.into())
+    }
+
     pub(crate) fn has_declarations(&self) -> bool {
         !self.blocks.is_empty() || self.dynamic_shared_bytes > 0
     }
@@ -246,12 +251,18 @@ impl Build {
         }
     }
 
+    /// Why kernels may be missing from it.
+    #[doc(hidden)]
+    pub fn omissions(&self) -> Vec<String> {
+        let failed = self.failures.first().map(|_| "a compiler refused some of it".to_owned());
+        self.unknown.iter().cloned().chain(failed).collect()
+    }
+
     /// Everything that keeps its figures from being complete.
     pub(crate) fn gaps(&self) -> Vec<String> {
-        let failed = self.failures.first().map(|_| "a compiler refused some of it".to_owned());
         let unread = self.entries.iter().filter(|entry| entry.kernel.registers.is_none()).count() as u64;
         let unread = (unread > 0)
             .then(|| format!("the registers of {} could not be read", crate::text::count(unread, "kernel")));
-        self.unknown.iter().cloned().chain(failed).chain(unread).collect()
+        self.omissions().into_iter().chain(unread).collect()
     }
 }

@@ -65,11 +65,6 @@ impl<'a> Listing<'a> {
         self
     }
 
-    /// The table, with whole names.
-    pub fn document(&self) -> Document {
-        self.fitted(Length::Full)
-    }
-
     /// The table, with names that fit `length`.
     pub fn fitted(&self, length: Length) -> Document {
         let is_known = |(_, _, cell): &&Column| self.kernels.iter().any(|row| cell(row).is_some());
