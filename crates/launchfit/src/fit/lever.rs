@@ -130,8 +130,17 @@ pub(super) struct Lever {
 
 impl Lever {
     pub fn new(kind: Kind, what: impl Into<String>) -> Self {
-        let (effect, place, edits, setting, weight, moves_array, milder) = Default::default();
-        Self { kind, what: what.into(), effect, place, edits, setting, weight, moves_array, milder }
+        Self {
+            kind,
+            what: what.into(),
+            effect: None,
+            place: None,
+            edits: Vec::new(),
+            setting: None,
+            weight: 0,
+            moves_array: false,
+            milder: Vec::new(),
+        }
     }
 
     /// With these edits, which are shown as being on the line that has `offset`.
@@ -183,4 +192,9 @@ pub(super) fn heaviest_callees(mut callees: Vec<Lever>) -> Vec<Lever> {
     callees.sort_by_key(|callee| std::cmp::Reverse(callee.weight));
     callees.truncate(MOST);
     callees
+}
+
+/// Whether `divisor` is a number or a name in capitals, by which compilers already divide cheaply.
+pub(super) fn looks_constant(divisor: &str) -> bool {
+    divisor.starts_with(|c: char| c.is_ascii_digit()) || !divisor.contains(char::is_lowercase)
 }

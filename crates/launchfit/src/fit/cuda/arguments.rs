@@ -189,8 +189,8 @@ impl Arguments {
             Word::Path(name, path) => vec![(*name).to_owned(), moved(path).to_string_lossy().into_owned()],
             Word::Debug(_) => Vec::new(),
         });
-        let added = [(Setting::FastDivision, "-prec-div=false"), (Setting::NoAssertions, "-DNDEBUG")].into_iter();
-        words.chain(added.filter(|&(setting, _)| variant.has(setting)).map(|(_, flag)| flag.to_owned())).collect()
+        let added = |(_, _, flag, setting, _): (_, _, &str, _, _)| variant.has(setting).then(|| flag.to_owned());
+        words.chain(super::removals::FLAGS.into_iter().filter_map(added)).collect()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::syntax::{Function, Tokens};
-use crate::fit::lever::{Effect, Kind, Lever};
+use crate::fit::lever::{Effect, Kind, Lever, looks_constant};
 use crate::fit::reach::Lines;
 use crate::inspect::Cause;
 
@@ -52,8 +52,7 @@ fn is_of_integers(tokens: &Tokens, function: &Function, at: usize) -> bool {
     let remainders = function.body.clone().filter(|&at| tokens.text(at) == "%");
     let integers: Vec<&str> = remainders.filter_map(texts).flatten().collect();
     let is_integer = |text: &str| integers.contains(&text.trim_matches([' ', '(', ')'])) || integers.contains(&text);
-    let is_constant = divisor.starts_with(|c: char| c.is_ascii_digit()) || !divisor.contains(char::is_lowercase);
-    !is_constant && is_integer(dividend) && (is_integer(divisor) || divisor.split('*').all(is_integer))
+    !looks_constant(divisor) && is_integer(dividend) && (is_integer(divisor) || divisor.split('*').all(is_integer))
 }
 
 fn operands(tokens: &Tokens, at: usize) -> Option<[Range<usize>; 2]> {

@@ -30,12 +30,14 @@ pub(super) fn find(tokens: &Tokens, function: &Function, lines: &Lines) -> Vec<L
 }
 
 /// The arguments of nvcc that take out what no edit reaches, as in templates, macros and libraries.
+pub(super) const FLAGS: [(Cause, Kind, &str, Setting, Effect); 2] = [
+    (Cause::DivisionF32, Kind::Division, "-prec-div=false", Setting::FastDivision, Effect::ChangesRounding),
+    (Cause::PanicPath, Kind::Panic, "-DNDEBUG", Setting::NoAssertions, Effect::DropsCheck),
+];
+
+/// A lever for each of those whose cause the kernel has.
 pub(super) fn by_flags(reach: &Reach) -> impl Iterator<Item = Lever> {
-    let flags = [
-        (Cause::DivisionF32, Kind::Division, "-prec-div=false", Setting::FastDivision, Effect::ChangesRounding),
-        (Cause::PanicPath, Kind::Panic, "-DNDEBUG", Setting::NoAssertions, Effect::DropsCheck),
-    ];
-    flags.into_iter().filter(|flag| reach.has(flag.0)).map(|(_, kind, flag, setting, effect)| {
+    FLAGS.into_iter().filter(|flag| reach.has(flag.0)).map(|(_, kind, flag, setting, effect)| {
         Lever::new(kind, format!("add `{flag}` to nvcc's arguments")).setting(setting).with_effect(effect)
     })
 }

@@ -8,7 +8,7 @@ use syn::{Expr, ExprBinary};
 
 use super::syntax::range;
 use crate::fit::edit::{Edit, Source};
-use crate::fit::lever::{Effect, Kind, Lever};
+use crate::fit::lever::{Effect, Kind, Lever, looks_constant};
 use crate::fit::reach::Lines;
 use crate::inspect::Cause;
 
@@ -44,8 +44,7 @@ pub(super) fn find(source: &Arc<Source>, divisions: &[Division], lines: &Lines) 
     // Where an index is split into coordinates, a remainder shows that it is an integer.
     let is_of_integers = |it: &Division| {
         let [dividend, divisor] = it.operands.each_ref().map(|operand| text(&operand.0));
-        let is_constant = divisor.starts_with(|c: char| c.is_ascii_digit()) || !divisor.contains(char::is_lowercase);
-        !is_constant
+        !looks_constant(divisor)
             && divisions.iter().any(|other| text(&other.operator) == "%" && text(&other.operands[0].0) == dividend)
     };
     let mut by_line: BTreeMap<u32, Vec<&Division>> = BTreeMap::new();

@@ -9,6 +9,7 @@ use syn::{Attribute, Block, FnArg, ImplItemFn, ItemFn, ItemMacro, Meta, Signatur
 use super::syntax::{self, last_name, range};
 use super::{loops, removals};
 use crate::Verdict;
+use crate::fit::arrays::Arrays;
 use crate::fit::edit::Source;
 use crate::fit::lever::{self, Kind, Lever, Levers, Setting};
 use crate::fit::reach::Lines;
@@ -24,7 +25,7 @@ pub(super) fn add(
     device: &str,
 ) -> Result<(), String> {
     let file = syntax::parse(&source.text).map_err(|error| error.to_string())?;
-    Finder { source, lines, verdict, device, levers }.visit_file(&file);
+    Finder { source, lines, verdict, device, arrays: loops::arrays(source), levers }.visit_file(&file);
     Ok(())
 }
 
@@ -43,6 +44,7 @@ struct Finder<'a> {
     lines: &'a Lines,
     verdict: &'a Verdict,
     device: &'a str,
+    arrays: Arrays,
     levers: &'a mut Levers,
 }
 
@@ -76,7 +78,7 @@ impl Finder<'_> {
         self.levers.savers.extend(removals::find(source, &body.stmts, self.lines));
         // `no_unroll!` is not `const`.
         if signature.constness.is_none() {
-            self.levers.savers.extend(loops::find(source, &body.stmts, self.lines, self.device));
+            self.levers.savers.extend(loops::find(source, &body.stmts, self.lines, self.device, &self.arrays));
         }
         self.visit_block(body);
     }
@@ -114,7 +116,7 @@ impl Visit<'_> for Finder<'_> {
     fn visit_item_macro(&mut self, item: &ItemMacro) {
         let code = syntax::code(&item.mac);
         self.levers.savers.extend(removals::find(self.source, &code, self.lines));
-        self.levers.savers.extend(loops::find(self.source, &code, self.lines, self.device));
+        self.levers.savers.extend(loops::find(self.source, &code, self.lines, self.device, &self.arrays));
         code.iter().for_each(|statement| self.visit_stmt(statement));
     }
 }

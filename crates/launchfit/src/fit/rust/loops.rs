@@ -22,9 +22,13 @@ static ARRAY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(\w+)\s*(?::\s*(?:&|mut\s)*\[[^\]]*;|=\s*\[|=\s*[\w:]*from_fn)").expect("it is a constant")
 });
 
+/// The arrays that a file declares.
+pub(super) fn arrays(source: &Source) -> Arrays {
+    Arrays(ARRAY.captures_iter(&source.text).map(|found| found[1].to_owned()).collect())
+}
+
 /// A lever for each loop in `body` that has instructions. `device` is the crate that has `no_unroll!`.
-pub(super) fn find(source: &Arc<Source>, body: &[Stmt], lines: &Lines, device: &str) -> Vec<Lever> {
-    let arrays = Arrays(ARRAY.captures_iter(&source.text).map(|found| found[1].to_owned()).collect());
+pub(super) fn find(source: &Arc<Source>, body: &[Stmt], lines: &Lines, device: &str, arrays: &Arrays) -> Vec<Lever> {
     let mut finder = Finder { source, lines, device, arrays, levers: Vec::new() };
     body.iter().for_each(|statement| finder.visit_stmt(statement));
     finder.levers
@@ -34,7 +38,7 @@ struct Finder<'a> {
     source: &'a Arc<Source>,
     lines: &'a Lines,
     device: &'a str,
-    arrays: Arrays,
+    arrays: &'a Arrays,
     levers: Vec<Lever>,
 }
 
