@@ -14,7 +14,6 @@ pub mod build_profile;
 #[cfg(any(not(target_arch = "nvptx64"), case = "heap_table"))]
 pub mod heap_table;
 #[cfg(any(not(target_arch = "nvptx64"), case = "matrix_product"))]
-#[allow(clippy::manual_is_multiple_of, reason = "the published figures are of this very source")]
 pub mod matrix_product;
 #[cfg(any(not(target_arch = "nvptx64"), case = "printf"))]
 pub mod printf;

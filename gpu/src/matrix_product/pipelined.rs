@@ -46,7 +46,7 @@ pub fn multiply(a: &[f32], b: &[f32], c: &[Cell<f32>], size: Size, scale: f32) {
 #[inline(always)]
 fn add(sums: &mut [[f32; 16]; 8], (a, b): Factors) {
     unroll!(16, |j| unroll!(8, |i| {
-        let i = if j % 2 == 0 { i } else { 7 - i };
+        let i = if j.is_multiple_of(2) { i } else { 7 - i };
         sums[i][j] = a[i / 4][i % 4].mul_add(b[j / 4][j % 4], sums[i][j]);
     }));
 }

@@ -9,7 +9,8 @@ use launchfit_device::vector::Vector;
 use super::{BINS, GROUP, Record};
 
 const THREADS: usize = 512;
-/// A row of the table has two bins of each record, in 16 bits each. The last row is the spare bin's.
+/// A row of the table has a word for each record and two bins. Negated, it has their total in its lower half, and the even
+/// bin's count above. The last row is for symbols past the table.
 const ROWS: usize = BINS / 2 + 1;
 
 shared! {
@@ -27,9 +28,10 @@ pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
     }
     // Eight lanes load a line of each of four records. A record is four rounds, and two are always on their way.
     let load = |first: usize, round: usize| {
-        let record = |k: usize| &records[(first + me % 32 / 8 * 4 + k).min(len - 1)];
-        // SAFETY: the records are a kernel argument that nothing writes.
-        from_fn(|k| unsafe { record(k).vectors()[round * 128 + me / 32 * 8 + me % 8].load_once() })
+        let (group, last) = (&records[first..len], (len - first - 1).min(GROUP) as u32);
+        let record = |k: usize| ((me % 32 / 8 * 4 + k) as u32).min(last) as usize;
+        // SAFETY: `last` is in the group, and the records are a kernel argument that nothing writes.
+        from_fn(|k| unsafe { group.get_unchecked(record(k)).vectors()[round * 128 + me / 32 * 8 + me % 8].load_once() })
     };
     let mut ahead = [load(first, 0), load(first, 1)];
     unroll!(8, |i| _ = table.get(i * THREADS + me).map(|counts| counts.set(Vector([0; 4]))));
@@ -49,8 +51,9 @@ pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
         // A thread sees the same four records in every row, and so does each fourth lane.
         let mut best = [0; 4];
         unroll!(8, |i| if let Some(counts) = table[..BINS / 2 * GROUP / 4].get(i * THREADS + me) {
-            let counts = counts.replace(Vector([0; 4]));
-            unroll!(4, |k| best[k] = counts[k].max(counts[k] << 16).max(best[k]));
+            let counts = counts.replace(Vector([0; 4])).map(u32::wrapping_neg);
+            // The product has the odd bin's count in its upper half.
+            unroll!(4, |k| best[k] = counts[k].max((counts[k] + 1).wrapping_mul(0xFFFF)).max(best[k]));
         });
         unroll!(4, |k| {
             let best = [4, 8, 16].into_iter().fold(best[k], |best, lane| best.max(warp::shuffle_xor(best, lane)));
@@ -77,6 +80,11 @@ fn count(mut vectors: [Vector<u32>; 4], me: usize) {
     }
     unroll!(4, |k| {
         let record = me % 32 / 8 * 4 + (k ^ (me % 4));
-        super::each_bin(vectors[k], |bin| _ = table[bin / 2 * GROUP + record].fetch_add((bin % 2) as u32 * 0xFFFF + 1));
+        for pair in *vectors[k] {
+            // Integer instructions set the pace here. One makes -1 of an odd symbol, and -0x1_0001 of an even one.
+            let (low, high) = ((pair & 0xFFFE).min(BINS as u32), (pair >> 17).min(BINS as u32 / 2));
+            table[low as usize * (GROUP / 2) + record].fetch_add(pair << 16 | !0x1_0000);
+            table[high as usize * GROUP + record].fetch_add(pair | !0x1_0000);
+        }
     });
 }

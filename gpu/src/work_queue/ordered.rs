@@ -24,7 +24,10 @@ pub fn enqueue(values: &[f32], threshold: f32, queue: &[Cell<u32>], hits: &Cell<
     let (me, start) = (thread::thread_idx_x() % THREADS, thread::block_idx_x() as usize * TILE);
     let (look_back, run_start) = (LookBack::new(states), me as usize / 32 * run::LEN);
     let mine = run::test(values.get(start + run_start..).unwrap_or_default(), threshold);
-    WARP_HITS[me as usize / 32].store(lanes::sum(mine.count_ones()), Relaxed);
+    let of_run = lanes::sum(mine.count_ones());
+    if warp::lane_id() == 0 {
+        WARP_HITS[me as usize / 32].store(of_run, Relaxed);
+    }
     thread::sync_threads();
 
     let of_warp = WARP_HITS.get(warp::lane_id() as usize).map_or(0, |hits| hits.load(Relaxed));
@@ -38,7 +41,10 @@ pub fn enqueue(values: &[f32], threshold: f32, queue: &[Cell<u32>], hits: &Cell<
         unsafe { OFFSETS.get_unchecked(slot as usize) }.store((run_start as u32 + offset) as u16, Relaxed);
     });
     if me < lanes::SIZE {
-        BLOCK_START.store(look_back.hits_before(count), Relaxed);
+        let before = look_back.hits_before(count);
+        if me == 0 {
+            BLOCK_START.store(before, Relaxed);
+        }
     }
     thread::sync_threads();
 
