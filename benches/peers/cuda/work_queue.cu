@@ -58,6 +58,8 @@ __global__ void staged(const float* __restrict__ values, size_t len, float thres
     __shared__ uint16_t offsets[1024 * per_thread];
     const uint32_t lane = threadIdx.x % 32;
     const size_t start = size_t(blockIdx.x) * blockDim.x * per_thread;
+    if (threadIdx.x == 0) block_hits = 0;
+    __syncthreads();
 
     uint32_t mine = 0;
     if (uintptr_t(values) % 16 == 0 && start + blockDim.x * per_thread <= len) {
@@ -71,8 +73,6 @@ __global__ void staged(const float* __restrict__ values, size_t len, float thres
             mine |= (values[start + offset(bit)] > threshold) << bit;
         }
     }
-    if (threadIdx.x == 0) block_hits = 0;
-    __syncthreads();
 
     uint32_t up_to_me = __popc(mine);
     for (uint32_t delta = 1; delta < 32; delta *= 2) {
@@ -83,16 +83,21 @@ __global__ void staged(const float* __restrict__ values, size_t len, float thres
     __syncthreads();
     const uint32_t count = block_hits;
     const uint32_t claimed = threadIdx.x == 0 ? atomicAdd(hits, count) : 0;
-    for (uint32_t next = warp_start + up_to_me - __popc(mine); mine != 0; mine &= mine - 1) {
-        offsets[next++] = offset(__ffs(mine) - 1);
+    uint32_t next = warp_start + up_to_me - __popc(mine);
+#pragma unroll
+    for (uint32_t bit = 0; bit < per_thread; bit++) {
+        if (mine >> bit & 1) offsets[next++] = offset(bit);
     }
     if (threadIdx.x == 0) block_start = claimed;
     __syncthreads();
 
     const uint32_t first = block_start;
     const int fitting = first < capacity ? min(size_t(count), capacity - first) : 0;
-    for (int i = int(threadIdx.x) - int(first % 32); i < fitting; i += blockDim.x) {
-        if (i >= 0) queue[first + i] = start + offsets[i];
+    for (int i = int(threadIdx.x) - int(first % 32); i < fitting;) {
+#pragma unroll
+        for (int k = 0; k < 4; k++, i += blockDim.x) {
+            if (i >= 0 && i < fitting) queue[first + i] = start + offsets[i];
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU16, AtomicU32};
 
 use cuda_std::{address_space, kernel, thread, warp};
+use launchfit_device::unroll;
 
 use super::{VALUES_PER_THREAD, lanes, tile};
 
@@ -21,11 +22,11 @@ static OFFSETS: [AtomicU16; LARGEST_TILE] = [const { AtomicU16::new(0) }; _];
 #[kernel]
 pub fn enqueue(values: &[f32], threshold: f32, queue: &[Cell<u32>], hits: &Cell<u32>) {
     let first_thread = thread::thread_idx_x() == 0;
-    let mut mine = tile::test(values, threshold);
     if first_thread {
         BLOCK_HITS.store(0, Relaxed);
     }
     thread::sync_threads();
+    let mine = tile::test(values, threshold);
 
     // Warps claim their parts of the block's slots in shared memory, then the block claims those in the queue.
     let up_to_me = lanes::scan(mine.count_ones(), |a, b| a + b);
@@ -35,11 +36,11 @@ pub fn enqueue(values: &[f32], threshold: f32, queue: &[Cell<u32>], hits: &Cell<
     let count = BLOCK_HITS.load(Relaxed);
     let first = if first_thread { super::claim(hits, count) } else { 0 };
     let mut next = warp_start + up_to_me - mine.count_ones();
-    while mine != 0 {
-        OFFSETS[next as usize % LARGEST_TILE].store(tile::offset(mine.trailing_zeros()) as u16, Relaxed);
-        mine &= mine - 1;
+    unroll!(VALUES_PER_THREAD, |bit| if mine >> bit & 1 == 1 {
+        // SAFETY: a block has no more hits than values.
+        unsafe { OFFSETS.get_unchecked(next as usize) }.store(tile::offset(bit as u32) as u16, Relaxed);
         next += 1;
-    }
+    });
     if first_thread {
         BLOCK_START.store(first, Relaxed);
     }
@@ -51,10 +52,14 @@ pub fn enqueue(values: &[f32], threshold: f32, queue: &[Cell<u32>], hits: &Cell<
     let (count, skipped) = (room.len().min(count as usize) as u32, first % lanes::SIZE);
     let mut at = thread::thread_idx_x();
     while at < skipped + count {
-        let i = at.wrapping_sub(skipped) as usize;
-        if let Some(slot) = room.get(i).filter(|_| at >= skipped) {
-            slot.set(tile::start() as u32 + u32::from(OFFSETS[i % LARGEST_TILE].load(Relaxed)));
-        }
-        at += thread::block_dim_x();
+        unroll!(4, |_| {
+            let i = at.wrapping_sub(skipped);
+            if i < count {
+                // SAFETY: `count` is within both.
+                let (slot, offset) = unsafe { (room.get_unchecked(i as usize), OFFSETS.get_unchecked(i as usize)) };
+                slot.set(tile::start() as u32 + u32::from(offset.load(Relaxed)));
+            }
+            at += thread::block_dim_x();
+        });
     }
 }
