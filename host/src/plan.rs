@@ -27,6 +27,7 @@ pub fn launch(step: &Step, len: u64, block: Shape, resident_blocks: u64) -> Laun
     let grid = match step.launch.grid {
         Grid::PerThread(items) => row(len.div_ceil(items.saturating_mul(block.count()).max(1))),
         Grid::Waves(waves) => row(len.min(waves.saturating_mul(resident_blocks))),
+        Grid::Looping(items) => row(len.min(resident_blocks).max(len.div_ceil(items.max(1)))),
         Grid::Blocks(blocks) => blocks,
         Grid::Threads(threads) => Shape(std::array::from_fn(|axis| threads.0[axis].div_ceil(block.0[axis].max(1)))),
     };

@@ -26,12 +26,13 @@ pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
     if first >= len {
         return;
     }
-    // Eight lanes load a line of each of four records. A record is four rounds, and two are always on their way.
+    // Eight lanes load a line of each of four records. A warp's four rounds are neighbouring lines, so that each round
+    // is spread over the whole record: DRAM is slower when every block reads the same quarter.
     let load = |first: usize, round: usize| {
         let (group, last) = (&records[first..len], (len - first - 1).min(GROUP) as u32);
         let record = |k: usize| ((me % 32 / 8 * 4 + k) as u32).min(last) as usize;
         // SAFETY: `last` is in the group, and the records are a kernel argument that nothing writes.
-        from_fn(|k| unsafe { group.get_unchecked(record(k)).vectors()[round * 128 + me / 32 * 8 + me % 8].load_once() })
+        from_fn(|k| unsafe { group.get_unchecked(record(k)).vectors()[me / 32 * 32 + round * 8 + me % 8].load_once() })
     };
     let mut ahead = [load(first, 0), load(first, 1)];
     unroll!(8, |i| _ = table.get(i * THREADS + me).map(|counts| counts.set(Vector([0; 4]))));
@@ -40,25 +41,26 @@ pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
 
     while first < len {
         let next = first + thread::grid_dim_x() as usize * GROUP;
-        unroll!(4, |round| {
-            count(ahead[round % 2], me);
-            if round < 2 || next < len {
-                ahead[round % 2] = if round < 2 { load(first, round + 2) } else { load(next, round - 2) };
-            }
-        });
+        unroll!(2, |round| count(ahead[round], me));
+        ahead = [load(first, 2), load(first, 3)];
+        unroll!(2, |round| count(ahead[round], me));
+        if next < len {
+            ahead = [load(next, 0), load(next, 1)];
+        }
         thread::sync_threads();
 
-        // A thread sees the same four records in every row, and so does each fourth lane.
-        let mut best = [0; 4];
-        unroll!(8, |i| if let Some(counts) = table[..BINS / 2 * GROUP / 4].get(i * THREADS + me) {
-            let counts = counts.replace(Vector([0; 4])).map(u32::wrapping_neg);
+        // One exchange reads and clears. A thread sees the same two records in every row, and so does each eighth lane.
+        let mut best = [0; 2];
+        unroll!(15, |i| if let Some(words) = shared::dynamic::<u64>()[..BINS / 2 * GROUP / 2].get(i * THREADS + me) {
+            let words = words.exchange(0);
+            let counts = [words as u32, (words >> 32) as u32].map(u32::wrapping_neg);
             // The product has the odd bin's count in its upper half.
-            unroll!(4, |k| best[k] = counts[k].max((counts[k] + 1).wrapping_mul(0xFFFF)).max(best[k]));
+            unroll!(2, |k| best[k] = counts[k].max((counts[k] + 1).wrapping_mul(0xFFFF)).max(best[k]));
         });
-        unroll!(4, |k| {
-            let best = [4, 8, 16].into_iter().fold(best[k], |best, lane| best.max(warp::shuffle_xor(best, lane)));
-            if me % 32 < 4 {
-                TOPS[me % 4 * 4 + k].fetch_max(best >> 16);
+        unroll!(2, |k| {
+            let best = [8, 16].into_iter().fold(best[k], |best, lane| best.max(warp::shuffle_xor(best, lane)));
+            if me % 32 < 8 {
+                TOPS[me % 8 * 2 + k].fetch_max(best >> 16);
             }
         });
         thread::sync_threads();
@@ -81,7 +83,7 @@ fn count(mut vectors: [Vector<u32>; 4], me: usize) {
     unroll!(4, |k| {
         let record = me % 32 / 8 * 4 + (k ^ (me % 4));
         for pair in *vectors[k] {
-            // Integer instructions set the pace here. One makes -1 of an odd symbol, and -0x1_0001 of an even one.
+            // Integer instructions would set the pace. One makes -1 of an odd symbol, and -0x1_0001 of an even one.
             let (low, high) = ((pair & 0xFFFE).min(BINS as u32), (pair >> 17).min(BINS as u32 / 2));
             table[low as usize * (GROUP / 2) + record].fetch_add(pair << 16 | !0x1_0000);
             table[high as usize * GROUP + record].fetch_add(pair | !0x1_0000);

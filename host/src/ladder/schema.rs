@@ -190,6 +190,8 @@ pub enum Grid {
     PerThread(u64),
     /// This many times the blocks that the GPU holds at once, and at most one for each item.
     Waves(u64),
+    /// For blocks that loop over the input: one for this many items, and no fewer than one wave.
+    Looping(u64),
     /// This many blocks.
     Blocks(Shape),
     /// Enough blocks for this many threads in each dimension.

@@ -135,7 +135,7 @@ fn check_build(build: &Build) -> Result<()> {
 
 fn check_launch(launch: &Setup) -> Result<()> {
     let grid = match launch.grid {
-        Grid::PerThread(count) | Grid::Waves(count) => count,
+        Grid::PerThread(count) | Grid::Waves(count) | Grid::Looping(count) => count,
         Grid::Blocks(shape) | Grid::Threads(shape) => shape.count(),
     };
     let counts = [Some(grid), launch.block.map(|block| block.count()), launch.block_limit.map(u64::from)];
