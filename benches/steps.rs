@@ -1,7 +1,7 @@
 //! Every step that launches, timed by device events. Each is checked first.
 //!
 //! To see what a change does: `cargo bench --bench steps -- --save-baseline before`, edit the kernel, and run it again
-//! with `--baseline before`.
+//! with `--baseline before`. A first argument such as `rounding` or `rounding/lower-cap` runs that case alone.
 
 use launchfit_suite::{bench, ladder, measure};
 
@@ -13,7 +13,10 @@ fn main() -> anyhow::Result<()> {
             return Ok(());
         }
     };
-    let cases: Vec<_> = ladder::cases().iter().collect();
+    // Criterion keeps its filter to itself, and checking every case takes a minute.
+    let filter = std::env::args().nth(1).filter(|filter| !filter.contains('|')).unwrap_or_default();
+    let named = ladder::cases().iter().find(|case| filter.split('/').next() == Some(&case.name));
+    let cases: Vec<_> = named.map_or_else(|| ladder::cases().iter().collect(), |case| vec![case]);
     let problems = bench::run(&mut bench::criterion().configure_from_args(), &cases, &card)?.problems();
     anyhow::ensure!(problems.is_empty(), "{}", problems.join("\n"));
     Ok(())
