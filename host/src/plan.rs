@@ -1,13 +1,11 @@
 //! From a step's settings to a launch, and from the model's verdicts to the step's row. The same with a GPU or without.
 
 use anyhow::{Context, Result};
-use launchfit::{Gpu, Kernel, Launch, SharedOptIn, Verdict};
+use launchfit::{DEFAULT_STACK_BYTES, Gpu, Kernel, Launch, SharedOptIn, Verdict};
 
 use crate::ladder::{FreeMemory, Grid, Shape, Step};
 use crate::report::{SUCCESS, StepReport};
 
-/// The stack per thread that a new context has reserved.
-const DEFAULT_STACK_BYTES: u64 = 1024;
 /// What a stack overflow looks like from the host.
 const ILLEGAL_ADDRESS: &str = "CUDA_ERROR_ILLEGAL_ADDRESS";
 
@@ -100,8 +98,8 @@ fn stack_growth_bytes(step: &Step, kernel: &Kernel, gpu: &Gpu) -> Option<u64> {
 /// and a function that is called indirectly adds its own on top.
 fn overflow(step: &Step, kernel: &Kernel) -> Option<String> {
     let counted = kernel.stack_bytes.filter(|_| step.launch.makes_indirect_calls && kernel.stack_is_lower_bound)?;
-    let frames = step.ptx().lines().filter(|line| line.trim_start().starts_with(".local"));
-    let largest: u64 = frames.filter_map(|line| line.split(['[', ']']).nth(1)?.parse().ok()).max()?;
+    let module = step.scan()?;
+    let largest = module.functions().iter().flat_map(|function| module.local_bytes(function)).max()?;
     let available = stack_limit_bytes(step).max(counted);
     (counted + largest > available).then(|| {
         let [counted, largest, available] = [counted, largest, available].map(launchfit::render::number);

@@ -49,6 +49,8 @@ pub mod tools;
 pub mod watch;
 
 #[doc(hidden)]
+pub use model::budget::DEFAULT_STACK_BYTES;
+#[doc(hidden)]
 pub use model::select::{could_name, is_excluded};
 pub use model::{
     Arch, Budget, BudgetError, Change, Code, Dim3, DriverError, Failure, Fix, Framework, Gpu, HeapUse, Kernel, Launch,

@@ -1,12 +1,12 @@
 //! Ladders: kernels that are changed one step at a time, with each step's code.
 
 use anyhow::{Result, anyhow};
+use launchfit::ptx::Module;
 use serde_json::{Value, json};
 
 mod built_in;
 mod packed;
 mod schema;
-pub mod text;
 
 pub use built_in::{case, cases};
 pub use packed::Packed;
@@ -32,7 +32,7 @@ impl Ladder {
         for mut step in steps {
             step.code = match self.steps.first() {
                 Some(Step { code: Code::Ptx(ptx), build, .. }) if *build != step.build => {
-                    Code::Ptx(text::bounded(ptx, &step.build).into())
+                    Code::Ptx(step.build.bounded(ptx).into())
                 }
                 first => first.map(|first| first.code.clone()).unwrap_or_default(),
             };
@@ -43,6 +43,19 @@ impl Ladder {
     /// Whether it is one of the suite's cases as that was built, which a worker has already.
     pub fn is_built_in(&self) -> bool {
         self.own.is_none() && !self.steps.iter().any(|step| step.swept)
+    }
+}
+
+impl Build {
+    /// `ptx` with the cap or the launch bound on every kernel, in place of those that would contradict it.
+    pub fn bounded(&self, ptx: &str) -> String {
+        let (dropped, added): (&[&str], _) = match (self.max_registers, self.launch_bound) {
+            (Some(registers), _) => (&[".maxnreg", ".minnctapersm"], format!(".maxnreg {registers}")),
+            (None, Some(threads)) => (&[".maxnreg", ".minnctapersm", ".maxntid"], format!(".maxntid {threads}")),
+            (None, None) => return ptx.to_owned(),
+        };
+        // What is no PTX is refused when its kernels are read.
+        Module::scan(ptx).map_or_else(|_| ptx.to_owned(), |module| module.with_directives(|_| true, dropped, &added))
     }
 }
 
@@ -94,8 +107,30 @@ impl Step {
         }
     }
 
+    /// Its PTX module, scanned.
+    pub fn scan(&self) -> Option<Module<'_>> {
+        Module::scan(self.ptx()).ok()
+    }
+
     /// `case/step`.
     pub fn path(&self) -> String {
         format!("{}/{}", self.case, self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bounds_every_kernel_and_no_function() {
+        let ptx = ".version 8.0 // .entry a\n.visible .entry a(\n.param .u64 p, // {first}\n.param .f32 q\n)\n\
+            .maxntid 8, 8, 1\n.minnctapersm 2\n{\n}\n.func f()\n{\n}\n.entry b() {}";
+        let capped = Build { max_registers: Some(64), ..Build::default() }.bounded(ptx);
+        assert!(
+            capped.ends_with(")\n.maxntid 8, 8, 1\n.maxnreg 64\n{\n}\n.func f()\n{\n}\n.entry b()\n.maxnreg 64\n{}")
+        );
+        let bound = Build { launch_bound: Some(512), ..Build::default() }.bounded(&capped);
+        assert!(bound.ends_with("q\n)\n.maxntid 512\n{\n}\n.func f()\n{\n}\n.entry b()\n.maxntid 512\n{}"), "{bound}");
     }
 }

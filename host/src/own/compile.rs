@@ -10,7 +10,7 @@ use launchfit::tools::{Stage, Toolkit};
 use launchfit_build::PtxBuilder;
 use walkdir::WalkDir;
 
-use crate::ladder::{Build, Code, Panic, Profile, text};
+use crate::ladder::{Build, Code, Panic, Profile};
 
 /// The longest source or module that is read.
 const MAX_BYTES: u64 = 16 << 20;
@@ -74,7 +74,7 @@ impl Job<'_> {
             ensure!(*build == Build::default(), "a cubin's registers are already allocated, so it takes no `build`");
             Code::Cubin(bytes)
         } else {
-            Code::Ptx(text::bounded(read_text(path)?.trim_end_matches('\0'), build).into())
+            Code::Ptx(build.bounded(read_text(path)?.trim_end_matches('\0')).into())
         };
         Ok(Compiled { code, sources: vec![path.to_owned()] })
     }
@@ -90,7 +90,7 @@ impl Job<'_> {
             header.starts_with(self.folder) || self.path.parent().is_some_and(|own| header.starts_with(own))
         };
         let sources = [self.path.to_owned()].into_iter().chain(compiled.headers.into_iter().filter(is_near)).collect();
-        Ok(Compiled { code: Code::Ptx(text::bounded(&compiled.ptx, self.build).into()), sources })
+        Ok(Compiled { code: Code::Ptx(self.build.bounded(&compiled.ptx).into()), sources })
     }
 
     fn rust(&self) -> Result<Compiled> {

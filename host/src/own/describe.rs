@@ -1,12 +1,14 @@
 //! What a step's entry leaves unsaid: which file holds its kernel, and what it changes.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use launchfit::Kernel;
+use launchfit::ptx::Module;
 
 use super::compile;
-use crate::ladder::{Code, Ladder, Step, text};
+use crate::ladder::{Code, Ladder, Step};
 
 /// Keeps the text of `sources` in `ladder`, and tells `step`, which was compiled from `path`, what its module calls each.
 pub fn add_sources(
@@ -16,7 +18,8 @@ pub fn add_sources(
     folder: &Path,
     ladder: &mut Ladder,
 ) -> Result<()> {
-    let named = text::files(step.ptx());
+    let module = step.scan();
+    let named: BTreeMap<u64, String> = module.iter().flat_map(Module::files).collect();
     // Cargo's paths are relative to the crate's workspace, which is its folder or one above.
     let resolve = |name: &str| path.ancestors().find_map(|base| base.join(name).canonicalize().ok());
     let (mut paths, mut names) = (Vec::new(), Vec::new());
@@ -24,13 +27,15 @@ pub fn add_sources(
         let name = pathdiff::diff_paths(file, folder).unwrap_or_else(|| file.clone()).display().to_string();
         let text = if matches!(step.code, Code::Cubin(_)) { String::new() } else { compile::read_text(file)? };
         let own = named.values().filter(|named| resolve(named).as_ref() == Some(file));
-        paths.extend(own.map(|&named| (named.to_owned(), name.clone())));
+        paths.extend(own.map(|named| (named.clone(), name.clone())));
         ladder.sources.insert(name.clone(), text);
         names.push(name);
     }
     // A template's kernel is in a header, and a crate's in any of its files.
-    let own = |number: &str| paths.iter().find(|known| named.get(number) == Some(&&*known.0));
-    let holder = step.kernel.as_ref().and_then(|symbol| text::files_of(step.ptx(), symbol).find_map(own));
+    let own = |file: u64| paths.iter().find(|known| named.get(&file) == Some(&known.0));
+    let holder = module.zip(step.kernel.as_ref()).and_then(|(module, symbol)| {
+        module.lines(module.function(symbol)?, |file| own(file).is_some()).find_map(|line| own(line.source?.0))
+    });
     step.file = holder.map_or(&names[0], |known| &known.1).clone();
     (step.paths, step.includes) = (paths.into_iter().collect(), names);
     Ok(())

@@ -5,7 +5,7 @@ use launchfit::Kernel;
 use launchfit::read::signature::{cpp_element, cpp_parameters};
 use launchfit::render::count;
 
-use crate::ladder::{Argument, Class, Element, Step, text};
+use crate::ladder::{Argument, Class, Element, Step};
 
 const LENGTH: Element = Element { class: Class::Unsigned, bytes: 8 };
 
@@ -27,7 +27,8 @@ impl Passed {
 /// Refuses arguments that `kernel` does not take.
 pub fn check(step: &Step, kernel: &Kernel) -> Result<()> {
     let (passed, name) = (passed(&step.arguments), &kernel.name);
-    let declared = text::parameters(step.ptx(), &kernel.symbol).unwrap_or_default();
+    let declared = step.scan().and_then(|module| Some(module.function(&kernel.symbol)?.parameters.clone()));
+    let declared = declared.unwrap_or_default();
     let named = cpp_parameters(kernel);
     // An empty struct is in the name alone, so the name counts only where it agrees with the PTX.
     let named = named.filter(|named| step.ptx().is_empty() || named.len() == declared.len());
@@ -39,7 +40,7 @@ pub fn check(step: &Step, kernel: &Kernel) -> Result<()> {
     }
     for (index, value) in passed.iter().enumerate() {
         let cpp = named.as_ref().map(|named| named[index]).filter(|cpp| !suits_cpp(value, cpp));
-        let ptx = declared.get(index).map(String::as_str).filter(|ptx| !suits_ptx(value, ptx));
+        let ptx = declared.get(index).copied().filter(|ptx| !suits_ptx(value, ptx));
         if let Some(parameter) = cpp.or(ptx) {
             let given = format!("{}{}", if value.is_pointer { "an array of " } else { "" }, value.element);
             bail!("argument {} is {given}, and parameter {} of `{name}` is `{parameter}`", value.place, index + 1);

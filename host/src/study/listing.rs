@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ladder::{Step, text};
+use crate::ladder::Step;
 
 /// A kernel's own code, whole. The library functions that it calls are only counted: a float formatter alone has tens
 /// of thousands of lines.
@@ -47,42 +47,26 @@ impl Excerpt {
 /// The step's kernels, and the functions of its module that hold a line of `sources`. An inlined call is charged to
 /// the innermost line that is in one of them.
 pub fn ptx<'a>(step: &Step, sources: impl Iterator<Item = &'a String> + Clone) -> Excerpt {
-    let own = |(number, path)| {
-        let name = sources.clone().find(|name| step.is_source(path, name))?;
+    let mut all = Excerpt::default();
+    let Some(module) = step.scan() else { return all };
+    let own = |(number, path): (u64, String)| {
+        let name = sources.clone().find(|name| step.is_source(&path, name))?;
         Some((number, name.rsplit('/').next()?))
     };
-    let files: HashMap<&str, &str> = text::files(step.ptx()).into_iter().filter_map(own).collect();
-    let mut charged: HashMap<Vec<&str>, Option<String>> = HashMap::new();
-    let (mut all, mut function, mut place) = (Excerpt::default(), Excerpt::default(), None);
-    // Of the function that is being read, if any: whether it is a kernel, and if so whether it is the step's.
-    let (mut inside, mut depth) = (None::<Option<bool>>, 0);
-    for line in step.ptx().lines() {
-        let code = line.split("//").next().unwrap_or_default();
-        let words: Vec<&str> = code.split([' ', '\t', ',', '(']).filter(|word| !word.is_empty()).collect();
-        if let Some(at) = words.iter().position(|&word| depth == 0 && [".entry", ".func"].contains(&word)) {
-            let is_chosen = step.kernel.as_deref().is_none_or(|symbol| words.get(at + 1) == Some(&symbol));
-            (inside, function, place) = (Some((words[at] == ".entry").then_some(is_chosen)), Excerpt::default(), None);
+    let files: HashMap<u64, &str> = module.files().filter_map(own).collect();
+    for function in module.functions() {
+        let mut listed = Excerpt::default();
+        for line in module.lines(function, |file| files.contains_key(&file)) {
+            let place = line.source.map(|(file, number)| format!("{}:{number}", files[&file]));
+            listed.push(place.as_deref(), line.text.replace(" \t", " ").replace('\t', "  "));
         }
-        let Some(kernel) = inside else { continue };
-        match words[..] {
-            [".loc", file, number, column, ref rest @ ..] => {
-                let caller =
-                    rest.iter().position(|&word| word == "inlined_at").and_then(|at| charged.get(&rest[at + 1..]));
-                let here = files.get(file).filter(|_| number != "0").map(|name| format!("{name}:{number}"));
-                place = here.or(caller.cloned().flatten());
-                charged.insert(vec![file, number, column], place.clone());
-            }
-            [label, ..] if label.starts_with("$L__tmp") || label.starts_with("$L__func") => {}
-            [] => {}
-            _ => function.push(place.as_deref(), code.trim_end().replace(" \t", " ").replace('\t', "  ")),
-        }
-        depth += code.matches('{').count() as i64 - code.matches('}').count() as i64;
-        if depth == 0 && code.contains(['}', ';']) {
-            inside = None;
-            match kernel.unwrap_or_else(|| function.stretches.iter().any(|stretch| stretch.place.is_some())) {
-                true => all.stretches.append(&mut function.stretches),
-                false => all.left_out += function.len(),
-            }
+        let is_kept = match function.is_entry {
+            true => step.kernel.as_deref().is_none_or(|symbol| symbol == function.symbol),
+            false => listed.stretches.iter().any(|stretch| stretch.place.is_some()),
+        };
+        match is_kept {
+            true => all.stretches.append(&mut listed.stretches),
+            false => all.left_out += listed.len(),
         }
     }
     all
@@ -120,13 +104,13 @@ mod tests {
 
     #[test]
     fn inlined_ptx_is_charged_to_the_innermost_own_line() {
-        let module = ".func f();\n.visible .entry k()\n{\n.loc 1 12 8\nadd;\n\
+        let module = ".version 8.0\n.func f();\n.visible .entry k()\n{\n.loc 1 12 8\nadd;\n\
             .loc 2 55 9, function_name $L__s, inlined_at 1 12 8\n$L__tmp0:\nmul;\n\
             .loc 1 30 1, function_name $L__s, inlined_at 2 55 9\n{ call f; }\nret;\n}\n\
             .func f()\n{\n.loc 2 7 0\nret;\n}\n.file 1 \"src/a/mod.rs\"\n.file 2 \"core/mod.rs\"";
         let step = Step { case: "a".into(), code: Code::Ptx(module.into()), ..Step::default() };
         let excerpt = ptx(&step, ["mod.rs".to_owned()].iter());
-        assert_eq!((places(&excerpt), excerpt.left_out), (vec![("", 2), ("mod.rs:12", 2), ("mod.rs:30", 3)], 5));
+        assert_eq!((places(&excerpt), excerpt.left_out), (vec![("", 2), ("mod.rs:12", 2), ("mod.rs:30", 3)], 4));
     }
 
     #[test]

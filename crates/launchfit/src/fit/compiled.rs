@@ -1,9 +1,5 @@
 //! PTX and binaries. With no source, the levers are the directives that ptxas obeys, and an option has no patch.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::edit::Variant;
 use super::lever::{self, Kind, Lever, Levers, Setting};
 use super::subject::{Built, Subject};
@@ -13,9 +9,6 @@ use crate::ptx::{Language, Module};
 use crate::read::{self, Image, ImageKind};
 use crate::tools::{Cap, Toolkit};
 use crate::{Arch, Gpu, Kernel, Verdict};
-
-static LIMIT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\.(maxntid|minnctapersm|maxnreg)\s+\w+(\s*,\s*\w+)*").expect("it is a constant"));
 
 /// One cubin or PTX module of the input.
 pub(super) struct Compiled<'a> {
@@ -111,13 +104,9 @@ fn directed(mut ptx: String, symbols: &[&str], variant: &Variant) -> Result<Stri
     }
     let added: String = variant.settings.iter().map(|&setting| directive(setting) + "\n").collect();
     let has_limit = variant.settings.iter().any(|setting| matches!(setting, Setting::Cap(_) | Setting::Bounds(..)));
-    let module = Module::scan(&ptx)?;
-    let heads = module.entries().filter(|entry| symbols.contains(&entry.symbol)).map(|entry| entry.directives.clone());
-    for head in heads.collect::<Vec<_>>().into_iter().rev().filter(|_| !added.trim().is_empty()) {
-        let kept = if has_limit { LIMIT.replace_all(&ptx[head.clone()], "") } else { ptx[head.clone()].into() };
-        ptx.replace_range(head, &format!("{}\n{}", kept.trim_end(), added.trim_start()));
-    }
-    Ok(ptx)
+    let dropped: &[&str] = if has_limit { &[".maxntid", ".minnctapersm", ".maxnreg"] } else { &[] };
+    let is_chosen = |symbol: &str| !added.trim().is_empty() && symbols.contains(&symbol);
+    Ok(Module::scan(&ptx)?.with_directives(is_chosen, dropped, added.trim()))
 }
 
 fn directive(setting: Setting) -> String {

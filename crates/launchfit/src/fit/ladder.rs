@@ -79,7 +79,7 @@ fn arguments<'a>(
 ) -> Vec<(String, String)> {
     let declared = |built: &Built| {
         let module = Module::scan(&built.ptx).ok()?;
-        let entry = &module.functions()[module.number(&built.find(kernel)?.symbol)?];
+        let entry = module.function(&built.find(kernel)?.symbol)?;
         Some(entry.parameters.iter().map(|parameter| type_in_ptx(parameter)).collect::<Vec<_>>())
     };
     let declared: Option<Vec<String>> = modules.filter_map(declared).next();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Error;
 use super::edit::Variant;
 use super::lever::{Lever, Levers};
-use crate::ptx::{Module, Statement, Variable};
+use crate::ptx::Module;
 use crate::tools::Toolkit;
 use crate::{Gpu, Kernel, Verdict, read};
 
@@ -68,12 +68,8 @@ impl Built {
     /// The size of the variables that the compiler could not give to registers, whatever the limit.
     pub fn array_bytes(&self, kernel: &Kernel) -> u64 {
         let Ok(module) = Module::scan(&self.ptx) else { return 0 };
-        let statements = module.reached_from(&kernel.symbol).into_iter().flat_map(|f| module.statements(f));
-        let bytes = |statement| match statement {
-            Statement::Declaration(text) if text.starts_with(".local") => Some(Variable::parse(text)?.bytes),
-            _ => None,
-        };
-        statements.filter_map(bytes).fold(0, u64::saturating_add)
+        let functions = module.reached_from(&kernel.symbol).into_iter();
+        functions.flat_map(|function| module.local_bytes(function)).fold(0, u64::saturating_add)
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Launch, Outcome};
 use crate::{Gpu, Kernel};
 
 /// The stack per thread that a new context reserves.
-pub(crate) const DEFAULT_STACK_BYTES: u64 = 1024;
+pub const DEFAULT_STACK_BYTES: u64 = 1024;
 /// The heap limit of a new context.
 pub(crate) const DEFAULT_HEAP_BYTES: u64 = 8 << 20;
 /// A thread's 512 KiB of local memory, less what the driver keeps.

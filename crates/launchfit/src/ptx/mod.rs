@@ -13,8 +13,10 @@
 //! # Ok::<(), launchfit::ptx::ScanError>(())
 //! ```
 
+mod edit;
 mod graph;
 mod language;
+mod lines;
 mod scan;
 mod statement;
 #[cfg(test)]
@@ -28,6 +30,7 @@ use std::ops::Range;
 use crate::{Arch, Code, Kernel};
 pub(crate) use graph::CallGraph;
 pub use language::Language;
+pub use lines::Line;
 pub(crate) use scan::{Header, OPENING, length};
 pub(crate) use statement::{Instruction, Position, Statement, Statements, is_name};
 pub(crate) use token::number;
@@ -96,6 +99,8 @@ pub struct Function<'a> {
     pub parameters: Vec<&'a str>,
     /// Where the directives between its parameters and its `{` are.
     pub(crate) directives: Range<usize>,
+    /// From its `.entry` or `.func` to its `}`.
+    span: Range<usize>,
     /// The offset just past its `{`.
     body_start: usize,
 }
@@ -189,6 +194,11 @@ impl<'a> Module<'a> {
         Language::detect(&symbols, &paths.iter().map(String::as_str).collect::<Vec<_>>(), self.text)
     }
 
+    /// The kernel or device function `symbol`, if it has a body.
+    pub fn function(&self, symbol: &str) -> Option<&Function<'a>> {
+        Some(&self.functions()[self.number(symbol)?])
+    }
+
     /// The place in [`Module::functions`] of the function that `symbol` names.
     pub(crate) fn number(&self, symbol: &str) -> Option<usize> {
         let symbol = self.items.aliases.get(symbol).copied().unwrap_or(symbol);
@@ -212,6 +222,14 @@ impl<'a> Module<'a> {
         Statements::new(self.text, function.body_start)
     }
 
+    /// The size of each `.local` variable of `function`.
+    pub fn local_bytes(&self, function: &Function<'_>) -> impl Iterator<Item = u64> + use<'a> {
+        self.statements(function).filter_map(|statement| match statement {
+            Statement::Declaration(text) if text.starts_with(".local") => Some(Variable::parse(text)?.bytes),
+            _ => None,
+        })
+    }
+
     /// The function `symbol`, and all that it can call by name.
     pub(crate) fn reached_from(&self, symbol: &str) -> Vec<&Function<'a>> {
         let mut numbers = Vec::from_iter(self.number(symbol));
@@ -225,22 +243,8 @@ impl<'a> Module<'a> {
         numbers.into_iter().map(|number| &self.functions()[number]).collect()
     }
 
-    /// The text without the `debug` in its `.target`, so that ptxas optimises it.
-    pub(crate) fn without_debug(&self) -> String {
-        self.text.replacen(", debug", "", 1)
-    }
-
-    /// The text with 0 for the address of every function. All else keeps its offset.
-    pub(crate) fn without_addresses(&self) -> String {
-        let mut text = self.text.to_owned();
-        for span in &self.items.addresses {
-            text.replace_range(span.clone(), &("0".to_owned() + &" ".repeat(span.len() - 1)));
-        }
-        text
-    }
-
     /// The number and the path of each source file.
-    pub(crate) fn files(&self) -> impl Iterator<Item = (u64, String)> {
+    pub fn files(&self) -> impl Iterator<Item = (u64, String)> {
         let files = self.items.files.iter();
         files.map(|(&number, quoted)| (number, token::unquote(quoted)))
     }

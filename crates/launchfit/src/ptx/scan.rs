@@ -73,7 +73,7 @@ struct Scanner<'a> {
 impl<'a> Scanner<'a> {
     fn item(&mut self, token: Token<'a>) -> Option<()> {
         match token.text {
-            ".entry" | ".func" => self.function(token.text == ".entry")?,
+            ".entry" | ".func" => self.function(token)?,
             ".section" => drop(self.tokens.skip_past("}")?),
             ".file" => {
                 if let Some(number) = self.tokens.number() {
@@ -106,7 +106,8 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn function(&mut self, is_entry: bool) -> Option<()> {
+    fn function(&mut self, keyword: Token<'a>) -> Option<()> {
+        let (is_entry, span) = (keyword.text == ".entry", keyword.start..keyword.end());
         let (symbol, mut head_end) = loop {
             let token = self.tokens.next()?;
             match token.text {
@@ -116,7 +117,7 @@ impl<'a> Scanner<'a> {
             }
         };
         self.items.declared.insert(symbol);
-        let mut function = Function { symbol, is_entry, parameter_bytes: Some(0), ..Function::default() };
+        let mut function = Function { symbol, is_entry, span, parameter_bytes: Some(0), ..Function::default() };
         if self.tokens.eat("(") {
             (function.parameters, head_end) = self.parameters()?;
             let mut declarations = function.parameters.iter();
@@ -143,19 +144,19 @@ impl<'a> Scanner<'a> {
 
     /// Takes a parameter list through its `)`, and gives its declarations and the offset just past it.
     fn parameters(&mut self) -> Option<(Vec<&'a str>, usize)> {
-        let (mut declarations, mut start, mut depth) = (Vec::new(), None, 1_usize);
+        let (mut declarations, mut span, mut depth) = (Vec::new(), None::<Range<usize>>, 1_usize);
         loop {
             let token = self.tokens.next()?;
             match token.text {
                 "(" => depth += 1,
                 "," | ")" => {
                     depth -= usize::from(token.text == ")");
-                    declarations.extend(start.take().map(|start| self.text[start..token.start].trim_end()));
+                    declarations.extend(span.take().map(|span| &self.text[span]));
                     if depth == 0 {
                         return Some((declarations, token.end()));
                     }
                 }
-                _ => start = start.or(Some(token.start)),
+                _ => span = Some(span.map_or(token.start, |span| span.start)..token.end()),
             }
         }
     }
@@ -195,7 +196,7 @@ impl<'a> Scanner<'a> {
                     _ => {}
                 },
                 Statement::End(end) => {
-                    function.body_start = start;
+                    (function.body_start, function.span.end) = (start, end);
                     self.items.functions.push(function);
                     self.tokens = Tokens::starting_at(self.text, end);
                     return Some(());

@@ -88,3 +88,11 @@ fn huge_numbers_do_not_overflow() {
     assert_eq!(kernel.parameter_bytes, None);
     assert_eq!(kernel.launch_bound, Some(u32::MAX));
 }
+
+#[test]
+fn a_parameter_is_without_its_comments() {
+    let text = ".version 8.0 .entry a(\n.param .u64 p, // {first}\n.param .f32 q // last\n) {} .entry b() {}";
+    let module = Module::scan(text).unwrap();
+    assert_eq!(module.function("a").unwrap().parameters, [".param .u64 p", ".param .f32 q"]);
+    assert!(module.function("b").unwrap().parameters.is_empty() && module.function("c").is_none());
+}

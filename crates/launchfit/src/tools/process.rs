@@ -79,6 +79,8 @@ pub(super) fn run(
 }
 
 /// The child's status, or `None` at the time limit.
+///
+/// It polls, to watch the output too. The crates for this either take over the caller's `SIGCHLD`, or end the wait at Ctrl-Z.
 fn wait(child: &mut Child, files: &Files, limit: Duration) -> io::Result<Option<ExitStatus>> {
     let start = Instant::now();
     loop {
