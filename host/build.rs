@@ -1,7 +1,7 @@
 //! Reads every case's `ladder.toml`, compiles each step to its own PTX module, and embeds both.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use cuda_builder::CudaBuilder;
@@ -11,7 +11,7 @@ use cuda_builder::launchfit_build::{Panic, PtxBuilder};
 #[path = "src/ladder/schema.rs"]
 mod schema;
 
-use schema::{Ladder, Step};
+use schema::{Ladder, Profile, Step};
 
 fn main() -> Result<()> {
     let kernels = PathBuf::from(env::var("DEP_LAUNCHFIT_KERNELS_DIR")?);
@@ -28,14 +28,19 @@ fn main() -> Result<()> {
     cases.sort_by_key(|case| case.order);
 
     let crate_dir = buildable(&kernels, &out_dir)?;
-    let mut modules = String::new();
-    for case in &cases {
-        for step in &case.steps {
-            let path =
-                compile(&crate_dir, step, &out_dir).with_context(|| format!("in step {}/{}", case.name, step.name))?;
-            modules += &format!("include_str!({path:?}),\n");
-        }
-    }
+    let steps = || cases.iter().flat_map(|case| &case.steps);
+    let module = |step: &Step| out_dir.join(format!("{}.{}.ptx", step.case, step.name));
+    let compile_all = |profile: Profile| {
+        steps().filter(|step| step.build.profile == profile).try_for_each(|step| {
+            compile(&crate_dir, step, &module(step)).with_context(|| format!("in step {}/{}", step.case, step.name))
+        })
+    };
+    // Each profile compiles its own `core`.
+    thread::scope(|scope| {
+        let debug = scope.spawn(|| compile_all(Profile::Debug));
+        compile_all(Profile::Release).and(debug.join().expect("a failed build is an error, not a panic"))
+    })?;
+    let modules: String = steps().map(|step| format!("include_str!({:?}),\n", module(step))).collect();
     fs::write(out_dir.join("modules.rs"), format!("[{modules}]"))?;
     fs::write(out_dir.join("cases.json"), serde_json::to_string(&cases)?)?;
     Ok(())
@@ -104,8 +109,10 @@ fn buildable(kernels: &Path, out_dir: &Path) -> Result<PathBuf> {
     Ok(dir)
 }
 
-fn compile(kernels: &Path, step: &Step, out_dir: &Path) -> Result<PathBuf> {
+fn compile(kernels: &Path, step: &Step, module: &Path) -> Result<()> {
     let settings = |builder: PtxBuilder| {
+        // Two are built at once, so each needs a name of its own.
+        let builder = builder.name(format!("{}.{}", step.case, step.name));
         let builder = builder.cfg("case", &step.case.replace('-', "_")).cfg("step", &step.source);
         let builder = step.build.max_registers.into_iter().fold(builder, PtxBuilder::max_registers);
         let builder =
@@ -113,7 +120,7 @@ fn compile(kernels: &Path, step: &Step, out_dir: &Path) -> Result<PathBuf> {
         builder.panic(if step.build.panic == schema::Panic::Message { Panic::Message } else { Panic::Trap })
     };
     // Without contraction, every result has the bits of the CPU's.
-    let builder =
-        CudaBuilder::new(kernels).fma_contraction(false).release(step.build.profile != schema::Profile::Debug);
-    Ok(builder.launchfit(settings).copy_to(out_dir.join(format!("{}.{}.ptx", step.case, step.name))).build()?)
+    let builder = CudaBuilder::new(kernels).fma_contraction(false).release(step.build.profile == Profile::Release);
+    builder.launchfit(settings).copy_to(module).build()?;
+    Ok(())
 }

@@ -163,7 +163,8 @@ impl PtxBuilder {
 
         let toolchain = Toolchain::find()?;
         let settings = (&crate_dir, &self.compile, &self.job, &toolchain, lowering::version(), Cargo::FLAGS);
-        let cache = Cache::open(&out_dir, settings)?;
+        let profile = Cargo::profile(&self.compile, &target);
+        let cache = Cache::open(&out_dir, &profile, settings)?;
         // Only the PTX is kept.
         let wants_ir = !self.job.ir.is_empty() || self.job.bitcode.is_some();
         let sources = match cache.unchanged().filter(|_| !wants_ir) {
@@ -171,6 +172,8 @@ impl PtxBuilder {
             None => {
                 cache.forget();
                 let (toolchain, settings, dir) = (&toolchain, &self.compile, &cache.dir);
+                // Well before it runs: a process that another thread starts holds the new file open for a moment.
+                let program = lowering::install(dir, &profile)?;
                 let built = Cargo { toolchain, crate_dir: &crate_dir, settings, target: &target, dir }.compile()?;
                 let job = Job {
                     llvm: toolchain.llvm.clone(),
@@ -182,7 +185,7 @@ impl PtxBuilder {
                     arch: target.cpu.clone(),
                     ..self.job.clone()
                 };
-                lowering::run(&job, dir, &crate_dir)?;
+                lowering::run(&program, &job, &crate_dir)?;
                 cache.record(&built.sources)?;
                 built.sources
             }

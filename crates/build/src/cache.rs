@@ -8,7 +8,8 @@ use std::time::SystemTime;
 use crate::Error;
 use crate::cargo::Sources;
 
-/// One module's place in the folder that all modules share. It holds that folder's lock.
+/// One module's place in the folder that all modules share. It holds the lock of its Cargo profile, so modules of
+/// different profiles can be built at once.
 pub(crate) struct Cache {
     /// The target directory of the inner Cargo.
     pub dir: PathBuf,
@@ -20,11 +21,11 @@ pub(crate) struct Cache {
 
 impl Cache {
     /// The folder is at the top of the outer target directory, so that `check`, `test` and `--release` share it.
-    pub(crate) fn open(out_dir: &Path, settings: impl Hash) -> Result<Self, Error> {
+    pub(crate) fn open(out_dir: &Path, profile: &str, settings: impl Hash) -> Result<Self, Error> {
         let dir = target_dir(out_dir).unwrap_or(out_dir).join("launchfit-build");
         let modules = dir.join("modules");
         fs::create_dir_all(&modules).map_err(Error::io("create", &modules))?;
-        let lock_path = dir.join("lock");
+        let lock_path = dir.join(format!("{profile}.lock"));
         let lock = File::create(&lock_path).map_err(Error::io("create", &lock_path))?;
         lock.lock().map_err(Error::io("lock", &lock_path))?;
         let module = modules.join(format!("{:016x}", hash((env!("CARGO_PKG_VERSION"), settings))));
@@ -92,7 +93,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let sources = Sources { files: vec![dir.path().join("lib.rs")], warnings: Vec::new() };
         let source = File::create(&sources.files[0]).unwrap();
-        let cache = Cache::open(dir.path(), ()).unwrap();
+        let cache = Cache::open(dir.path(), "release-sm_75", ()).unwrap();
         File::create(&cache.ptx_path).unwrap();
         let second = std::time::Duration::from_secs(1);
         for (saved, recorded) in [(cache.opened - second, true), (cache.opened + second, false)] {

@@ -80,6 +80,11 @@ impl Cargo<'_> {
         "-Aexplicit_builtin_cfgs_in_flags",
     ];
 
+    /// The name of the Cargo profile. Each has its own folder, and its own `core`.
+    pub(crate) fn profile(settings: &Compile, target: &Target) -> String {
+        format!("{}-{}", if settings.profile == Profile::Debug { "debug" } else { "release" }, target.cpu)
+    }
+
     pub(crate) fn compile(&self) -> Result<Built, Error> {
         let result = self.run(&FEATURES);
         // It is an error to enable a feature twice.
@@ -159,9 +164,10 @@ impl Cargo<'_> {
         cargo.args(["-Zbuild-std=core,alloc", "--message-format=json", "--target-dir"]).arg(self.dir);
 
         // Every setting is spelled out, so that the workspace's own profiles cannot change a kernel.
-        let (profile, opt_level, checks) = match settings.profile {
-            Profile::Release => (format!("release-{}", target.cpu), 3, false),
-            Profile::Debug => (format!("debug-{}", target.cpu), 0, true),
+        let profile = Self::profile(settings, target);
+        let (opt_level, checks) = match settings.profile {
+            Profile::Release => (3, false),
+            Profile::Debug => (0, true),
         };
         let keys = format!(
             "inherits='release' opt-level={opt_level} debug-assertions={checks} overflow-checks={checks} \

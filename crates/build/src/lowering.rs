@@ -16,10 +16,8 @@ pub(crate) fn version() -> u64 {
     *VERSION
 }
 
-/// The caller holds the lock of `dir`.
-pub(crate) fn run(job: &Job, dir: &Path, crate_dir: &Path) -> Result<(), Error> {
-    let program = install(dir)?;
-    let output = lower(&program, job)?;
+pub(crate) fn run(program: &Path, job: &Job, crate_dir: &Path) -> Result<(), Error> {
+    let output = lower(program, job)?;
     let message = String::from_utf8_lossy(&output.stderr).into_owned();
     Err(match output.status.code().and_then(|code| u8::try_from(code).ok()) {
         Some(0) => return Ok(()),
@@ -32,7 +30,7 @@ pub(crate) fn run(job: &Job, dir: &Path, crate_dir: &Path) -> Result<(), Error> 
             let reason =
                 message.lines().find(|line| !line.trim().is_empty()).map(|line| line.replace("LLVM ERROR: ", ""));
             let reason = reason.unwrap_or_else(|| output.status.to_string());
-            let culprit = culprit(&program, job)?.unwrap_or_else(|| "this crate".into());
+            let culprit = culprit(program, job)?.unwrap_or_else(|| "this crate".into());
             Error::Unsupported(format!("for {}, LLVM cannot compile {culprit}\nnote: {reason}", job.arch))
         }
     })
@@ -62,8 +60,9 @@ fn culprit(program: &Path, job: &Job) -> Result<Option<String>, Error> {
     Ok((!compiled).then_some(last))
 }
 
-fn install(dir: &Path) -> Result<PathBuf, Error> {
-    let path = dir.join(format!("lower-{:016x}", version()));
+/// Writes the program into `dir`. The caller holds the lock of `profile`.
+pub(crate) fn install(dir: &Path, profile: &str) -> Result<PathBuf, Error> {
+    let path = dir.join(format!("{profile}-lower-{:016x}", version()));
     if !path.is_file() {
         let partial = path.with_extension("partial");
         fs::write(&partial, PROGRAM).map_err(Error::io("write", &partial))?;
