@@ -43,10 +43,9 @@ impl Assembler {
 
     /// Assembles the steps of `cases` in parallel, each distinct module once, so that later calls find them kept.
     pub fn prepare(&self, cases: &[&Ladder]) -> Result<()> {
-        let steps = cases.iter().flat_map(|case| &case.steps);
-        let distinct: BTreeMap<_, _> = steps.map(|step| (step.ptx(), step)).collect();
+        let distinct = distinct(cases.iter().flat_map(|case| &case.steps));
         let bar = progress::bar(distinct.len()).with_message(format!("ptxas for {}", self.arch));
-        distinct.into_par_iter().progress_with(bar).try_for_each(|(_, step)| self.assemble(step).map(drop))
+        distinct.into_iter().par_bridge().progress_with(bar).try_for_each(|step| self.assemble(step).map(drop))
     }
 
     /// One step.
@@ -69,6 +68,15 @@ impl Assembler {
         entry.write(&[assembly.log.as_bytes(), &[0], &assembly.cubin].concat());
         Ok(Assembled { cubin: assembly.cubin, log: assembly.log })
     }
+}
+
+/// One step for each module that is at hand, the longest first, so that the slowest work does not start last.
+pub fn distinct<'a>(steps: impl Iterator<Item = &'a Step>) -> Vec<&'a Step> {
+    let by_module: BTreeMap<_, _> =
+        steps.filter(|step| step.code != Code::Unknown).map(|step| (step.identity(), step)).collect();
+    let mut steps: Vec<_> = by_module.into_values().collect();
+    steps.sort_by_key(|step| std::cmp::Reverse(step.module().len()));
+    steps
 }
 
 /// The kernels of `step` in the order in which they run, with what its PTX and a compiler's `log` say of each.

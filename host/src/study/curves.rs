@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{StepStudy, Study};
-use crate::assemble::Assembler;
+use crate::assemble::{Assembler, distinct};
 use crate::ladder::Identity;
 use crate::report::StepReport;
 use crate::{plan, progress, resources};
@@ -88,7 +88,7 @@ impl Curves {
 }
 
 fn assemble_all<'a>(study: &'a Study<'a>, assemblers: &BTreeMap<Arch, Assembler>) -> Modules<'a> {
-    let steps = super::distinct(study.steps());
+    let steps = distinct(study.steps().map(|step| step.step));
     let bar = progress::bar(steps.len() * assemblers.len());
     let jobs = steps.into_iter().flat_map(|step| assemblers.iter().map(move |assembler| (step, assembler)));
     jobs.par_bridge()

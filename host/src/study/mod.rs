@@ -9,6 +9,7 @@ pub mod listing;
 
 use std::collections::BTreeMap;
 
+use crate::assemble::distinct;
 use crate::ladder::{Code, Ladder, Step};
 use crate::report::{CaseReport, Report, StepReport};
 pub use curves::{ARCHITECTURES, BLOCK_STEP, Curve, Curves};
@@ -54,7 +55,7 @@ impl<'a> Study<'a> {
             let steps = steps.collect();
             cases.push(CaseStudy { case, run, steps });
         }
-        let steps = cases.iter().flat_map(|case| &case.steps);
+        let steps = cases.iter().flat_map(|case| &case.steps).map(|step| step.step);
         let inspected = insight::of_modules(distinct(steps), report.arch);
 
         let mut notes = Vec::new();
@@ -107,13 +108,4 @@ impl StepStudy<'_> {
         }
         most
     }
-}
-
-/// One step for each module, the longest first, so that the slowest work does not start last.
-fn distinct<'a: 'b, 'b>(steps: impl Iterator<Item = &'b StepStudy<'a>>) -> Vec<&'a Step> {
-    let by_module: BTreeMap<_, _> =
-        steps.filter(|step| step.has_code()).map(|step| (step.step.identity(), step.step)).collect();
-    let mut steps: Vec<_> = by_module.into_values().collect();
-    steps.sort_by_key(|step| std::cmp::Reverse(step.module().len()));
-    steps
 }
