@@ -110,3 +110,16 @@ fn overflow(step: &Step, kernel: &Kernel) -> Option<String> {
         )
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_looping_grid_fills_the_gpu_if_there_is_work() {
+        let mut step = Step::default();
+        step.launch.grid = Grid::Looping(32);
+        let blocks = |len| launch(&step, len, 512.into(), 264).grid.unwrap().count();
+        assert_eq!([0, 100, 8192, 32_001].map(blocks), [1, 100, 264, 1001]);
+    }
+}
