@@ -16,7 +16,8 @@ use crate::progress;
 /// ptxas, for one architecture.
 pub struct Assembler {
     toolkit: Toolkit,
-    arch: Arch,
+    /// What it assembles for.
+    pub arch: Arch,
     name: String,
 }
 
@@ -48,13 +49,22 @@ impl Assembler {
         distinct.into_iter().par_bridge().progress_with(bar).try_for_each(|step| self.assemble(step).map(drop))
     }
 
+    /// Whether `step` has been assembled before.
+    pub fn has_kept(&self, step: &Step) -> bool {
+        self.entry(step).read().is_some()
+    }
+
+    /// An entry is the log, a NUL, and the cubin.
+    fn entry(&self, step: &Step) -> Entry {
+        Entry::new("assembled", (&self.name, self.arch, step.ptx()))
+    }
+
     /// One step.
     pub fn assemble(&self, step: &Step) -> Result<Assembled> {
         if let Code::Cubin(cubin) = &step.code {
             return Ok(Assembled { cubin: cubin.clone(), log: String::new() });
         }
-        // An entry is the log, a NUL, and the cubin.
-        let entry = Entry::new("assembled", (&self.name, self.arch, step.ptx()));
+        let entry = self.entry(step);
         if let Some(bytes) = entry.read()
             && let Some(end) = bytes.iter().position(|&byte| byte == 0)
         {

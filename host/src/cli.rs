@@ -161,8 +161,13 @@ impl Arguments {
         let mut shown = render::ladders(report);
         if let Some(path) = &self.html {
             let study = Study::new(report, ladders);
-            let curves = Curves::new(&study);
-            file::write(path, render::page(&study, &curves).as_bytes())?;
+            let write = |curves: &Curves| file::write(path, render::page(&study, curves).as_bytes());
+            let curves = Curves::new(&study, |first| {
+                // A pipe takes one page only.
+                let is_written = (path.is_file() || !path.exists()) && write(&first).is_ok();
+                if is_written { "; the page can be read already".into() } else { String::new() }
+            });
+            write(&curves)?;
             shown.append(render::notes(study.notes.iter().chain(&curves.notes)));
         } else if (self.ladder.is_some() || !self.cases.is_empty())
             && !self.wants_criterion()

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{StepStudy, Study};
 use crate::assemble::{Assembler, distinct};
-use crate::ladder::Identity;
+use crate::ladder::{Identity, Step};
 use crate::report::StepReport;
 use crate::{plan, progress, resources};
 
@@ -54,20 +54,31 @@ type Modules<'a> = HashMap<(Arch, Identity<'a>), Result<Vec<Kernel>>>;
 
 impl Curves {
     /// Assembles every step for [`ARCHITECTURES`] and the run's own. Without ptxas or a module there is only the run's.
-    pub fn new(study: &Study<'_>) -> Self {
+    ///
+    /// If most of that is still to do, `meanwhile` first gets the run's own curves, and says what to show with the progress.
+    pub fn new(study: &Study<'_>, meanwhile: impl FnOnce(Self) -> String) -> Self {
         let own = study.report.arch;
-        let archs: BTreeSet<Arch> = ARCHITECTURES.into_iter().chain([own]).collect();
+        let only_own = |why: &str| Self {
+            notes: vec![format!("occupancy is drawn only for {own}, because {why}")],
+            ..Self::draw(study, &Modules::new())
+        };
+        let steps = distinct(study.steps().map(|step| step.step));
+        let find = |arch: Arch| Ok((arch, Assembler::find(arch)?));
+        let assemblers = match architectures(study).into_iter().map(find).collect::<Result<BTreeMap<_, _>>>() {
+            _ if steps.is_empty() => return Self::draw(study, &Modules::new()),
+            Ok(assemblers) => assemblers,
+            Err(error) => return only_own(&format!("{error:#}")),
+        };
+        let jobs: Vec<_> = steps.iter().flat_map(|&step| assemblers.values().map(move |with| (step, with))).collect();
+        let is_first = 2 * jobs.iter().filter(|(step, assembler)| assembler.has_kept(step)).count() < jobs.len();
+        let said = is_first.then(|| meanwhile(only_own("ptxas had not finished the others: reload when it has")));
+        let modules = assemble_all(jobs, &said.unwrap_or_default());
+        Self { compiler: assemblers[&own].name().to_owned(), ..Self::draw(study, &modules) }
+    }
+
+    fn draw(study: &Study<'_>, modules: &Modules<'_>) -> Self {
+        let (own, archs) = (study.report.arch, architectures(study));
         let mut curves = Self { compiler: study.report.compiler.clone(), ..Self::default() };
-        let find = |&arch: &Arch| Ok((arch, Assembler::find(arch)?));
-        let mut modules = Modules::new();
-        match archs.iter().map(find).collect::<Result<BTreeMap<_, _>>>() {
-            _ if !study.steps().any(StepStudy::has_code) => {}
-            Ok(assemblers) => {
-                assemblers[&own].name().clone_into(&mut curves.compiler);
-                modules = assemble_all(study, &assemblers);
-            }
-            Err(error) => curves.notes.push(format!("occupancy is drawn only for {own}, because {error:#}")),
-        }
         for (&arch, step) in archs.iter().flat_map(|arch| study.steps().map(move |step| (arch, step))) {
             let kernels = match modules.get(&(arch, step.step.identity())) {
                 Some(Ok(kernels)) => kernels.clone(),
@@ -87,17 +98,18 @@ impl Curves {
     }
 }
 
-fn assemble_all<'a>(study: &'a Study<'a>, assemblers: &BTreeMap<Arch, Assembler>) -> Modules<'a> {
-    let steps = distinct(study.steps().map(|step| step.step));
-    let bar = progress::bar(steps.len() * assemblers.len());
-    let jobs = steps.into_iter().flat_map(|step| assemblers.iter().map(move |assembler| (step, assembler)));
-    jobs.par_bridge()
-        .filter(|&(step, (&arch, _))| resources::check_loadable(step, arch).is_ok())
-        .progress_with(bar.with_message("ptxas for each architecture"))
-        .map(|(step, (&arch, assembler))| {
+fn architectures(study: &Study<'_>) -> BTreeSet<Arch> {
+    ARCHITECTURES.into_iter().chain([study.report.arch]).collect()
+}
+
+fn assemble_all<'a>(jobs: Vec<(&'a Step, &Assembler)>, remark: &str) -> Modules<'a> {
+    let bar = progress::bar(jobs.len()).with_message(format!("ptxas for each architecture{remark}"));
+    (jobs.into_iter().par_bridge().progress_with(bar))
+        .filter(|(step, assembler)| resources::check_loadable(step, assembler.arch).is_ok())
+        .map(|(step, assembler)| {
             let assembled = assembler.assemble(step);
             let kernels = assembled.and_then(|assembled| resources::kernels(step, &assembled.log));
-            ((arch, step.identity()), kernels)
+            ((assembler.arch, step.identity()), kernels)
         })
         .collect()
 }

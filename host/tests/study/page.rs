@@ -1,6 +1,8 @@
 //! The page, in a browser.
 
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::LazyLock;
 
 use launchfit::render::percent;
@@ -42,6 +44,11 @@ pub fn trials() -> Vec<Trial> {
     };
     let mut trials = Vec::from(tests.map(on_the_page));
     trials.push(needs::test("page::a_prediction_measures_nothing", everything, a_prediction_measures_nothing));
+    trials.push(needs::test(
+        "page::the_first_can_be_read_early",
+        || needs::program("ptxas"),
+        the_first_can_be_read_early,
+    ));
     trials.push(needs::test("page::names_stay_text_with_no_tools", browser::find, names_stay_text_with_no_tools));
     trials.push(needs::test(
         "page::tells_cause_cure_and_fastest_apart",
@@ -247,6 +254,23 @@ fn a_prediction_measures_nothing(chromium: PathBuf) -> Result<(), Failed> {
         assert_eq!(browser.eval("all('.gpu-picker')[0].value"), "sm_86");
         Ok(())
     })
+}
+
+fn the_first_can_be_read_early(ptxas: PathBuf) -> Result<(), Failed> {
+    let folder = tempfile::tempdir()?;
+    let file = |name: &str| folder.path().join(name);
+    // This ptxas keeps the page as it is when another GPU's turn comes.
+    let script = "#!/bin/sh\ncase $2 in -arch=sm_120) cp page.html early.html;; esac\nexec \"$PTXAS\" \"$@\"\n";
+    fs::write(file("script"), script)?;
+    // A file that this process had open for writing could still be held by a child that is starting.
+    assert!(Command::new("install").arg(file("script")).arg(file("ptxas")).status()?.success());
+    let mut command = suite(&["rounding", "--gpu", "h100", "--html", "page.html"]);
+    command.current_dir(&folder).env("PTXAS", ptxas).env("LAUNCHFIT_CUDA_TOOLS", folder.path());
+    printed(command.env("XDG_CACHE_HOME", folder.path()), 0);
+    let [early, page] = ["early.html", "page.html"].map(|name| fs::read_to_string(file(name)).unwrap());
+    assert_has(&early, &["drawn only for sm_90, because ptxas had not finished", "fewer-points", "</html>"]);
+    assert!(!early.contains("RTX 5090") && page.contains("RTX 5090") && !page.contains("had not finished"));
+    Ok(())
 }
 
 fn names_stay_text_with_no_tools(chromium: PathBuf) -> Result<(), Failed> {
