@@ -1,0 +1,126 @@
+//! Runs batches on the GPU. Each has a child process, because a kernel that faults ruins its process for CUDA.
+
+use std::ffi::c_void;
+use std::path::{Path, PathBuf};
+use std::process::{self, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use cust::context::{CurrentContext, ResourceLimit};
+use cust::event::EventStatus;
+use cust::prelude::*;
+use rayon::prelude::*;
+
+use crate::batch::{self, Fault, Finding, PROFILES};
+use crate::data::{self, Processor, THREADS};
+
+/// No kernel takes a thousandth of this, unless it was compiled to a loop with no end.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// The driver cannot see how much stack a recursion needs.
+const STACK_BYTES: usize = 32 << 10;
+/// How a child ends when it has reported a launch that failed.
+const RUINED: i32 = 3;
+
+/// Runs every batch in a folder, through the driver's JIT and through each of these.
+pub fn run_all(folder: &Path, assemblers: &[PathBuf]) -> Result<Vec<Finding>> {
+    let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+    let batches: Vec<PathBuf> = entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+    ensure!(!batches.is_empty(), "{} has no batches", folder.display());
+    let findings = batches.par_iter().with_max_len(1).map(|batch| run_in_children(batch, assemblers));
+    Ok(findings.collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn run_in_children(batch: &Path, assemblers: &[PathBuf]) -> Result<Vec<Finding>> {
+    let (mut findings, mut done) = (Vec::new(), 0);
+    loop {
+        let mut child = Command::new(env::current_exe()?);
+        child.arg("child").arg(batch).arg(done.to_string()).stderr(Stdio::inherit());
+        let output = child.args(assemblers.iter().flat_map(|path| ["--ptxas".as_ref(), path.as_os_str()])).output()?;
+        for line in serde_json::Deserializer::from_slice(&output.stdout).into_iter() {
+            let finding;
+            (done, finding) = line?;
+            findings.push(finding);
+        }
+        match output.status.code() {
+            Some(0) => return Ok(findings),
+            Some(RUINED) => {}
+            _ => bail!("the process that ran {} ended with {}", batch.display(), output.status),
+        }
+    }
+}
+
+/// Makes a batch's launches after the first `skipped`. It prints each finding with the number of launches so far.
+pub fn child(batch: &Path, assemblers: &[PathBuf], skipped: usize) -> Result<()> {
+    let (_context, cases) = (cust::quick_init()?, batch::cases(batch)?);
+    CurrentContext::set_resource_limit(ResourceLimit::StackSize, STACK_BYTES)?;
+    let arch = launchfit_launch::current_gpu()?.arch().to_string();
+    let ways = [None].into_iter().chain(assemblers.iter().map(Some)).flat_map(|ptxas| PROFILES.map(|it| (ptxas, it)));
+    for (way, (ptxas, profile)) in ways.enumerate().skip(skipped / cases.len()) {
+        let report = |index: usize, fault: Fault| -> Result<()> {
+            let batch = batch.file_name().unwrap_or_default().display().to_string();
+            let finding = Finding { batch, index, seed: cases[index].seed, profile, ptxas: ptxas.cloned(), fault };
+            Ok(println!("{}", serde_json::to_string(&(way * cases.len() + index + 1, finding))?))
+        };
+        let path = batch::ptx_path(batch, profile);
+        let module = match ptxas {
+            Some(ptxas) => assemble(ptxas, &path, &arch).and_then(|cubin| Ok(Module::from_cubin(cubin, &[])?)),
+            None => Module::from_ptx(fs::read_to_string(&path)?, &[]).map_err(Into::into),
+        };
+        let mut gpu = match module {
+            Ok(module) => Gpu { module, stream: Stream::new(StreamFlags::DEFAULT, None)?, memory: Vec::new() },
+            Err(why) => {
+                report(0, Fault::Assembler(format!("{why:#}")))?;
+                continue;
+            }
+        };
+        for (index, case) in cases.iter().enumerate().skip(skipped.saturating_sub(way * cases.len())) {
+            match data::run(&mut gpu, &batch::kernel_name(index), &case.arguments) {
+                Ok(output) if batch::digest(&output) == case.digest => {}
+                Ok(output) => report(index, Fault::Wrong(output))?,
+                Err(why) => {
+                    report(index, Fault::Launch(format!("{why:#}")))?;
+                    process::exit(RUINED);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn assemble(ptxas: &Path, ptx: &Path, arch: &str) -> Result<Vec<u8>> {
+    let cubin = tempfile::NamedTempFile::new()?;
+    let output = Command::new(ptxas).arg(format!("-arch={arch}")).arg(ptx).arg("-o").arg(cubin.path()).output();
+    let output = output.with_context(|| format!("cannot run {}", ptxas.display()))?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{}", said.lines().find(|it| !it.contains("warning")).unwrap_or("it crashed"));
+    Ok(fs::read(cubin.path())?)
+}
+
+struct Gpu {
+    module: Module,
+    stream: Stream,
+    memory: Vec<DeviceBuffer<u8>>,
+}
+
+impl Processor for Gpu {
+    fn upload(&mut self, bytes: &[u8]) -> Result<u64> {
+        Ok(self.memory.push_mut(DeviceBuffer::from_slice(bytes)?).as_device_ptr().as_raw())
+    }
+
+    fn launch(&mut self, kernel: &str, arguments: &[*mut c_void]) -> Result<()> {
+        let (end, start) = (Event::new(EventFlags::DEFAULT)?, Instant::now());
+        // SAFETY: the kernel was generated with these arguments, and for this block.
+        unsafe { self.stream.launch(&self.module.get_function(kernel)?, 1, THREADS as u32, 0, arguments) }?;
+        end.record(&self.stream)?;
+        while end.query()? == EventStatus::NotReady {
+            ensure!(start.elapsed() < PATIENCE, "it has not ended after {PATIENCE:?}");
+            thread::sleep(Duration::from_micros(100));
+        }
+        Ok(())
+    }
+
+    fn download(&mut self) -> Result<Vec<u8>> {
+        Ok(self.memory.drain(..).next_back().context("nothing was uploaded")?.as_host_vec()?)
+    }
+}
