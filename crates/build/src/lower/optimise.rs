@@ -88,17 +88,20 @@ pub fn step_pointers(machine: Machine, module: Module) {
     }
 }
 
-/// Unoptimised code takes the addresses of formatters for panics that never print. If no kernel can reach an indirect
-/// call, nothing can call those, and one empty function stands for them all. That saves ptxas minutes.
+/// Unoptimised code takes the addresses of formatters for panics that never print. A function that no kernel calls, by
+/// its name or through a pointer of its type, gives way to one empty function. That saves ptxas minutes.
+///
+/// It assumes that a function is only called with its own type, as Rust's rules for function pointers ensure.
 fn drop_uncallable(module: Module) {
     let mut pending: Vec<Value> = module.definitions().filter(|it| it.linkage() == Linkage::EXTERNAL).collect();
-    let mut called: HashSet<Value> = pending.iter().copied().collect();
+    let (mut called, mut pointer_types): (HashSet<Value>, _) = (pending.iter().copied().collect(), HashSet::new());
     while let Some(function) = pending.pop() {
-        for callee in function.instructions().into_iter().filter_map(Value::callee) {
+        for (call, callee) in function.instructions().into_iter().filter_map(|call| Some((call, call.callee()?))) {
             if callee.as_function().is_some() {
                 pending.extend(called.insert(callee).then_some(callee));
-            } else if callee.as_assembly().is_none() {
-                return;
+            } else if callee.as_assembly().is_none() && pointer_types.insert(call.signature()) {
+                let has_pointer = |it: &Value| it.contents() == call.signature() && it.has_address_taken();
+                pending.extend(module.definitions().filter(has_pointer).filter(|&it| called.insert(it)));
             }
         }
     }

@@ -176,6 +176,8 @@ impl Value {
         fn predicate(self: Self) -> u32 = LLVMGetICmpPredicate;
         fn operand_count(self: Self) -> u32 = LLVMGetNumOperands;
         fn called(self: Self) -> Value = LLVMGetCalledValue;
+        /// The type of the function that a call calls.
+        pub fn signature(self: Self) -> Type = LLVMGetCalledFunctionType;
         pub fn allocated(self: Self) -> Type = LLVMGetAllocatedType;
         fn successor_count(self: Self) -> u32 = LLVMGetNumSuccessors;
         fn successor(self: Self, index: u32) -> Block = LLVMGetSuccessor;
@@ -206,6 +208,11 @@ impl Value {
     /// The calls of this function.
     pub fn calls(self) -> impl Iterator<Item = Value> {
         self.users().into_iter().filter(move |user| user.callee() == Some(self))
+    }
+
+    /// Whether this function is used in any other way than to call it.
+    pub fn has_address_taken(self) -> bool {
+        self.users().into_iter().any(|user| user.callee() != Some(self) || user.arguments().contains(&self))
     }
 
     pub fn is_kernel(self) -> bool {
