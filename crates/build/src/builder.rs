@@ -125,8 +125,8 @@ impl PtxBuilder {
         self
     }
 
-    /// Whether the `libm` crate's functions become those of NVIDIA's libdevice, where that is installed. This is on by
-    /// default. Off, they are slower and give the CPU's bits.
+    /// Whether the `libm` crate's functions become those of NVIDIA's libdevice. This is on by default, and a call of
+    /// one such as `expf` then needs libdevice. Off, they are slower and give the CPU's bits.
     pub fn libm_from_libdevice(mut self, on: bool) -> Self {
         self.job.replace_libm = on;
         self
@@ -147,9 +147,8 @@ impl PtxBuilder {
     }
 
     /// Builds the module, unless nothing that went into it has changed, and returns the path of its PTX.
-    /// Only files count: a change to a variable that the kernels read with `env!` is not noticed.
     ///
-    /// In a build script it tells Cargo which files to watch, and passes rustc's warnings on. Elsewhere it prints those to
+    /// In a build script it tells Cargo which files and variables to watch, and passes rustc's warnings on. Elsewhere it prints those to
     /// standard error.
     pub fn build(&self) -> Result<PathBuf, Error> {
         options::check_limits(&self.job)?;
@@ -179,6 +178,7 @@ impl PtxBuilder {
                     llvm: toolchain.llvm.clone(),
                     llvm_major: toolchain.llvm_major,
                     libdevice: toolchain.libdevice.clone(),
+                    ptxas: toolchain.ptxas.clone(),
                     crates: built.crates,
                     libraries: built.libraries,
                     ptx: cache.ptx_path.clone(),
@@ -217,6 +217,7 @@ fn report(sources: &Sources) {
         let text = warning.strip_prefix("warning: ").unwrap_or(warning);
         text.trim_end().lines().for_each(|line| println!("cargo::warning={line}"));
     }
-    toolchain::SETTINGS.iter().for_each(|setting| println!("cargo::rerun-if-env-changed={setting}"));
+    let variables = toolchain::SETTINGS.into_iter().chain(sources.variables.iter().map(String::as_str));
+    variables.for_each(|variable| println!("cargo::rerun-if-env-changed={variable}"));
     sources.files.iter().for_each(|file| println!("cargo::rerun-if-changed={}", file.display()));
 }

@@ -38,10 +38,10 @@ impl Cache {
         })
     }
 
-    /// What the module was compiled from, if it is there and none of those files has changed.
+    /// What the module was compiled from, if it is there and none of it has changed.
     pub(crate) fn unchanged(&self) -> Option<Sources> {
         let (sources, hashes): (Sources, u64) = serde_json::from_slice(&fs::read(&self.record_path).ok()?).ok()?;
-        (self.ptx_path.is_file() && hash_files(&sources.files) == hashes).then_some(sources)
+        (self.ptx_path.is_file() && hash_sources(&sources) == hashes).then_some(sources)
     }
 
     /// If the build that follows is cut short, no record vouches for what it leaves.
@@ -51,7 +51,7 @@ impl Cache {
 
     /// Notes what the module was just compiled from.
     pub(crate) fn record(&self, sources: &Sources) -> Result<(), Error> {
-        let hashes = hash_files(&sources.files);
+        let hashes = hash_sources(sources);
         // The compiler may not have seen a file that was saved while it ran, so next time Cargo decides.
         let is_new = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).is_ok_and(|at| at > self.opened);
         if sources.files.iter().any(is_new) {
@@ -80,8 +80,9 @@ pub(crate) fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-fn hash_files(paths: &[PathBuf]) -> u64 {
-    hash(paths.iter().map(|path| fs::read(path).ok().map(hash)).collect::<Vec<_>>())
+fn hash_sources(sources: &Sources) -> u64 {
+    let files: Vec<_> = sources.files.iter().map(|path| fs::read(path).ok().map(hash)).collect();
+    hash((files, sources.variables.iter().map(std::env::var_os).collect::<Vec<_>>()))
 }
 
 #[cfg(test)]
@@ -91,7 +92,7 @@ mod tests {
     #[test]
     fn a_file_saved_during_the_build_is_not_recorded_as_compiled() {
         let dir = tempfile::tempdir().unwrap();
-        let sources = Sources { files: vec![dir.path().join("lib.rs")], warnings: Vec::new() };
+        let sources = Sources { files: vec![dir.path().join("lib.rs")], ..Sources::default() };
         let source = File::create(&sources.files[0]).unwrap();
         let cache = Cache::open(dir.path(), "release-sm_75", ()).unwrap();
         File::create(&cache.ptx_path).unwrap();

@@ -35,10 +35,11 @@ pub(crate) struct Built {
     pub sources: Sources,
 }
 
-/// The user's files that went into a module, and what rustc said of them.
+/// The user's files and environment variables that went into a module, and what rustc said of them.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Sources {
     pub files: Vec<PathBuf>,
+    pub variables: BTreeSet<String>,
     pub warnings: Vec<String>,
 }
 
@@ -46,7 +47,10 @@ pub(crate) struct Sources {
 #[derive(Deserialize)]
 struct Message {
     package_id: String,
+    #[serde(default)]
     manifest_path: PathBuf,
+    /// Of a build script that has run.
+    out_dir: Option<PathBuf>,
     #[serde(default)]
     filenames: Vec<PathBuf>,
     message: Option<Diagnostic>,
@@ -62,10 +66,11 @@ impl Cargo<'_> {
     /// For every crate, `core` too.
     pub(crate) const FLAGS: &'static [&'static str] = &[
         "--emit=llvm-bc",
+        "-Ccodegen-units=1",
         // LLVM must not optimise until it knows which functions hold a barrier.
         "-Cno-prepopulate-passes",
-        // This pass would copy a barrier into both arms of a branch.
-        "-Zmir-enable-passes=-JumpThreading",
+        // The first would copy a barrier into both arms of a branch, and the second compile in a static that the host writes.
+        "-Zmir-enable-passes=-JumpThreading,-GVN",
         // The lowering finds the functions that it replaces by name, so they must still be there.
         "-Zinline-mir=no",
         "-Zcross-crate-inline-threshold=never",
@@ -120,6 +125,12 @@ impl Cargo<'_> {
         let warnings = diagnostics(|said| is_warning(said) && !said.rendered.contains("<crate attribute>"));
         built.sources.warnings = warnings.collect();
         for message in &messages {
+            if let Some(out_dir) = &message.out_dir {
+                let printed = read(&out_dir.with_file_name("output"))?;
+                let named = printed.lines().filter_map(|line| line.split_once(":rerun-if-env-changed="));
+                built.sources.variables.extend(named.map(|(_, name)| name.to_owned()));
+                continue;
+            }
             if message.package_id.starts_with("path+") {
                 files.insert(message.manifest_path.clone());
             }
@@ -128,9 +139,11 @@ impl Cargo<'_> {
             };
             if is_standard(message) {
                 built.libraries.push(bitcode);
-            } else if message.manifest_path == self.crate_dir.join("Cargo.toml") {
-                let list = message.filenames[0].with_extension("d");
-                files.extend(prerequisites(&fs::read_to_string(&list).map_err(Error::io("read", &list))?));
+                continue;
+            }
+            built.sources.variables.extend(variables(&read(&bitcode.with_extension("d"))?));
+            if message.manifest_path == self.crate_dir.join("Cargo.toml") {
+                files.extend(prerequisites(&read(&message.filenames[0].with_extension("d"))?));
                 built.crates.insert(0, bitcode);
             } else {
                 built.crates.push(bitcode);
@@ -163,16 +176,8 @@ impl Cargo<'_> {
         cargo.current_dir(self.crate_dir).args(["rustc", "--lib", "--crate-type=rlib", "--target", TARGET]);
         cargo.args(["-Zbuild-std=core,alloc", "--message-format=json", "--target-dir"]).arg(self.dir);
 
-        // Every setting is spelled out, so that the workspace's own profiles cannot change a kernel.
         let profile = Self::profile(settings, target);
-        let (opt_level, checks) = match settings.profile {
-            Profile::Release => (3, false),
-            Profile::Debug => (0, true),
-        };
-        let keys = format!(
-            "inherits='release' opt-level={opt_level} debug-assertions={checks} overflow-checks={checks} \
-             debug=false strip=false lto='off' codegen-units=1 panic='abort' incremental=false"
-        );
+        let keys = "inherits='release' debug=false strip=false lto='off' panic='abort' incremental=false";
         cargo.arg(format!("--profile={profile}"));
         cargo.args(keys.split(' ').map(|key| format!("--config=profile.{profile}.{key}")));
         cargo.args(&settings.cargo_arguments);
@@ -192,7 +197,12 @@ impl Cargo<'_> {
             }
         }
         let known: Vec<String> = Target::all_features().map(|feature| format!("{feature:?}")).collect();
+        // These come after all that Cargo takes from the workspace's profiles, even from one for a single package.
+        let (opt_level, checks) = if settings.profile == Profile::Debug { (0, true) } else { (3, false) };
         let mut flags = vec![
+            format!("-Copt-level={opt_level}"),
+            format!("-Cdebug-assertions={checks}"),
+            format!("-Coverflow-checks={checks}"),
             format!("-Ctarget-cpu={}", target.cpu),
             format!("--remap-path-prefix={}=/rustc/library", toolchain.library.display()),
             format!("--check-cfg=cfg(target_feature, values({}))", known.join(",")),
@@ -208,6 +218,15 @@ impl Cargo<'_> {
 
 fn is_warning(diagnostic: &Diagnostic) -> bool {
     diagnostic.level == "warning"
+}
+
+fn read(path: &Path) -> Result<String, Error> {
+    Ok(String::from_utf8_lossy(&fs::read(path).map_err(Error::io("read", path))?).into_owned())
+}
+
+/// The names that rustc lists for `env!` and `option_env!`, among a crate's dependencies.
+fn variables(list: &str) -> impl Iterator<Item = String> {
+    list.lines().filter_map(|line| Some(line.strip_prefix("# env-dep:")?.split('=').next()?.to_owned()))
 }
 
 /// The files after the colon of a Makefile rule, in which `\ ` is a space within a name.

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+use crate::toolchain::TESTED_RUST;
+
 /// Why a module could not be built. Its `Debug` form is the message, which is what a build script's `main` prints.
 #[derive(thiserror::Error)]
 #[non_exhaustive]
@@ -29,10 +31,13 @@ pub enum Error {
     #[error("{0}")]
     Unsupported(String),
     #[error(
-        "launchfit-build is tested with Rust {tested}, and this is Rust {0}, which might compile kernels wrongly\n\
-         help: put `channel = \"{tested}\"` under `[toolchain]` in rust-toolchain.toml\n\
+        "launchfit-build is tested with Rust {oldest} and {newest}, and this is Rust {0}, which might compile kernels \
+         wrongly\n\
+         help: put this in a file named rust-toolchain.toml, beside your workspace's Cargo.toml:\n\n\
+         [toolchain]\nchannel = \"{newest}\"\ncomponents = [\"rust-src\"]\n\n\
          help: or set LAUNCHFIT_UNTESTED_RUST=1 to try this one",
-        tested = crate::toolchain::TESTED_RUST
+        oldest = TESTED_RUST[0],
+        newest = TESTED_RUST[1]
     )]
     UntestedRust(String),
     #[error(
@@ -44,7 +49,8 @@ pub enum Error {
     #[error(
         "NVIDIA's math library, libdevice, was not found, and {0}\n\
          help: install the CUDA toolkit, or `pip install nvidia-nvvm` in an active environment\n\
-         help: or set LAUNCHFIT_LIBDEVICE to the file libdevice.10.bc"
+         help: or set LAUNCHFIT_LIBDEVICE to the file libdevice.10.bc\n\
+         help: if the call is to the `libm` crate, the builder's `libm_from_libdevice(false)` keeps that crate's own code"
     )]
     MissingLibdevice(String),
     #[error("cannot {action} {}: {source}", path.display())]

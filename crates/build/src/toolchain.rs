@@ -1,4 +1,4 @@
-//! Finds Cargo, the source of `core`, LLVM and libdevice.
+//! Finds Cargo, the source of `core`, LLVM, libdevice and ptxas.
 
 use std::env;
 use std::ffi::OsString;
@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use crate::Error;
 
 /// The lowering leans on rustc's unstable flags and on what LLVM does with them, so each version must be tested.
-pub(crate) const TESTED_RUST: &str = "1.95";
+pub(crate) const TESTED_RUST: [&str; 2] = ["1.95", "1.96"];
 
 const RUST_SRC: &str = "LAUNCHFIT_RUST_SRC";
 const LLVM: &str = "LAUNCHFIT_LLVM";
@@ -25,6 +25,7 @@ pub(crate) struct Toolchain {
     pub llvm: PathBuf,
     pub llvm_major: u32,
     pub libdevice: Option<PathBuf>,
+    pub ptxas: Option<PathBuf>,
     /// Only hashed: another compiler makes other PTX.
     version: String,
 }
@@ -39,7 +40,7 @@ impl Toolchain {
         let version = rustc("-vV")?;
         let field = |key: &str| version.lines().find_map(|line| line.strip_prefix(key)).unwrap_or("unknown");
         let release = field("release: ");
-        if !release.starts_with(&format!("{TESTED_RUST}.")) && setting(UNTESTED_RUST).is_none() {
+        if !TESTED_RUST.iter().any(|tested| release.starts_with(&format!("{tested}."))) && setting(UNTESTED_RUST).is_none() {
             return Err(Error::UntestedRust(release.to_owned()));
         }
         let sysroot = PathBuf::from(rustc("--print=sysroot")?);
@@ -49,7 +50,8 @@ impl Toolchain {
         };
         let llvm_major = field("LLVM version: ").split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0);
         let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-        let found = Self { cargo, library, llvm: llvm(&sysroot)?, llvm_major, libdevice: libdevice()?, version };
+        let (llvm, ptxas) = (llvm(&sysroot)?, in_toolkit("bin/ptxas"));
+        let found = Self { cargo, library, llvm, llvm_major, libdevice: libdevice()?, ptxas, version };
         Ok(FOUND.get_or_init(|| found).clone())
     }
 }
@@ -78,14 +80,17 @@ fn llvm(sysroot: &Path) -> Result<PathBuf, Error> {
     Ok(found.canonicalize().unwrap_or(found))
 }
 
-/// In the toolkit that the environment names, that `PATH` leads to, that pip installed, that is in a usual place, or
-/// that launchfit's `./dev` fetched.
 fn libdevice() -> Result<Option<PathBuf>, Error> {
-    if let Some(path) = setting(LIBDEVICE) {
-        let found = path.canonicalize().ok().filter(|path| path.is_file());
-        let missing = || Error::Setting(format!("{LIBDEVICE} names {}, which is not a file", path.display()));
-        return found.map(Some).ok_or_else(missing);
-    }
+    let Some(path) = setting(LIBDEVICE) else {
+        return Ok(in_toolkit("nvvm/libdevice/libdevice.10.bc"));
+    };
+    let found = path.canonicalize().ok().filter(|path| path.is_file());
+    found.map(Some).ok_or_else(|| Error::Setting(format!("{LIBDEVICE} names {}, which is not a file", path.display())))
+}
+
+/// A file of the toolkit that the environment names, that `PATH` leads to, that pip installed, that is in a usual place, or
+/// that launchfit's `./dev` fetched.
+fn in_toolkit(file: &str) -> Option<PathBuf> {
     let named = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX"].into_iter().filter_map(setting);
     let path = env::var_os("PATH").unwrap_or_default();
     let programs = env::split_paths(&path).flat_map(|dir| ["nvcc", "ptxas"].map(|name| dir.join(name)));
@@ -97,7 +102,7 @@ fn libdevice() -> Result<Option<PathBuf>, Error> {
     let fetched = cache.into_iter().flat_map(|dir| starting_with(&dir.join("launchfit"), "cuda-"));
     let fetched = fetched.flat_map(|dir| [dir.join("nvidia/cu13"), dir]);
     let toolkits = named.chain(on_path).chain(wheels).chain(usual).chain(fetched);
-    Ok(toolkits.map(|dir| dir.join("nvvm/libdevice/libdevice.10.bc")).find(|path| path.is_file()))
+    toolkits.map(|dir| dir.join(file)).find(|path| path.is_file())
 }
 
 fn rustc(question: &str) -> Result<String, Error> {

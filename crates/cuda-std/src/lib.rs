@@ -71,8 +71,14 @@ pub use glam;
 pub use half::{self, bf16, f16};
 /// Puts a static in `shared`, `constant` or `global` memory.
 ///
-/// Each block has its own copy of a shared one, which starts with arbitrary contents whatever its initialiser says. The
-/// host can look up a static that is also `#[unsafe(no_mangle)]`.
+/// Each block has its own copy of a shared one, which starts with arbitrary contents whatever its initialiser says. So
+/// one that is not `mut` must be [`AnyBytes`], as atomics and their arrays are. The host can look up and write a static in
+/// the other two that is also `#[unsafe(no_mangle)]`.
+///
+/// ```compile_fail,E0277
+/// #[cuda_std::address_space(shared)]
+/// static WILD: &u32 = &5;
+/// ```
 ///
 /// On the CPU it is an ordinary static, so a block finds what the last one left. Launches take turns with it, but a kernel
 /// that is called as a function does not wait for its turn: test such a kernel only through [`cpu::Launch`].
@@ -88,6 +94,7 @@ pub use launchfit_device::__private::externally_visible;
 pub use launchfit_device::__private::gpu_only;
 #[cfg(not(target_arch = "nvptx64"))]
 pub use launchfit_device::cpu;
+pub use launchfit_device::shared::AnyBytes;
 /// `#pragma unroll 1`, which rust-cuda lacks.
 pub use launchfit_device::no_unroll;
 #[cfg(feature = "vek")]

@@ -1,9 +1,9 @@
-//! Operations across all the threads of a block. Each holds a barrier, so every thread of the block must reach the call.
+//! Operations across all the threads of a block. Each holds a barrier, so every running thread must reach the call.
 
 use core::cell::Cell;
 use core::ops::Add;
 
-use crate::{Pod, shared, target, thread, warp};
+use crate::{Pod, no_unroll, shared, target, thread, warp};
 
 /// The slot of a reduction's result, after one for each warp.
 const RESULT: usize = 32;
@@ -29,18 +29,20 @@ pub fn all(vote: bool) -> bool {
     count(!vote) == 0
 }
 
-/// Combines the values of all the block's threads, and gives each the result. `combine` is associative and commutative.
-/// The order is fixed for a size of block, so floats give the same bits every time. It takes shared memory
+/// Combines the values of all the block's running threads, and gives each the result. `combine` is associative and
+/// commutative. The order is fixed for a set of threads, so floats give the same bits every time. It takes shared memory
 /// for 33 values.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
-    let (slots, lane) = (slots::<T>(), warp::lane_id());
-    let of_warp = warp::reduce(value, &combine);
-    if lane == 0 {
-        slots[(thread::index_in_block() / warp::SIZE) as usize].set(of_warp);
+    let (slots, lane, running) = (slots::<T>(), warp::lane_id(), warp::ballot(true));
+    let (of_warp, own_warp) = (warp::reduce_among(running, value, &combine), thread::index_in_block() / warp::SIZE);
+    if running & warp::lanes_below() == 0 {
+        slots[own_warp as usize].set(of_warp);
     }
-    thread::sync_threads();
+    if count(true) != thread::block_size() {
+        return reduce_after_returns(slots, own_warp, &combine).unwrap_or(of_warp);
+    }
     // The first warp is whole if there is a second, so it has a lane for each.
     if thread::index_in_block() < warp::SIZE {
         let last = (thread::block_size() - 1) / warp::SIZE;
@@ -52,6 +54,22 @@ pub fn reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
     thread::sync_threads();
     // A next call writes this only after its first barrier, which every thread reaches after it has read it.
     slots[RESULT].get()
+}
+
+/// Combines the slots of the warps that still have a thread. A barrier for each warp finds out whether it has.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+fn reduce_after_returns<T: Pod>(slots: &[Cell<T>], own_warp: u32, combine: &impl Fn(T, T) -> T) -> Option<T> {
+    let mut total = None;
+    for (warp, slot) in (0..thread::block_size().div_ceil(warp::SIZE)).zip(slots) {
+        no_unroll!();
+        if any(warp == own_warp) {
+            total = Some(total.map_or(slot.get(), |so_far| combine(so_far, slot.get())));
+        }
+    }
+    // A next call may write the slots at once.
+    thread::sync_threads();
+    total
 }
 
 /// The sum of all the block's values. See [`reduce`].

@@ -139,6 +139,7 @@ pub mod __private {
     pub use crate::print::value::{Address, Fixed, Hex, Plain, Print};
     pub use crate::raw_atomic::*;
     pub use crate::rolled::no_unroll;
+    pub use crate::shared::takes_any_bytes;
     pub use crate::target::*;
     pub use crate::unroll::repeat;
     pub use crate::warp::{exchange, source};

@@ -259,6 +259,7 @@ impl<T> Parameter<true> for Output<'_, T> {
 
     #[inline(always)]
     unsafe fn join(start: *mut T, len: usize, (): ()) -> Self {
+        target::mark_output(start.cast(), const { align_of::<T>() });
         Self { start, len, elements: PhantomData }
     }
 }
@@ -270,6 +271,7 @@ impl<T> Parameter<true> for Plane<'_, T> {
 
     #[inline(always)]
     unsafe fn join(start: *mut T, width: usize, height: usize) -> Self {
+        target::mark_output(start.cast(), const { align_of::<T>() });
         Self { start, width, height, elements: PhantomData }
     }
 }
@@ -281,6 +283,7 @@ impl<T, Team> Parameter<true> for Rows<'_, T, Team> {
 
     #[inline(always)]
     unsafe fn join(start: *mut T, width: usize, height: usize) -> Self {
+        target::mark_output(start.cast(), const { align_of::<T>() });
         Self { plane: Plane { start, width, height, elements: PhantomData }, team: PhantomData }
     }
 }

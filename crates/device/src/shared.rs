@@ -5,8 +5,9 @@
 //! uses `LDS`, `STS` and `ATOMS`.
 
 use core::cell::Cell;
+use core::mem::MaybeUninit;
 use core::ops::Deref;
-use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize};
+use core::sync::atomic;
 
 #[doc(no_inline)]
 pub use crate::Pod as Word;
@@ -45,16 +46,56 @@ impl<T: Pod> Deref for SharedCell<T> {
     message = "shared memory cannot hold `{Self}`",
     note = "it holds `Cell<T>` where any bytes make a `T`, and arrays of those: derive `bytemuck::Pod` for a struct"
 )]
-pub trait Cells: Sealed + 'static {}
+pub trait Cells: Sealed + 'static {
+    /// Atomics are `Sync` and cells are not, so the two never have the same memory.
+    #[doc(hidden)]
+    const IS_ATOMIC: bool = false;
+}
 
 impl<T: Pod> Cells for Cell<T> {}
 impl<T: Pod> Cells for SharedCell<T> {}
-impl<T: Cells, const N: usize> Cells for [T; N] {}
-impl Cells for AtomicU32 {}
-impl Cells for AtomicI32 {}
-impl Cells for AtomicU64 {}
-impl Cells for AtomicI64 {}
-impl Cells for AtomicUsize {}
+impl<T: Cells, const N: usize> Cells for [T; N] {
+    const IS_ATOMIC: bool = T::IS_ATOMIC;
+}
+
+macro_rules! atomic_cells {
+    ($($atomic:ident),*) => {$(
+        impl Cells for atomic::$atomic {
+            const IS_ATOMIC: bool = true;
+        }
+    )*};
+}
+
+atomic_cells!(AtomicU32, AtomicI32, AtomicU64, AtomicI64, AtomicUsize);
+
+/// What an immutable static with rust-cuda's `#[address_space(shared)]` can hold, since it starts with arbitrary bytes.
+///
+/// # Safety
+///
+/// Safe code stays sound whatever bytes a value has.
+#[diagnostic::on_unimplemented(
+    message = "a static in shared memory starts with arbitrary bytes, so it cannot be a `{Self}`",
+    note = "use atomics, or a `static mut` of `MaybeUninit`, or implement `cuda_std::AnyBytes` for your type"
+)]
+pub unsafe trait AnyBytes {}
+
+// SAFETY: it promises nothing about its bytes.
+unsafe impl<T> AnyBytes for MaybeUninit<T> {}
+// SAFETY: it is only its elements.
+unsafe impl<T: AnyBytes, const N: usize> AnyBytes for [T; N] {}
+// SAFETY: a raw pointer may be anything.
+unsafe impl<T> AnyBytes for atomic::AtomicPtr<T> {}
+
+macro_rules! any_bytes {
+    ($($atomic:ident),*) => {$(
+        // SAFETY: any bytes make an integer.
+        unsafe impl AnyBytes for atomic::$atomic {}
+    )*};
+}
+
+any_bytes!(AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize, AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicIsize);
+// SAFETY: through `&` it is only read by testing its byte against 0.
+unsafe impl AnyBytes for atomic::AtomicBool {}
 
 /// The launch's dynamic shared memory, as many whole `T` as it holds. Every call gives the same memory.
 #[inline(always)]
@@ -80,7 +121,7 @@ pub fn dynamic<T: Pod>() -> &'static [SharedCell<T>] {
 /// ```
 ///
 /// A static cannot name a generic parameter. There, `shared!(TYPE)` is a reference to memory of its own, which is the same
-/// each time that it is evaluated for a type of that layout.
+/// each time that it is evaluated for cells of that layout, or for atomics of that layout.
 ///
 /// ```
 /// # use launchfit_device::prelude::*;
@@ -129,9 +170,14 @@ macro_rules! shared {
             &KEY,
             const { ::core::mem::size_of::<$type>() },
             const { ::core::mem::align_of::<$type>() },
+            const { <$type as $crate::shared::Cells>::IS_ATOMIC },
         );
         #[cfg(not(target_arch = "nvptx64"))]
-        let address = $crate::__private::static_shared(&KEY, ::core::alloc::Layout::new::<$type>());
+        let address = {
+            static ATOMIC_KEY: ::core::sync::atomic::AtomicU8 = ::core::sync::atomic::AtomicU8::new(0);
+            let key = if <$type as $crate::shared::Cells>::IS_ATOMIC { &ATOMIC_KEY } else { &KEY };
+            $crate::__private::static_shared(key, ::core::alloc::Layout::new::<$type>())
+        };
         // SAFETY: the memory has the type's layout, and outlives the kernel.
         unsafe { $crate::shared::cells::<$type>(address) }
     }};
@@ -146,3 +192,7 @@ pub unsafe fn cells<T: Cells>(address: *const u8) -> &'static T {
     // SAFETY: any bytes make `Cells`.
     unsafe { &*address.cast() }
 }
+
+/// Only compiles if shared memory can hold a `T`.
+#[doc(hidden)]
+pub const fn takes_any_bytes<T: AnyBytes>() {}

@@ -10,7 +10,7 @@ use core::ops::Add;
 
 #[doc(no_inline)]
 pub use crate::Pod as Shuffle;
-use crate::{Pod, target, thread};
+use crate::{Pod, no_unroll, target, thread};
 
 /// Threads in a full warp.
 pub const SIZE: u32 = 32;
@@ -89,10 +89,25 @@ pub fn shuffle_xor<T: Pod>(value: T, mask: u32) -> T {
     Lanes::ALL.shuffle_xor(value, mask)
 }
 
-/// Combines the values of this lane and all lanes below it. [`last_lane`] gets the result for the whole warp.
+/// Combines the values of this lane and all running lanes below it. If none has returned, [`last_lane`] gets the result
+/// for the whole warp.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn scan<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
+    let running = ballot(true);
+    if running & running.wrapping_add(1) != 0 {
+        // There are gaps. Each lane finds the nearest one below it, and learns from that one where to look next.
+        let mut from = (running & lanes_below()).checked_ilog2().unwrap_or(SIZE);
+        for _ in 0..SIZE.ilog2() {
+            no_unroll!();
+            let source = if from < SIZE { from } else { lane_id() };
+            let (below, further) = (shuffle(value, source), shuffle(from, source));
+            if from < SIZE {
+                (value, from) = (combine(below, value), further);
+            }
+        }
+        return value;
+    }
     for delta in [1, 2, 4, 8, 16] {
         let below = shuffle_up(value, delta);
         if lane_id() >= delta {
@@ -102,13 +117,32 @@ pub fn scan<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
     value
 }
 
-/// Combines the values of all the warp's lanes, and gives each the result. `combine` is associative and commutative.
-/// A block's last warp may be short of lanes.
+/// Combines the values of all the warp's running lanes, and gives each the result. `combine` is associative and
+/// commutative. Some lanes may have returned, and a block's last warp may be short of some.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-pub fn reduce<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
-    if !thread::block_size().is_multiple_of(SIZE) {
-        return shuffle(reduce_to_first(value, last_lane(), &combine), 0);
+pub fn reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    reduce_among(ballot(true), value, &combine)
+}
+
+/// [`reduce`], where `running` has a bit for each lane that is here.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub(crate) fn reduce_among<T: Pod>(running: u32, mut value: T, combine: &impl Fn(T, T) -> T) -> T {
+    if running != u32::MAX {
+        // Neighbouring groups of 1, 2, 4, 8 and 16 lanes join. Any lane that is left of a group has that group's result.
+        let mut width = 1;
+        while width < SIZE {
+            no_unroll!();
+            let neighbours = running & ((1 << width) - 1) << ((lane_id() ^ width) & !(width - 1));
+            let other = shuffle(value, if neighbours == 0 { lane_id() } else { neighbours.trailing_zeros() });
+            if neighbours != 0 {
+                let (low, high) = if lane_id() & width == 0 { (value, other) } else { (other, value) };
+                value = combine(low, high);
+            }
+            width *= 2;
+        }
+        return value;
     }
     for mask in [16, 8, 4, 2, 1] {
         value = combine(value, shuffle_xor(value, mask));

@@ -44,8 +44,8 @@ fn two_barriers_fail_even_where_threads_may_return() {
 #[test]
 fn a_warp_operation_that_some_lanes_skip_names_the_callers_line() {
     let operations: [(fn(), &str, u32); 5] = [
-        (|| _ = warp::sum(1.0), "shuffle", line!()),
-        (|| _ = block::sum(1.0), "shuffle", line!()),
+        (|| _ = warp::sum(1.0), "vote", line!()),
+        (|| _ = block::sum(1.0), "vote", line!()),
         (|| _ = warp::all(true), "vote", line!()),
         (|| _ = Lanes::ALL.matching(1), "match", line!()),
         (|| Lanes::from_mask(0x1FF).sync(), "warp barrier of lanes 0x000001ff", line!()),

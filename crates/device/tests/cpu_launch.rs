@@ -52,6 +52,35 @@ fn a_block_of_any_size_reduces_and_counts() {
 }
 
 #[test]
+fn sums_and_scans_leave_out_the_threads_that_have_returned() {
+    let patterns: [fn(usize) -> bool; 5] = [|t| t < 20, |t| t >= 40, |t| t % 3 == 1, |t| t == 99, |t| t * t % 7 < 2 && t / 32 != 1];
+    for stays in patterns {
+        let seen = [const { Cell::new(None) }; 100];
+        Launch::new(100).with_early_exits().run(|| {
+            let me = thread::index();
+            if stays(me) {
+                let up_to_me = warp::scan(me, |below, own| below + own);
+                seen[me].set(Some([up_to_me, warp::sum(me), block::sum(me), block::sum(1)]));
+            }
+        });
+        let sum = |threads: std::ops::Range<usize>| threads.filter(|&t| t < 100 && stays(t)).sum::<usize>();
+        for (me, seen) in seen.iter().enumerate().filter(|&(me, _)| stays(me)) {
+            let (first, running) = (me / 32 * 32, (0..100).filter(|&t| stays(t)).count());
+            assert_eq!(seen.get(), Some([sum(first..me + 1), sum(first..first + 32), sum(0..100), running]));
+        }
+    }
+}
+
+#[test]
+fn a_cell_and_an_atomic_never_have_the_same_memory() {
+    fn address<T: shared::Cells>() -> *const () {
+        std::ptr::from_ref(shared!(T)).cast()
+    }
+    assert_eq!(address::<[Cell<u32>; 2]>(), address::<[Cell<u32>; 2]>());
+    assert_ne!(address::<[Cell<u32>; 2]>(), address::<[std::sync::atomic::AtomicU32; 2]>());
+}
+
+#[test]
 fn each_block_has_fresh_shared_memory() {
     shared!(
         static FIXED: [Cell<f32>; 40];

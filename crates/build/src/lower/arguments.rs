@@ -1,18 +1,20 @@
 //! Makes a kernel's pointers as cheap as they are in C++, once the optimiser has shown how they are used.
+//!
+//! It assumes that no pass after it draws conclusions from a pointer's not being null.
 
 use std::collections::HashSet;
 
-use crate::llvm::{Builder, Module, Opcode, Type, Value, space};
+use crate::llvm::{Module, Opcode, Type, Value, space};
 
 pub fn simplify(module: Module) {
     let kernels = module.definitions().filter(|function| function.is_kernel());
     let instructions: Vec<Value> = kernels.flat_map(Value::instructions).collect();
     // The optimiser is done with its assumptions, and one that a slice is not null may be about to become false.
     let (assumptions, instructions): (Vec<_>, Vec<_>) =
-        instructions.into_iter().partition(|&call| calls(call, "llvm.assume"));
+        instructions.into_iter().partition(|&call| call.calls_one_of("llvm.assume"));
     assumptions.into_iter().for_each(Value::erase);
     let with = |opcode| instructions.iter().copied().filter(|it| it.opcode() == opcode).collect::<Vec<_>>();
-    let [choices, offsets, casts] = [Opcode::SELECT, Opcode::OFFSET, Opcode::INT_TO_PTR].map(with);
+    let [choices, offsets] = [Opcode::SELECT, Opcode::OFFSET].map(with);
     // What is left of an `Option<&T>`, or of a slice that may be the empty one, hides which argument an access is to.
     for choice in choices.into_iter().filter(|choice| choice.type_of() == Type::pointer(space::GENERIC)) {
         let some = [(1, 2), (2, 1)].into_iter().find(|sides| refers_to_nothing(choice.operand(sides.1)));
@@ -22,18 +24,6 @@ pub fn simplify(module: Module) {
     }
     for offset in offsets.into_iter().filter(|&offset| avoids_null(offset) && !null_matters(offset)) {
         offset.replace(offset.operand(0));
-    }
-    casts.into_iter().for_each(make_global);
-}
-
-/// A struct reaches a kernel as integers. A pointer among them came from the host, so it is to global memory.
-fn make_global(cast: Value) {
-    let integer = cast.operand(0);
-    if integer.opcode() == Opcode::EXTRACT_VALUE && integer.operand(0).as_argument().is_some() {
-        let builder = Builder::before(cast);
-        let generic = builder.cast(Opcode::INT_TO_PTR, integer, cast.type_of());
-        let global = builder.cast(Opcode::SPACE_CAST, generic, Type::pointer(space::GLOBAL));
-        cast.replace(builder.cast(Opcode::SPACE_CAST, global, cast.type_of()));
     }
 }
 
@@ -69,7 +59,7 @@ fn null_matters(start: Value) -> bool {
                 Opcode::LOAD => true,
                 Opcode::STORE => user.operand(0) != pointer,
                 Opcode::READ_MODIFY_WRITE | Opcode::COMPARE_EXCHANGE => !user.arguments()[1..].contains(&pointer),
-                Opcode::CALL => calls(user, "llvm.mem"),
+                Opcode::CALL => user.calls_one_of("llvm.mem"),
                 Opcode::COMPARE => {
                     comparisons.extend((!user.users().is_empty()).then_some(user));
                     true
@@ -89,8 +79,4 @@ fn null_matters(start: Value) -> bool {
 /// Whether a choice of pointers has one from elsewhere, such as the null of a `None`.
 fn mixes(choice: Value, derived: &HashSet<Value>) -> bool {
     choice.arguments().iter().any(|side| side.type_of() == choice.type_of() && !derived.contains(side))
-}
-
-fn calls(instruction: Value, prefix: &str) -> bool {
-    instruction.callee().is_some_and(|callee| callee.name().starts_with(prefix))
 }

@@ -1,6 +1,7 @@
 //! Makes every atomic keep its ordering and its scope, and work on any memory.
 
 use crate::job::Job;
+use crate::origins;
 use crate::llvm::{self, Builder, Linkage, Machine, Module, Opcode, Operation, Ordering, Type, Value, space};
 
 /// Rust's atomics have no scope and no floats. launchfit-device calls these in their place, with the arguments
@@ -78,7 +79,7 @@ pub fn from_markers(module: Module) {
     }
 }
 
-/// Runs after the optimiser, when it is known which memory most addresses are in.
+/// Leaves only the atomics that PTX has. It assumes that the optimiser is done, and has shown where most addresses lead.
 pub fn finish(machine: Machine, module: Module, job: &Job) {
     // `compiler_fence` orders only the compiler, and NVPTX cannot select it.
     let is_for_compiler = |it: &Value| it.opcode() == Opcode::FENCE && it.scope() == llvm::scope("singlethread");
@@ -90,15 +91,16 @@ pub fn finish(machine: Machine, module: Module, job: &Job) {
     if accesses().next().is_none() {
         return;
     }
-    if job.optimise {
-        machine.run(module, "function(infer-address-spaces)");
-    }
     for (access, address) in accesses().collect::<Vec<_>>() {
-        if [space::GENERIC, space::LOCAL].contains(&address.type_of().space()) {
-            allow_local(machine, module, access, address);
+        match origins::space([address]) {
+            known @ (space::GLOBAL | space::SHARED) => {
+                let specific = Builder::before(access).cast(Opcode::SPACE_CAST, address, Type::pointer(known));
+                access.set_operand((access.opcode() == Opcode::STORE).into(), specific);
+            }
+            other => allow_local(machine, module, access, other == space::LOCAL),
         }
     }
-    // This leaves only what PTX has: narrow atomics become loops, or wider ones.
+    // Narrow atomics become loops, or wider ones.
     machine.run(module, "always-inline,globaldce,function(atomic-expand)");
     for (access, _) in accesses().collect::<Vec<_>>() {
         match access.opcode() {
@@ -130,9 +132,8 @@ fn address(instruction: Value) -> Option<Value> {
 }
 
 /// An atomic on a thread's own stack is an illegal access. No other thread can see that memory, so plain ones will do.
-fn allow_local(machine: Machine, module: Module, access: Value, address: Value) {
+fn allow_local(machine: Machine, module: Module, access: Value, is_local: bool) {
     let (arguments, result) = (access.arguments(), access.type_of());
-    let parameters = |function: Value| (0..arguments.len() as u32).map(move |index| function.parameter(index));
     let new_function = || {
         let function = module.add_function("launchfit.atomic", result.taking(&arguments));
         function.set_linkage(Linkage::INTERNAL);
@@ -141,7 +142,7 @@ fn allow_local(machine: Machine, module: Module, access: Value, address: Value) 
     };
     let copy_into = |function: Value, block| {
         let (builder, copy) = (Builder::at_end(block), access.copy());
-        parameters(function).zip(0..).for_each(|(parameter, index)| copy.set_operand(index, parameter));
+        function.parameters().into_iter().zip(0..).for_each(|(parameter, index)| copy.set_operand(index, parameter));
         builder.insert(copy);
         copy.set_line(None);
         builder.finish(copy);
@@ -151,15 +152,15 @@ fn allow_local(machine: Machine, module: Module, access: Value, address: Value) 
     machine.run_on(plain, "lower-atomic");
 
     let mut callee = plain;
-    if address.type_of().space() == space::GENERIC {
+    if !is_local {
         callee = new_function();
         let [start, local, other] = [(); 3].map(|()| callee.add_block());
         let (address, truth) = ([callee.parameter((access.opcode() == Opcode::STORE).into())], Type::integer(1));
-        let is_local = module.declare("llvm.nvvm.isspacep.local", truth.taking(&address));
+        let test = module.declare("llvm.nvvm.isspacep.local", truth.taking(&address));
         let builder = Builder::at_end(start);
-        builder.branch(builder.call(truth, is_local, &address), local, other);
+        builder.branch(builder.call(truth, test, &address), local, other);
         let builder = Builder::at_end(local);
-        builder.finish(builder.call(result, plain, &parameters(callee).collect::<Vec<_>>()));
+        builder.finish(builder.call(result, plain, &callee.parameters()));
         copy_into(callee, other);
     }
     access.replace(Builder::before(access).call(result, callee, &arguments));

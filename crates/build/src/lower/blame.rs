@@ -30,7 +30,7 @@ fn first_use(symbol: Value) -> Option<Value> {
 }
 
 /// The calls that lead from a kernel to `instruction`, from the innermost. Lines of the libraries are left out.
-fn trace(instruction: Value) -> String {
+pub fn trace(instruction: Value) -> String {
     let mut seen = HashSet::new();
     let caller = |site: &Value| first_use(site.function()).filter(|&call| seen.insert(call));
     let sites: Vec<Value> = std::iter::successors(Some(instruction), caller).collect();
@@ -83,6 +83,20 @@ pub fn if_undefined(module: Module, job: &Job) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Refuses what the back end would crash on or silently drop, if one of our passes has made it.
+pub fn if_beyond_back_end(module: Module) -> Result<()> {
+    let ours = |what: &str| Failure(status::UNSUPPORTED, format!("this is a fault in launchfit-build: it made {what}"));
+    module.verify().map_err(|why| ours(&format!("invalid IR: {why}")))?;
+    // It erases a long one, since it cannot compare the two pointers.
+    let is_mixed = |function: &Value| {
+        function.name().starts_with("llvm.memmove") && function.parameter(0).type_of() != function.parameter(1).type_of()
+    };
+    match module.functions().into_iter().filter(is_mixed).flat_map(Value::calls).next() {
+        Some(call) => Err(ours(&format!("a move between two kinds of pointer{}", trace(call)))),
+        None => Ok(()),
+    }
 }
 
 /// Keeps the first instructions, and stands loads and stores in for the rest. It prints how many there are, and where the

@@ -41,6 +41,7 @@ job! {
     llvm: PathBuf,
     llvm_major: u32,
     libdevice: Option<PathBuf>,
+    ptxas: Option<PathBuf>,
     /// The bitcode of the kernel crate, and then of its dependencies.
     crates: Vec<PathBuf>,
     /// The bitcode of `core`, `alloc` and `compiler_builtins`.

@@ -10,15 +10,19 @@ mod arguments;
 mod atomics;
 mod blame;
 mod copies;
+mod faults;
 #[allow(dead_code, reason = "the builder uses the rest")]
 mod job;
 mod kernels;
 mod lines;
 mod link;
 mod llvm;
+mod loading;
 mod memory;
 mod optimise;
-mod ptxas;
+mod origins;
+mod parameters;
+mod ptx;
 mod ranges;
 mod substitute;
 mod unroll;
@@ -53,9 +57,9 @@ fn main() -> ExitCode {
 fn lower(job: &Job) -> Result<()> {
     llvm::start(&job.llvm, job.llvm_major, &optimise::llvm_options(job))
         .map_err(|why| Failure(status::NO_LLVM, why))?;
-    // LLVM declares the oldest ISA that has the architecture, but launchfit-device uses cache hints from 7.4.
-    let isa = if job.capability() < Some(87) { "+ptx74" } else { "" };
-    let machine = Machine::new(&job.arch, isa, job.optimise);
+    // LLVM declares the oldest ISA that has the architecture. launchfit-device's cache hints need 7.4.
+    let machine_with = |isa| Machine::new(&job.arch, if job.capability() < Some(88) { isa } else { "" }, job.optimise);
+    let machine = machine_with("+ptx74");
 
     let module = link::crates(machine, job)?;
     kernels::mark(module, job)?;
@@ -71,20 +75,32 @@ fn lower(job: &Job) -> Result<()> {
     arguments::simplify(module);
     ranges::skip_subnormals(module);
     atomics::finish(machine, module, job);
+    faults::llvm::avoid_early(module);
     if job.optimise {
         optimise::step_pointers(machine, module);
     }
+    faults::llvm::avoid(module);
+    let machine = if parameters::allow_addresses(module, job) { machine_with("+ptx77") } else { machine };
+
     blame::if_undefined(module, job)?;
+    blame::if_beyond_back_end(module)?;
     memory::check_sizes(module, job)?;
+    let needs = loading::Needs::of(module, job)?;
     if let Some(kept) = job.probe {
         blame::probe(module, kept);
+        lines::emit(machine, module, job);
+        return Ok(());
     }
 
     job.ir.iter().try_for_each(|path| write(path, module.ir()))?;
     job.bitcode.iter().try_for_each(|path| write(path, module.bitcode()))?;
-    let ptx = ptxas::avoid_faults(&lines::emit(machine, module, job));
+    let mut text = lines::emit(machine, module, job);
+    if job.flush_to_zero {
+        text = optimise::keep_subnormal_halves(&text);
+    }
+    let text = faults::ptxas::avoid(&text, job.optimise);
     // Tools word their advice by the language that the first lines name.
-    write(&job.ptx, format!("// Compiled from Rust by launchfit-build\n{ptx}"))
+    needs.write(&format!("// Compiled from Rust by launchfit-build\n{text}"), job)
 }
 
 fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {

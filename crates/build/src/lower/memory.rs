@@ -1,7 +1,7 @@
-//! Puts statics in shared and constant memory, which Rust has no types for.
+//! Puts statics in shared, constant and global memory, which Rust has no types for.
 //!
 //! A static's section names its memory. Rust code goes on using a generic pointer to it, and LLVM then works out which
-//! accesses can use the memory's own instructions.
+//! accesses can use the memory's own instructions. It assumes unoptimised code, where every static is still whole.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use crate::{Result, blame};
 
 /// The static that stands for the launch's dynamic shared memory.
 const DYNAMIC_SHARED: &str = "launchfit_dynamic_shared";
-/// Where a static cannot be generic, a call of this stands for one: `(key, bytes, alignment)`. Each crate
+/// Where a static cannot be generic, a call of this stands for one: `(key, bytes, alignment, is_atomic)`. Each crate
 /// has its own copy of a generic function, and the key is a static that they all share.
 const NEW_SHARED: &str = "launchfit.shared";
 /// The widest access.
@@ -38,7 +38,7 @@ pub fn place(module: Module, job: &Job) -> Result<()> {
                 let bytes = Type::integer(8).array(module.size_bytes(variable.contents()));
                 make_shared(module, relocate(module, variable, bytes, space::SHARED));
             }
-            "launchfit.constant" => to_constant(module, variable),
+            "launchfit.constant" => to_space(module, variable, space::CONSTANT),
             "launchfit.local" => {
                 let what = format!("the static `{}` cannot be in local memory: use a local variable", variable.name());
                 return Err(blame::at_use(status::UNSUPPORTED, &what, variable));
@@ -54,8 +54,15 @@ pub fn place(module: Module, job: &Job) -> Result<()> {
         for variable in module.variables().into_iter().filter(is_table) {
             let fits = constant_bytes(module) + padded_bytes(module, variable) <= CONSTANT_BYTES;
             if fits && !variable.is_declaration() && variable.type_of().space() == space::GENERIC {
-                to_constant(module, variable);
+                to_space(module, variable, space::CONSTANT);
             }
+        }
+    }
+    // LLVM would move a generic static to the stack if each thread writes it before it reads it.
+    let can_change = |variable: &Value| !variable.is_read_only() || variable.linkage() == Linkage::EXTERNAL;
+    for variable in module.variables().into_iter().filter(can_change) {
+        if !variable.is_declaration() && variable.type_of().space() == space::GENERIC {
+            to_space(module, variable, space::GLOBAL);
         }
     }
     Ok(())
@@ -70,9 +77,9 @@ fn make_shared(module: Module, variable: Value) {
     variable.set_alignment(variable.alignment().max(widest_access as u32));
 }
 
-fn to_constant(module: Module, variable: Value) {
+fn to_space(module: Module, variable: Value, space: u32) {
     let (initializer, is_read_only) = (variable.initializer(), variable.is_read_only());
-    let moved = relocate(module, variable, variable.contents(), space::CONSTANT);
+    let moved = relocate(module, variable, variable.contents(), space);
     initializer.inspect(|&value| moved.set_initializer(value));
     // The host can write one that it can name.
     if moved.linkage() == Linkage::EXTERNAL {
@@ -82,11 +89,12 @@ fn to_constant(module: Module, variable: Value) {
     }
 }
 
-fn relocate(module: Module, variable: Value, contents: Type, space: u32) -> Value {
+/// Puts a variable with no initializer in the place of this one.
+pub fn relocate(module: Module, variable: Value, contents: Type, space: u32) -> Value {
     let (moved, name) = (module.add_variable("", contents, space), variable.name());
     moved.set_alignment(variable.alignment());
     moved.set_linkage(variable.linkage());
-    variable.replace_uses(moved.cast_space(Type::pointer(space::GENERIC)));
+    variable.replace_uses(moved.cast_space(variable.type_of()));
     variable.delete_variable();
     moved.set_name(&name);
     moved

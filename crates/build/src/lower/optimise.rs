@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use crate::job::Job;
 use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
-use crate::{copies, unroll};
+use crate::ptx::{self, Instruction};
+use crate::{copies, parameters, unroll};
 
 /// The flag that lets a product and a sum fuse.
 const CONTRACT: u32 = 1 << 5;
@@ -61,6 +62,7 @@ pub fn run(machine: Machine, module: Module, job: &Job) {
         }
     }
     if !job.optimise {
+        parameters::keep_outputs_apart(module);
         machine.run(module, "default<O0>,function(unreachableblockelim)");
         drop_uncallable(module);
         return machine.run(module, "globaldce");
@@ -68,8 +70,10 @@ pub fn run(machine: Machine, module: Module, job: &Job) {
     // LLVM does not thread jumps for a GPU, and without that Rust's iterators and `Option`s do not melt away: their loops
     // stay rolled and their arrays on the stack. So they are first simplified as for a CPU. That also leaves convergent
     // code alone.
+    parameters::pass_in_place(module);
     machine.run(module, "nvvm-reflect");
     module.run_for_any_machine("thinlto-pre-link<O2>", INLINE_THRESHOLD);
+    parameters::keep_outputs_apart(module);
     unroll::over_arrays(machine, module);
     machine.run(module, "default<O3>");
     copies::through_registers(machine, module);
@@ -77,15 +81,27 @@ pub fn run(machine: Machine, module: Module, job: &Job) {
 
 /// Turns indices in loops into pointers that step, in the kernels that have no barrier. Each array then has a 64-bit
 /// counter of its own, and a loop over tiles, which holds them all while it works in shared memory, runs slower for it.
+///
+/// These are the back end's own passes, in its order. They assume nothing that the back end has yet to do: its inference of
+/// address spaces does, and is left to it.
 pub fn step_pointers(machine: Machine, module: Module) {
-    let is_barrier = |callee: Value| callee.name().starts_with("llvm.nvvm.barrier");
     for kernel in module.definitions().filter(|function| function.is_kernel()) {
-        if !kernel.instructions().into_iter().filter_map(Value::callee).any(is_barrier) {
-            // What NVPTX itself runs up to that pass.
-            let before = "infer-address-spaces,separate-const-offset-from-gep,slsr,gvn,nary-reassociate,early-cse";
-            machine.run_on(kernel, &format!("{before},loop(loop-reduce)"));
+        if !kernel.instructions().into_iter().any(|call| call.calls_one_of("llvm.nvvm.barrier")) {
+            machine.run_on(kernel, "separate-const-offset-from-gep,slsr,gvn,nary-reassociate,early-cse,loop(loop-reduce)");
         }
     }
+}
+
+/// LLVM has one setting for the subnormals of `f32` and of the 16-bit floats. nvcc flushes only the first.
+pub fn keep_subnormal_halves(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    let is_half = |it: &Instruction<'_>| it.data_type().contains("f16") && it.operation() != "cvt" && !it.is_assembly;
+    for function in ptx::functions(text) {
+        function.write(&mut out, |it| {
+            is_half(it).then(|| format!("{} {};", it.name.replace(".ftz", ""), it.operands.join(", ")))
+        });
+    }
+    out
 }
 
 /// Unoptimised code takes the addresses of formatters for panics that never print. A function that no kernel calls, by

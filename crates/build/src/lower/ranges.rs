@@ -1,7 +1,8 @@
 //! Drops the rescaling of subnormal arguments where there can be none.
 //!
 //! A reciprocal square root is one instruction, and three more for a subnormal argument. Its usual argument is a sum of
-//! squares and a small constant, as in normalising a vector, and that is never subnormal.
+//! squares and a small constant, as in normalising a vector, and that is never subnormal. It assumes that a NaN gives
+//! a NaN either way.
 
 use crate::llvm::{Builder, Module, Opcode, Value};
 

@@ -9,10 +9,12 @@ const INTRINSIC: &str = "launchfit.llvm.";
 const OPTIONAL_HANDLER: &str = "launchfit.panic";
 const HANDLER: &str = "rust_begin_unwind";
 
-/// The functions of the `libm` crate that libdevice has with the same signature, without the `f` of the `f32` ones.
-const LIBM: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2 expm1 fabs \
-                    fdim floor fma fmax fmin fmod hypot ilogb j0 j1 jn ldexp lgamma log log10 log1p log2 nextafter pow \
-                    remainder rint round scalbn sin sincos sinh sqrt tan tanh tgamma trunc y0 y1 yn";
+/// The functions of the `libm` crate that libdevice takes over, without the `f` of the `f32` ones. Its `jn` and `yn` know
+/// no negative order.
+const LIBM: &str = "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2 expm1 hypot j0 j1 lgamma \
+                    log log10 log1p log2 pow sin sincos sinh tan tanh tgamma y0 y1";
+/// Those that have one right result, which the GPU has instructions for.
+const LIBM_EXACT: &str = "ceil copysign fabs floor fma rint round sqrt trunc";
 /// The intrinsics for which LLVM would call a C library.
 const TRANSCENDENTAL: &str = "acos asin atan atan2 cos cosh exp exp10 exp2 log log10 log2 pow sin sinh tan tanh";
 const HALF: [&str; 5] = ["f32_to_f16", "f16_to_f32", "f16_to_f64", "f32_to_bf16", "bf16_to_f32"];
@@ -98,9 +100,13 @@ fn replacement(name: &str, job: &Job) -> Option<String> {
         ["half", "binary16", "arch", name] | ["half", "bfloat", "convert", name] if HALF.contains(&name) => {
             Some(format!("launchfit.{name}"))
         }
-        ["libm", "math", _, name] if job.replace_libm && job.libdevice.is_some() => {
-            let known = among(LIBM, name) || name.strip_suffix('f').is_some_and(|name| among(LIBM, name));
-            known.then(|| if name.starts_with("sincos") { format!("launchfit.{name}") } else { format!("__nv_{name}") })
+        ["libm", "math", _, name] if job.replace_libm => {
+            let is_double = among(LIBM, name) || among(LIBM_EXACT, name);
+            match if is_double { name } else { name.strip_suffix('f')? } {
+                "sincos" => Some(format!("launchfit.{name}")),
+                stem if among(LIBM_EXACT, stem) => Some(format!("llvm.{stem}.{}", if is_double { "f64" } else { "f32" })),
+                stem => among(LIBM, stem).then(|| format!("__nv_{name}")),
+            }
         }
         _ => None,
     }

@@ -17,6 +17,8 @@ macro_rules! atomic_floats {
 
         // SAFETY: every access is atomic, and is unsafe unless that covers the device.
         unsafe impl Sync for $name {}
+        // SAFETY: any bytes make a float.
+        unsafe impl launchfit_device::shared::AnyBytes for $name {}
 
         impl $name {
             /// One that holds `v`.

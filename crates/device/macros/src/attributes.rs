@@ -1,15 +1,20 @@
 //! The attributes of rust-cuda's interface. `launchfit-build` acts on the sections that they name.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
-use syn::{Error, ItemFn, ItemStatic, Result};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Error, ItemFn, ItemStatic, Result, StaticMutability};
 
 pub(crate) fn address_space(space: &Ident, item: &ItemStatic) -> Result<TokenStream> {
     if !["global", "shared", "constant", "local"].iter().any(|known| space == known) {
         return Err(Error::new(space.span(), "the address spaces are `global`, `shared`, `constant` and `local`"));
     }
     let section = format!("launchfit.{space}");
-    Ok(quote!(#[cfg_attr(target_arch = "nvptx64", unsafe(link_section = #section))] #item))
+    // Whoever reads a `static mut` vouches for its contents.
+    let (kind, is_safe) = (&item.ty, matches!(item.mutability, StaticMutability::None));
+    let check = (space == "shared" && is_safe)
+        .then(|| quote_spanned!(kind.span()=> const _: () = ::cuda_std::__private::takes_any_bytes::<#kind>();));
+    Ok(quote!(#[cfg_attr(target_arch = "nvptx64", unsafe(link_section = #section))] #item #check))
 }
 
 pub(crate) fn gpu_only(function: &ItemFn) -> TokenStream {

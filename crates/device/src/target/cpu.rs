@@ -37,6 +37,8 @@ pub fn lane_id() -> u32 {
     place().lane
 }
 
+pub fn mark_output(_start: *mut u8, _alignment: usize) {}
+
 pub fn lanes_below() -> u32 {
     (1 << lane_id()) - 1
 }

@@ -58,7 +58,10 @@ unsafe extern "C" {
     pub safe fn mark_kernel(max_threads: u32, min_blocks: u32, max_registers: u32);
     /// Shared memory that calls with other arguments do not get. They are all constants.
     #[link_name = "launchfit.shared"]
-    pub safe fn new_shared(key: &core::sync::atomic::AtomicU8, bytes: usize, alignment: usize) -> *const u8;
+    pub safe fn new_shared(key: &core::sync::atomic::AtomicU8, bytes: usize, alignment: usize, is_atomic: bool) -> *const u8;
+    /// Says that the kernel reaches this parameter's memory in no other way. The alignment is a constant.
+    #[link_name = "launchfit.output"]
+    pub safe fn mark_output(start: *mut u8, alignment: usize);
     #[link_name = "launchfit.atomic.32"]
     fn atomic_32(address: *mut u32, value: u32, expected: u32, operation: u32, ordering: u32, scope: u32) -> u32;
     #[link_name = "launchfit.atomic.64"]
@@ -150,16 +153,24 @@ pub unsafe fn load_once(address: *const [u32; 4]) -> [u32; 4] {
     [a, b, c, d]
 }
 
-/// Holds no `&mut`, however deep.
+/// Holds no `&mut`, however deep, and no output that one thread could hand to another.
 pub auto trait Shareable {}
 
 impl<T: ?Sized> !Shareable for &mut T {}
-impl<T: ?Sized> Shareable for &T {}
+impl<T: ?Sized + WithoutOutput> Shareable for &T {}
 impl<T: ?Sized> Shareable for *const T {}
 impl<T: ?Sized> Shareable for *mut T {}
-impl<T> Shareable for Output<'_, T> {}
-impl<T> Shareable for Plane<'_, T> {}
-impl<T, Team> Shareable for Rows<'_, T, Team> {}
+impl<T: WithoutOutput> Shareable for Output<'_, T> {}
+impl<T: WithoutOutput> Shareable for Plane<'_, T> {}
+impl<T: WithoutOutput, Team> Shareable for Rows<'_, T, Team> {}
+
+/// An output deals its elements to the thread that uses it, so a thread with two of them would get each element twice.
+pub auto trait WithoutOutput {}
+
+impl<T> !WithoutOutput for Output<'_, T> {}
+impl<T> !WithoutOutput for Plane<'_, T> {}
+impl<T: ?Sized> WithoutOutput for *const T {}
+impl<T: ?Sized> WithoutOutput for *mut T {}
 
 impl<T: Shareable> Probe<T> {
     pub const SHAREABLE: bool = !core::mem::needs_drop::<T>();

@@ -51,11 +51,15 @@ impl Builder {
         fn build_cast(self: Self, opcode: Opcode, value: Value, to: Type, name: Name) -> Value = LLVMBuildCast;
         fn build_load(self: Self, what: Type, address: Value, name: Name) -> Value = LLVMBuildLoad2;
         fn build_negation(self: Self, value: Value, name: Name) -> Value = LLVMBuildNeg;
+        fn build_operation(self: Self, opcode: Opcode, left: Value, right: Value, name: Name) -> Value = LLVMBuildBinOp;
+        fn build_select(self: Self, condition: Value, then: Value, otherwise: Value, name: Name) -> Value = LLVMBuildSelect;
+        fn build_freeze(self: Self, value: Value, name: Name) -> Value = LLVMBuildFreeze;
         fn build_field(self: Self, of: Value, index: u32, name: Name) -> Value = LLVMBuildExtractValue;
         fn build_fence(self: Self, ordering: Ordering, scope: u32, name: Name) -> Value = LLVMBuildFenceSyncScope;
         fn build_return(self: Self, value: Option<Value>) -> Value = LLVMBuildRet;
         pub fn insert(self: Self, instruction: Value) = LLVMInsertIntoBuilder;
         pub fn store(self: Self, value: Value, address: Value) -> Value = LLVMBuildStore;
+        pub fn copy(self: Self, target: Value, target_alignment: u32, source: Value, source_alignment: u32, bytes: Value) -> Value = LLVMBuildMemCpy;
         pub fn branch(self: Self, condition: Value, then: Block, otherwise: Block) -> Value = LLVMBuildCondBr;
         pub fn update(self: Self, operation: Operation, address: Value, value: Value, ordering: Ordering, scope: u32) -> Value = LLVMBuildAtomicRMWSyncScope;
         pub fn compare_exchange(self: Self, address: Value, expected: Value, new: Value, success: Ordering, failure: Ordering, scope: u32) -> Value = LLVMBuildAtomicCmpXchgSyncScope;
@@ -89,6 +93,19 @@ impl Builder {
 
     pub fn negate(self, value: Value) -> Value {
         self.build_negation(value, &0)
+    }
+
+    pub fn operate(self, opcode: Opcode, left: Value, right: Value) -> Value {
+        self.build_operation(opcode, left, right, &0)
+    }
+
+    pub fn select(self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.build_select(condition, then, otherwise, &0)
+    }
+
+    /// The same value, which most passes do not look through.
+    pub fn freeze(self, value: Value) -> Value {
+        self.build_freeze(value, &0)
     }
 
     pub fn field(self, of: Value, index: u32) -> Value {

@@ -44,6 +44,7 @@ c_api! {
     fn set_location(instruction: Value, location: Option<Node>) = LLVMInstructionSetDebugLoc;
     fn new_location(context: Context, line: u32, column: u32, scope: Node, caller: Option<Node>) -> Node = LLVMDIBuilderCreateDebugLocation;
     fn subprogram(function: Value) -> Option<Node> = LLVMGetSubprogram;
+    fn set_subprogram(function: Value, subprogram: Option<Node>) = LLVMSetSubprogram;
     fn as_value(context: Context, node: Node) -> Value = LLVMMetadataAsValue;
     fn placeholder(context: Context, fields: usize, count: usize) -> Node = LLVMTemporaryMDNode;
     fn fill_in(placeholder: Node, with: Node) = LLVMMetadataReplaceAllUsesWith;
@@ -57,8 +58,7 @@ c_api! {
     fn string(node: Value, len: &mut u32) -> *const u8 = LLVMGetMDString;
 }
 
-fn loop_kind() -> u32 {
-    let name = "llvm.loop";
+fn kind(name: &str) -> u32 {
     note_kind(context(), name.as_ptr(), name.len() as u32)
 }
 
@@ -87,7 +87,7 @@ impl Value {
 
     fn stays_rolled(self) -> bool {
         let requests =
-            note(self, loop_kind()).into_iter().flat_map(|note| (1..field_count(note)).map(move |at| (note, at)));
+            note(self, kind("llvm.loop")).into_iter().flat_map(|note| (1..field_count(note)).map(move |at| (note, at)));
         let mut names = requests.filter_map(|(note, at)| field(field(note, at).filter(|&it| field_count(it) == 1)?, 0));
         names.any(|name| {
             let mut len = 0;
@@ -105,7 +105,16 @@ impl Value {
             fill_in(itself, note);
             as_value(context(), note)
         });
-        set_note(self, loop_kind(), note);
+        set_note(self, kind("llvm.loop"), note);
+    }
+
+    pub fn remove_note(self, name: &str) {
+        set_note(self, kind(name), None);
+    }
+
+    /// Makes a function the one that the lines in the body of `old` belong to.
+    pub(super) fn take_lines(self, old: Value) {
+        set_subprogram(self, subprogram(old));
     }
 
     /// The line of this instruction, and those of the calls that it was inlined through, from the outermost.

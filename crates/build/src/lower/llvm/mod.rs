@@ -3,6 +3,7 @@
 //! Handles are plain pointers, and nothing is ever freed: this process lives for one module. Using a handle of the wrong
 //! kind, or one that was erased, is a bug that ends it, and the builder reports that as a failure of LLVM.
 
+mod attributes;
 mod builder;
 mod ffi;
 mod metadata;
@@ -33,6 +34,7 @@ pub mod space {
     pub const SHARED: u32 = 3;
     pub const CONSTANT: u32 = 4;
     pub const LOCAL: u32 = 5;
+    pub const PARAMETER: u32 = 101;
 }
 
 c_api! {

@@ -41,6 +41,7 @@ c_api! {
     fn run_on(function: Value, passes: *const c_char, machine: Machine, options: Object) -> Option<Object> = LLVMRunPassesOnFunction;
     fn error_text(error: Object) -> String = LLVMGetErrorMessage;
     fn size_of_type(layout: Object, of: Type) -> u64 = LLVMABISizeOfType;
+    fn alignment_of_type(layout: Object, of: Type) -> u32 = LLVMABIAlignmentOfType;
 }
 
 impl Module {
@@ -102,6 +103,10 @@ impl Module {
 
     pub fn size_bytes(self, of: Type) -> u64 {
         size_of_type(self.layout(), of)
+    }
+
+    pub fn alignment_bytes(self, of: Type) -> u32 {
+        alignment_of_type(self.layout(), of)
     }
 
     /// If two modules define one name, LLVM says so and ends the process.

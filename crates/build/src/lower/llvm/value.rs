@@ -3,7 +3,7 @@
 use super::ffi::{c_api, handles, same_in_c};
 use super::{Block, Context, Linkage, Operation, Ordering, Value, c, context, list, text};
 
-handles!(Type, Use, Attribute);
+handles!(Type, Use);
 
 /// What an instruction does.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -13,42 +13,46 @@ pub struct Opcode(u32);
 same_in_c!(Opcode);
 
 impl Opcode {
+    pub const ADD: Self = Self(8);
     pub const FADD: Self = Self(9);
+    pub const SUB: Self = Self(10);
     pub const FSUB: Self = Self(11);
     pub const FMUL: Self = Self(13);
     pub const FREM: Self = Self(19);
+    pub const SHIFT_LEFT: Self = Self(20);
+    pub const SHIFT_RIGHT: Self = Self(21);
+    pub const SHIFT_RIGHT_SIGNED: Self = Self(22);
+    pub const AND: Self = Self(23);
     pub const ALLOCA: Self = Self(26);
     pub const LOAD: Self = Self(27);
     pub const STORE: Self = Self(28);
     pub const OFFSET: Self = Self(29);
+    pub const TRUNCATE: Self = Self(30);
+    pub const ZERO_EXTEND: Self = Self(31);
+    pub const SIGN_EXTEND: Self = Self(32);
     pub const FP_TO_UI: Self = Self(33);
     pub const FP_TO_SI: Self = Self(34);
     pub const UI_TO_FP: Self = Self(35);
     pub const SI_TO_FP: Self = Self(36);
     pub const FP_TRUNC: Self = Self(37);
     pub const FP_EXT: Self = Self(38);
+    pub const PTR_TO_INT: Self = Self(39);
     pub const INT_TO_PTR: Self = Self(40);
     pub const BIT_CAST: Self = Self(41);
     pub const COMPARE: Self = Self(42);
     pub const PHI: Self = Self(44);
     pub const CALL: Self = Self(45);
     pub const SELECT: Self = Self(46);
-    pub const EXTRACT_VALUE: Self = Self(53);
     pub const FENCE: Self = Self(55);
     pub const COMPARE_EXCHANGE: Self = Self(56);
     pub const READ_MODIFY_WRITE: Self = Self(57);
     pub const SPACE_CAST: Self = Self(60);
+    pub const FREEZE: Self = Self(68);
 }
 
-/// Where a function's own attributes are. Its parameters' are from 1 on.
-const ITSELF: u32 = u32::MAX;
 const KERNEL_CONVENTION: u32 = 71;
 
 c_api! {
-    fn attribute_kind(name: *const u8, len: usize) -> u32 = LLVMGetEnumAttributeKindForName;
-    fn flag(context: Context, kind: u32, value: u64) -> Attribute = LLVMCreateEnumAttribute;
-    fn flag_value(attribute: Attribute) -> u64 = LLVMGetEnumAttributeValue;
-    fn setting(context: Context, key: *const u8, key_len: u32, value: *const u8, len: u32) -> Attribute = LLVMCreateStringAttribute;
     fn next_use(of: Use) -> Option<Use> = LLVMGetNextUse;
     fn user(of: Use) -> Value = LLVMGetUser;
     fn append_block(context: Context, function: Value, name: *const u8) -> Block = LLVMAppendBasicBlockInContext;
@@ -56,10 +60,6 @@ c_api! {
     fn integer_type(context: Context, bits: u32) -> Type = LLVMIntTypeInContext;
     fn pointer_type(context: Context, space: u32) -> Type = LLVMPointerTypeInContext;
     fn inline_asm(signature: Type, text: *const u8, len: usize, constraints: *const u8, constraints_len: usize, side_effects: i32, aligns_stack: i32, dialect: u32, throws: i32) -> Value = LLVMGetInlineAsm;
-}
-
-fn kind(name: &str) -> u32 {
-    attribute_kind(name.as_ptr(), name.len())
 }
 
 impl Type {
@@ -75,6 +75,29 @@ impl Type {
         pub fn vector(self: Self, len: u32) -> Type = LLVMVectorType;
         pub fn float() -> Type = LLVMFloatType;
         pub fn double() -> Type = LLVMDoubleType;
+        fn kind(self: Self) -> u32 = LLVMGetTypeKind;
+        fn width(self: Self) -> u32 = LLVMGetIntTypeWidth;
+        fn integer_constant(self: Self, bits: u64, is_signed: i32) -> Value = LLVMConstInt;
+    }
+
+    pub fn integer_bits(self) -> Option<u32> {
+        const INTEGER: u32 = 8;
+        (self.kind() == INTEGER).then(|| self.width())
+    }
+
+    pub fn is_aggregate(self) -> bool {
+        const STRUCT_AND_ARRAY: [u32; 2] = [10, 11];
+        STRUCT_AND_ARRAY.contains(&self.kind())
+    }
+
+    pub fn is_pointer(self) -> bool {
+        const POINTER: u32 = 12;
+        self.kind() == POINTER
+    }
+
+    /// An integer of this type.
+    pub fn constant(self, value: i64) -> Value {
+        self.integer_constant(value.cast_unsigned(), 1)
     }
 
     pub fn integer(bits: u32) -> Self {
@@ -103,6 +126,7 @@ impl Block {
         fn next(self: Self) -> Option<Block> = LLVMGetNextBasicBlock;
         fn first_instruction(self: Self) -> Option<Value> = LLVMGetFirstInstruction;
         fn function(self: Self) -> Value = LLVMGetBasicBlockParent;
+        fn detach(self: Self) = LLVMRemoveBasicBlockFromParent;
     }
 
     pub fn successors(self) -> Vec<Block> {
@@ -120,12 +144,19 @@ impl Value {
         pub fn as_expression(self: Self) -> Option<Value> = LLVMIsAConstantExpr;
         pub fn as_integer(self: Self) -> Option<Value> = LLVMIsAConstantInt;
         pub fn is_null(self: Self) -> bool = LLVMIsNull;
+        pub fn is_undefined(self: Self) -> bool = LLVMIsUndef;
+        pub fn as_constant(self: Self) -> Option<Value> = LLVMIsAConstant;
+        pub fn as_variable(self: Self) -> Option<Value> = LLVMIsAGlobalVariable;
         pub fn as_function(self: Self) -> Option<Value> = LLVMIsAFunction;
         pub fn as_assembly(self: Self) -> Option<Value> = LLVMIsAInlineAsm;
         pub fn as_argument(self: Self) -> Option<Value> = LLVMIsAArgument;
         pub fn as_instruction(self: Self) -> Option<Value> = LLVMIsAInstruction;
         pub fn as_terminator(self: Self) -> Option<Value> = LLVMIsATerminatorInst;
         pub fn cast_space(self: Self, to: Type) -> Value = LLVMConstAddrSpaceCast;
+        pub fn cast_bits(self: Self, to: Type) -> Value = LLVMConstBitCast;
+        pub fn parameter_of(self: Self) -> Value = LLVMGetParamParent;
+        fn expression_opcode(self: Self) -> Opcode = LLVMGetConstOpcode;
+        fn raw_assembly(self: Self, len: &mut usize) -> *const u8 = LLVMGetInlineAsmAsmString;
         fn raw_name(self: Self, len: &mut usize) -> *const u8 = LLVMGetValueName2;
         fn set_raw_name(self: Self, name: *const u8, len: usize) = LLVMSetValueName2;
         fn first_use(self: Self) -> Option<Use> = LLVMGetFirstUse;
@@ -151,12 +182,11 @@ impl Value {
         pub(super) fn next_function(self: Self) -> Option<Value> = LLVMGetNextFunction;
         pub(super) fn next_variable(self: Self) -> Option<Value> = LLVMGetNextGlobal;
         fn set_raw_section(self: Self, name: *const std::ffi::c_char) = LLVMSetSection;
+        fn parameter_count(self: Self) -> u32 = LLVMCountParams;
+        fn attach_block(self: Self, block: Block) = LLVMAppendExistingBasicBlock;
         fn first_block(self: Self) -> Option<Block> = LLVMGetFirstBasicBlock;
         fn convention(self: Self) -> u32 = LLVMGetFunctionCallConv;
         fn set_convention(self: Self, convention: u32) = LLVMSetFunctionCallConv;
-        fn attribute(self: Self, index: u32, kind: u32) -> Option<Attribute> = LLVMGetEnumAttributeAtIndex;
-        fn add_attribute(self: Self, index: u32, attribute: Attribute) = LLVMAddAttributeAtIndex;
-        fn remove_attribute(self: Self, index: u32, kind: u32) = LLVMRemoveEnumAttributeAtIndex;
 
         // Instructions.
         pub fn opcode(self: Self) -> Opcode = LLVMGetInstructionOpcode;
@@ -166,6 +196,10 @@ impl Value {
         pub fn copy(self: Self) -> Value = LLVMInstructionClone;
         pub fn float_flags(self: Self) -> u32 = LLVMGetFastMathFlags;
         pub fn set_float_flags(self: Self, flags: u32) = LLVMSetFastMathFlags;
+        pub fn has_no_signed_wrap(self: Self) -> bool = LLVMGetNSW;
+        pub fn has_no_unsigned_wrap(self: Self) -> bool = LLVMGetNUW;
+        pub fn set_no_signed_wrap(self: Self, on: i32) = LLVMSetNSW;
+        pub fn is_volatile(self: Self) -> bool = LLVMGetVolatile;
         pub fn set_volatile(self: Self, on: i32) = LLVMSetVolatile;
         pub fn is_atomic(self: Self) -> bool = LLVMIsAtomic;
         pub fn operation(self: Self) -> Operation = LLVMGetAtomicRMWBinOp;
@@ -183,9 +217,6 @@ impl Value {
         fn successor(self: Self, index: u32) -> Block = LLVMGetSuccessor;
         pub fn block(self: Self) -> Block = LLVMGetInstructionParent;
         pub fn next_instruction(self: Self) -> Option<Value> = LLVMGetNextInstruction;
-        fn call_attribute(self: Self, index: u32, kind: u32) -> Option<Attribute> = LLVMGetCallSiteEnumAttribute;
-        fn add_call_attribute(self: Self, index: u32, attribute: Attribute) = LLVMAddCallSiteAttribute;
-        fn remove_call_attribute(self: Self, index: u32, kind: u32) = LLVMRemoveCallSiteEnumAttribute;
     }
 
     pub fn name(self) -> String {
@@ -262,30 +293,40 @@ impl Value {
         self.erase();
     }
 
-    /// Whether a function has an attribute such as `noreturn`.
-    pub fn has(self, name: &str) -> bool {
-        self.attribute(ITSELF, kind(name)).is_some()
+    /// Whether it calls a function whose name starts so.
+    pub fn calls_one_of(self, prefix: &str) -> bool {
+        self.callee().is_some_and(|callee| callee.name().starts_with(prefix))
     }
 
-    /// Gives a function or a call an attribute such as `convergent`.
-    pub fn add(self, name: &str) {
-        let add = if self.as_function().is_some() { Self::add_attribute } else { Self::add_call_attribute };
-        add(self, ITSELF, flag(context(), kind(name), 0));
+    /// What an instruction or a constant expression does.
+    pub fn operation_or_expression(self) -> Opcode {
+        self.as_expression().map_or(self.opcode(), Self::expression_opcode)
     }
 
-    pub fn remove(self, name: &str) {
-        let remove = if self.as_function().is_some() { Self::remove_attribute } else { Self::remove_call_attribute };
-        remove(self, ITSELF, kind(name));
+    pub fn assembly_text(self) -> String {
+        let mut len = 0;
+        text(self.raw_assembly(&mut len), len)
     }
 
-    /// Gives a function an attribute `"key"="value"`.
-    pub fn set(self, key: &str, value: &str) {
-        let attribute = setting(context(), key.as_ptr(), key.len() as u32, value.as_ptr(), value.len() as u32);
-        self.add_attribute(ITSELF, attribute);
+    pub fn parameters(self) -> Vec<Value> {
+        (0..self.parameter_count()).map(|index| self.parameter(index)).collect()
     }
 
-    /// What a call knows of the alignment of a pointer that it passes.
-    pub fn argument_alignment(self, index: u32) -> u64 {
-        self.call_attribute(index + 1, kind("align")).map_or(1, flag_value)
+    pub fn first_instruction(self) -> Value {
+        self.first_block().and_then(Block::first_instruction).expect("the function has a body")
+    }
+
+    /// Gives a new function all of another but its parameters, which the body still uses.
+    pub fn take_over(self, old: Value) {
+        for block in old.blocks() {
+            block.detach();
+            self.attach_block(block);
+        }
+        let name = old.name();
+        old.set_name("");
+        self.set_name(&name);
+        self.set_convention(old.convention());
+        self.copy_attributes(old);
+        self.take_lines(old);
     }
 }

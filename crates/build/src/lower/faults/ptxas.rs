@@ -1,0 +1,171 @@
+//! Faults of ptxas 13.0, which driver 580's JIT shares. A name such as m007 is that of the fault in the list of the
+//! FuzzX project. Those that it has were also there in the later versions that it tried, unless a remedy says otherwise.
+//!
+//! LLVM chooses instructions last, so only the text shows them all. Some faults need ptxas to know something about a
+//! value. In optimised code LLVM has used that knowledge first, and a look at the function shows where any is left. In
+//! unoptimised code ptxas learns it through the stack, so there the remedies apply to every such instruction.
+
+use std::collections::HashSet;
+
+use crate::ptx::{self, Function, Instruction, register_bits, word};
+
+const ONE_AS_FLOAT: u32 = 0x3F80_0000;
+
+pub fn avoid(text: &str, is_optimised: bool) -> String {
+    let mut out = String::with_capacity(text.len());
+    for function in ptx::functions(text) {
+        let facts = Facts::of(&function, is_optimised);
+        function.write(&mut out, |instruction| {
+            let remedy = match (instruction.operation(), &instruction.operands[..]) {
+                ("neg" | "abs", &[to, from]) => negation(instruction, to, from),
+                ("min" | "max", &[to, a, b]) => narrow_extreme(instruction, to, a, b),
+                ("not", &[to, from]) => complement(instruction, to, from, &facts),
+                ("setp", &[to, a, b]) => signed_comparison(instruction, to, a, b, &facts),
+                ("shr", &[to, from, amount]) => signed_shift(instruction, to, from, amount, &facts),
+                ("mul", &[to, a, b]) => high_product(instruction, to, a, b, &facts),
+                ("mov", &[to, from]) => all_ones(instruction, to, from, &facts),
+                ("st", &[to, ref values @ ..]) => {
+                    narrow_store(instruction, to, values).or_else(|| all_ones(instruction, to, values.first()?, &facts))
+                }
+                _ => None,
+            };
+            remedy.map(|statements| format!("{{ {statements} }}"))
+        });
+    }
+    out
+}
+
+/// What the rest of a function does with its registers.
+#[derive(Default)]
+struct Facts<'a> {
+    is_optimised: bool,
+    /// Each pair that is ordered as unsigned numbers.
+    ordered_unsigned: HashSet<[&'a str; 2]>,
+    tested_for_equality: HashSet<&'a str>,
+    added: HashSet<&'a str>,
+    /// Those of which ptxas may know that some bit is set.
+    with_known_ones: HashSet<&'a str>,
+    /// The registers and the addresses that are given the bits of the float 1.
+    given_one: HashSet<&'a str>,
+}
+
+impl<'a> Facts<'a> {
+    fn of(function: &Function<'a>, is_optimised: bool) -> Self {
+        let mut facts = Self { is_optimised, ..Self::default() };
+        for instruction in function.instructions() {
+            let [to, ref sources @ ..] = instruction.operands[..] else {
+                continue;
+            };
+            let has_known_ones = sources.iter().any(|source| facts.with_known_ones.contains(source));
+            match (instruction.operation(), sources) {
+                ("mov" | "st", &[from]) if word(from) == Some(ONE_AS_FLOAT) => _ = facts.given_one.insert(to),
+                _ if !is_optimised => {}
+                ("setp", &[a, b]) if !is_ordering(instruction) => facts.tested_for_equality.extend([a, b]),
+                ("setp", &[a, b]) if instruction.data_type().starts_with('u') => {
+                    facts.ordered_unsigned.extend([[a, b], [b, a]]);
+                }
+                ("add" | "sub", _) => facts.added.extend(sources),
+                ("or" | "xor", &[_, bits]) if word(bits).is_some() => _ = facts.with_known_ones.insert(to),
+                ("not", _) => _ = facts.with_known_ones.insert(to),
+                ("or" | "xor" | "and" | "shl" | "shr" | "mov" | "cvt", _) if has_known_ones => {
+                    facts.with_known_ones.insert(to);
+                }
+                _ => {}
+            }
+        }
+        // What ptxas knows of a value, it knows of its parts and its copies.
+        for instruction in function.instructions().filter(|it| is_optimised && ["cvt", "mov"].contains(&it.operation())) {
+            if instruction.operands.iter().any(|operand| facts.tested_for_equality.contains(operand)) {
+                facts.tested_for_equality.extend(&instruction.operands);
+            }
+        }
+        facts
+    }
+}
+
+fn is_ordering(comparison: &Instruction<'_>) -> bool {
+    !comparison.name.starts_with("setp.eq") && !comparison.name.starts_with("setp.ne")
+}
+
+/// A store of part of a register converts the register's value if a float was computed into it, and does not cut its bits.
+/// Version 13.5 does not.
+fn narrow_store(store: &Instruction<'_>, address: &str, values: &[&str]) -> Option<String> {
+    let stored_bits: u32 = store.data_type().strip_prefix(['b', 'u', 's'])?.parse().ok()?;
+    let bits = values.iter().find_map(|value| register_bits(value)).filter(|&bits| bits > stored_bits)?;
+    if store.is_assembly && values.len() > 1 {
+        return None;
+    }
+    let parts: Vec<String> = (0..values.len()).map(|index| format!("part{index}")).collect();
+    let moves: String = parts.iter().zip(values).map(|(part, value)| format!("mov.b{bits} {part}, {value}; ")).collect();
+    let (parts, name) = (parts.join(", "), store.name);
+    let stored = if values.len() > 1 { format!("{{{parts}}}") } else { parts.clone() };
+    Some(format!(".reg .u{bits} {parts}; {moves}{name} {address}, {stored};"))
+}
+
+/// - A negation is lost where it meets two `min` or `max`, for sm_90 and sm_100, and is misplaced where it meets a shift
+///   and a sum (m003, m022, m028, m040).
+/// - An absolute value is taken not to be negative, though that of the least integer is (m026).
+/// - With 16 bits neither wraps, so -32,768 becomes 32,768 wherever it is widened next (m057, until 13.2).
+fn negation(instruction: &Instruction<'_>, to: &str, from: &str) -> Option<String> {
+    let bits: u32 = instruction.data_type().strip_prefix('s')?.parse().ok()?;
+    Some(match instruction.operation() {
+        "neg" => format!(".reg .b{bits} flipped; not.b{bits} flipped, {from}; add.s{bits} {to}, flipped, 1;"),
+        _ if bits == 16 => format!(".reg .s32 wide; cvt.s32.s16 wide, {from}; abs.s32 wide, wide; cvt.u16.u32 {to}, wide;"),
+        _ => format!(
+            ".reg .b{bits} sign, flipped; shr.s{bits} sign, {from}, {}; xor.b{bits} flipped, {from}, sign; \
+             sub.s{bits} {to}, flipped, sign;",
+            bits - 1
+        ),
+    })
+}
+
+/// A test of the lesser or the greater of two 16-bit integers is merged into it wrongly (m058, m059, m064).
+fn narrow_extreme(instruction: &Instruction<'_>, to: &str, a: &str, b: &str) -> Option<String> {
+    let sign = instruction.data_type().strip_suffix("16").filter(|sign| ["s", "u"].contains(sign))?;
+    Some(format!(
+        ".reg .b32 one, other; cvt.{sign}32.{sign}16 one, {a}; cvt.{sign}32.{sign}16 other, {b}; \
+         {}.{sign}32 one, one, other; cvt.u16.u32 {to}, one;",
+        instruction.operation()
+    ))
+}
+
+/// Where a branch has shown that `x` equals a constant, that constant is put in the place of `!x` (m006, m033, m035).
+fn complement(not: &Instruction<'_>, to: &str, from: &str, facts: &Facts<'_>) -> Option<String> {
+    let bits = not.data_type().strip_prefix('b').filter(|&bits| bits != "16")?;
+    (!facts.is_optimised || facts.tested_for_equality.contains(from)).then(|| format!("sub.s{bits} {to}, -1, {from};"))
+}
+
+/// The signed order of two integers is taken to decide their unsigned order, and the other way round (m007).
+fn signed_comparison(test: &Instruction<'_>, to: &str, a: &str, b: &str, facts: &Facts<'_>) -> Option<String> {
+    let bits: u32 = test.data_type().strip_prefix('s').filter(|_| is_ordering(test))?.parse().ok()?;
+    let (relation, top) = (test.name.rsplit_once('.')?.0, 1_u64 << (bits - 1));
+    (!facts.is_optimised || facts.ordered_unsigned.contains(&[a, b])).then(|| {
+        format!(
+            ".reg .b{bits} one, other; xor.b{bits} one, {a}, {top:#x}; xor.b{bits} other, {b}, {top:#x}; \
+             {relation}.u{bits} {to}, one, other;"
+        )
+    })
+}
+
+/// The bits that are known of a negative integer are shifted as if it were unsigned (m010).
+fn signed_shift(shift: &Instruction<'_>, to: &str, from: &str, amount: &str, facts: &Facts<'_>) -> Option<String> {
+    let amount = word(amount).filter(|&amount| shift.data_type() == "s32" && amount < 32)?;
+    let is_known = !facts.is_optimised || facts.with_known_ones.contains(from);
+    is_known.then(|| format!("bfe.s32 {to}, {from}, {amount}, {};", 32 - amount))
+}
+
+/// Of several additions of the same high half of a product, every other one is dropped (m004).
+fn high_product(product: &Instruction<'_>, to: &str, a: &str, b: &str, facts: &Facts<'_>) -> Option<String> {
+    let data_type = product.name.strip_prefix("mul.hi.").filter(|data_type| data_type.ends_with("32"))?;
+    (!facts.is_optimised || facts.added.contains(to))
+        .then(|| format!(".reg .b64 wide; .reg .b32 low; mul.wide.{data_type} wide, {a}, {b}; mov.b64 {{low, {to}}}, wide;"))
+}
+
+/// Where two paths meet, the integer -1 and the float 1 are taken for the same value (m085). A lane is below 256.
+fn all_ones(write: &Instruction<'_>, to: &str, from: &str, facts: &Facts<'_>) -> Option<String> {
+    let is_all_ones = write.operands.len() == 2 && write.data_type() == "b32" && word(from) == Some(u32::MAX);
+    (is_all_ones && facts.given_one.contains(to)).then(|| {
+        let name = write.name;
+        format!(".reg .u32 ones; mov.u32 ones, %laneid; shr.u32 ones, ones, 8; add.s32 ones, ones, -1; {name} {to}, ones;")
+    })
+}

@@ -1,0 +1,132 @@
+//! Makes sure that a driver can load the PTX: it declares the version that its code needs, and ptxas takes it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+
+use crate::job::{Job, status};
+use crate::llvm::{Module, Value};
+use crate::{Failure, Result, blame};
+
+/// A version of PTX, as its major and its minor number.
+type Version = (u32, u32);
+
+/// What a kernel's parameters can take together before 8.1 or sm_70, and after.
+const PARAMETER_BYTES: [u64; 2] = [4096, 32_764];
+
+/// Each version, and the instructions that came with it. One matches if it has all of these parts. LLVM keeps to the
+/// version that it was given, so only `asm!` can hold them.
+const INSTRUCTIONS: [(Version, &str); 12] = [
+    ((7, 6), "bmsk szext"),
+    ((7, 7), "cvta.param isspacep.param"),
+    ((7, 8), "movmatrix shared::cta"),
+    (
+        (8, 0),
+        "elect cp.bulk mbarrier.expect_tx mbarrier.complete_tx mbarrier.cta mbarrier.cluster mbarrier.shared::cluster \
+         fence.async fence.mbarrier_init barrier.relaxed barrier.release barrier.acquire prefetch.tensormap \
+         add.s16x2 add.u16x2 min.s16x2 min.u16x2 max.s16x2 max.u16x2 min.relu max.relu %current_graph_exec",
+    ),
+    (
+        (8, 1),
+        "st.async red.async multimem atom.v2 atom.v4 atom.v8 red.v2 red.v4 red.v8 cvt.e4m3x2 cvt.e5m2x2 \
+         cvt.satfinite %aggr_smem_size",
+    ),
+    ((8, 2), "mmio wgmma.sp lop3.and lop3.or"),
+    ((8, 3), "b128 tensormap.replace cp_fenceproxy tensormap::generic param::entry param::func"),
+    ((8, 4), "mma.e4m3 mma.e5m2 b128.sys wgmma.u8.s8"),
+    ((8, 5), "sp::ordered_metadata"),
+    ((8, 6), "fence.acquire.sync_restrict::shared::cluster fence.release.sync_restrict::shared::cta cp.bulk.tensor.im2col::w"),
+    ((8, 7), "mma.m16n8k16.e4m3 mma.m16n8k16.e5m2 mma.e4m3.f16 mma.e5m2.f16"),
+    ((8, 8), "ld.v8.b32 ld.v8.u32 ld.v8.f32 ld.v4.b64 ld.v4.f64 st.v8.b32 st.v8.u32 st.v8.f32 st.v4.b64 st.v4.f64"),
+];
+
+/// What a module asks of whoever loads it.
+pub struct Needs {
+    version: Version,
+    /// The text of each `asm!`, and the calls that lead to it.
+    assembly: BTreeMap<String, String>,
+}
+
+impl Needs {
+    /// It assumes that the module still has its source lines.
+    pub fn of(module: Module, job: &Job) -> Result<Self> {
+        let mut needs = Self { version: (0, 0), assembly: BTreeMap::new() };
+        for (call, code) in module.instructions().filter_map(|call| Some((call, call.callee()?.as_assembly()?))) {
+            needs.assembly.entry(code.assembly_text()).or_insert_with(|| blame::trace(call));
+        }
+        needs.version = needs.assembly.keys().flat_map(|text| words(text)).map(version_of).max().unwrap_or_default();
+        for kernel in module.definitions().filter(|function| function.is_kernel()) {
+            let (bytes, most) = (parameter_bytes(module, kernel), PARAMETER_BYTES[usize::from(job.capability() >= Some(70))]);
+            if bytes > most {
+                let (name, arch) = (kernel.name(), &job.arch);
+                let what = format!(
+                    "the parameters of `{name}` take {bytes} bytes, and {arch} allows {most}: pass the largest by reference"
+                );
+                return Err(Failure(status::UNSUPPORTED, what));
+            } else if bytes > PARAMETER_BYTES[0] {
+                needs.version = needs.version.max((8, 1));
+            }
+        }
+        Ok(needs)
+    }
+
+    /// Writes the PTX with its version. If ptxas is at hand, its errors are ours.
+    pub fn write(mut self, ptx: &str, job: &Job) -> Result<()> {
+        let (before, rest) = ptx.split_once(".version ").expect("LLVM declares a version");
+        let (declared, after) = rest.split_once('\n').expect("there is more");
+        self.version = self.version.max(parse_version(declared).expect("it is a version"));
+        loop {
+            let text = format!("{before}.version {}.{}\n{after}", self.version.0, self.version.1);
+            crate::write(&job.ptx, &text)?;
+            let errors = job.ptxas.as_ref().map(|ptxas| errors(ptxas, job)).unwrap_or_default();
+            let wanted = errors.iter().filter_map(|error| parse_version(error.1.split_once("PTX ISA .version ")?.1));
+            match (wanted.max(), errors.first()) {
+                (Some(wanted), _) if wanted > self.version => self.version = wanted,
+                (_, Some((line, why))) => return Err(self.explain(text.lines().nth(line - 1).unwrap_or_default(), why, job)),
+                (_, None) => return Ok(()),
+            }
+        }
+    }
+
+    fn explain(&self, line: &str, why: &str, job: &Job) -> Failure {
+        let is_its = |text: &&String| words(line).all(|word| word.starts_with('%') || text.contains(word));
+        let source = self.assembly.iter().find(|(text, _)| is_its(text)).map_or("", |(_, trace)| trace);
+        Failure(status::UNSUPPORTED, format!("for {}, ptxas refuses `{}`: {why}{source}", job.arch, line.trim()))
+    }
+}
+
+fn parameter_bytes(module: Module, kernel: Value) -> u64 {
+    let types = kernel.parameters().into_iter().map(|it| it.passed_by_value().unwrap_or(it.type_of()));
+    types.fold(0, |end, of| end.next_multiple_of(module.alignment_bytes(of).into()) + module.size_bytes(of))
+}
+
+fn words(assembly: &str) -> impl Iterator<Item = &str> {
+    let code = assembly.lines().map(|line| line.split_once("//").map_or(line, |parts| parts.0));
+    let is_apart = |character: char| !character.is_ascii_alphanumeric() && !"._:%".contains(character);
+    code.flat_map(move |line| line.split(is_apart)).filter(|word| !word.is_empty())
+}
+
+fn version_of(word: &str) -> Version {
+    let matches = |pattern: &str| pattern.split('.').all(|part| word.split('.').any(|own| own == part));
+    INSTRUCTIONS.iter().rfind(|row| row.1.split_whitespace().any(matches)).map(|row| row.0).unwrap_or_default()
+}
+
+fn parse_version(text: &str) -> Option<Version> {
+    let (major, minor) = text.split_whitespace().next()?.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
+/// Each line that ptxas refuses, and why. For a virtual architecture it only checks, which is quick. One that is too old
+/// for the architecture or the version cannot judge.
+fn errors(ptxas: &Path, job: &Job) -> Vec<(usize, String)> {
+    // CUDA 13 knows none before sm_75, but still holds the code to its own `.target`.
+    let arch = if job.capability() < Some(75) { "sm_75" } else { &job.arch };
+    let output = Command::new(ptxas).arg(arch.replace("sm_", "-arch=compute_")).arg(&job.ptx).output();
+    let said = output.map(|output| String::from_utf8_lossy(&output.stderr).into_owned()).unwrap_or_default();
+    let error = |line: &str| {
+        let (number, rest) = line.rsplit_once(", line ")?.1.split_once("; ")?;
+        let why = rest.split_once(": ").filter(|parts| ["error", "fatal"].contains(&parts.0.trim()))?.1;
+        Some((number.parse().ok().filter(|&number| number > 0)?, why.to_owned()))
+    };
+    if said.contains("Unsupported .version") { Vec::new() } else { said.lines().filter_map(error).collect() }
+}
