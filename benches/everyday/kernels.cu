@@ -1,6 +1,6 @@
 // kernels/src/lib.rs as it would be written in CUDA C++: restricted pointers, 32-bit indices, and no bounds checks.
 
-constexpr int row_len = 1024, tile = 32, bodies_per_block = 256;
+constexpr int row_len = 1024, tile = 32, bodies_per_block = 256, kinds_in_table = 64;
 constexpr unsigned all_lanes = 0xffffffff;
 
 __device__ float warp_sum(float value) {
@@ -110,5 +110,23 @@ extern "C" __global__ void options(const float* __restrict__ spots, const float*
         const float discounted = strike * expf(-rate * years);
         const float call = spot * normcdff(d) - discounted * normcdff(d - spread);
         prices[i] = {call, call - spot + discounted};
+    }
+}
+
+struct Table {
+    float prices[kinds_in_table];
+};
+
+extern "C" __global__ void look_up(const float* __restrict__ kinds, float* __restrict__ prices, int len, Table table) {
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < len; i += gridDim.x * blockDim.x)
+        prices[i] = table.prices[unsigned(kinds[i]) % kinds_in_table];
+}
+
+extern "C" __global__ void limit(float4* __restrict__ speeds, float4* __restrict__ peaks, int len) {
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < len; i += gridDim.x * blockDim.x) {
+        const float4 old = speeds[i], peak = peaks[i];
+        const float4 speed{fminf(old.x, 0.5f), fminf(old.y, 0.5f), fminf(old.z, 0.5f), fminf(old.w, 0.5f)};
+        speeds[i] = speed;
+        peaks[i] = {fmaxf(peak.x, speed.x), fmaxf(peak.y, speed.y), fmaxf(peak.z, speed.z), fmaxf(peak.w, speed.w)};
     }
 }

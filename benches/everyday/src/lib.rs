@@ -1,4 +1,4 @@
-//! Six ordinary kernels in safe Rust, beside the same ones in CUDA C++. The peers benchmark races them.
+//! Eight ordinary kernels in safe Rust, beside the same ones in CUDA C++. The peers benchmark races them.
 
 mod work;
 
@@ -17,7 +17,8 @@ pub const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 /// The C++ kernels.
 pub const CUDA: &str = include_str!("../kernels.cu");
 /// The names that both have.
-pub const KERNELS: [&str; 6] = ["softmax", "layer_norm", "reduction", "matmul", "n_body", "options"];
+pub const KERNELS: [&str; 8] =
+    ["softmax", "layer_norm", "reduction", "matmul", "n_body", "options", "look_up", "limit"];
 
 /// One kernel in one language, with the launch that suits it best.
 pub struct Side {

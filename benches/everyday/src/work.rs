@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use cust::prelude::*;
-use everyday_kernels::{BODIES, ROW, TILE};
+use everyday_kernels::{BODIES, KINDS, ROW, TILE};
 use launchfit_launch::{Argument, Launch};
 
 /// How many of a result's elements are compared with the reference. All are checked to have been written.
@@ -25,6 +25,8 @@ pub struct Work {
     out: DeviceBuffer<f32>,
     /// What follows the output's pointer, in Rust and in C++.
     sizes: [Vec<usize>; 2],
+    /// What follows those, by value.
+    table: Option<[f32; KINDS]>,
     /// With none, each block writes one element, and their sum is that of the input.
     reference: Option<Reference>,
 }
@@ -138,6 +140,22 @@ impl Work {
                 let launches = covering(len, &[128, 256, 512], &[1, 4, 16, 64]);
                 Self::of(inputs, 2 * len, [vec![len], vec![len]], launches, Some(Box::new(reference)))
             }
+            "look_up" => {
+                let (len, table) = (size(5003, 1 << 25), std::array::from_fn(|kind| (kind * kind) as f32));
+                let reference = |inputs: &[Vec<f32>], i: usize| (f64::from(inputs[0][i]).floor().powi(2), 0.0);
+                let inputs = vec![(random(1, len, 0.0, KINDS as f32 - 0.01), 1)];
+                let launches = covering(len, &[128, 256, 512], &[1, 4, 16]);
+                let work = Self::of(inputs, len, [vec![len], vec![len]], launches, Some(Box::new(reference)))?;
+                Ok(Self { table: Some(table), ..work })
+            }
+            "limit" => {
+                // A peak starts as a NaN, which the first speed replaces.
+                let len = size(1003, 1 << 24);
+                let reference = |inputs: &[Vec<f32>], i: usize| (f64::from(inputs[0][i]).min(0.5), 0.0);
+                let (inputs, launches) =
+                    (vec![(random(1, 4 * len, -1.0, 1.0), 4)], covering(len, &[128, 256, 512], &[1, 4]));
+                Self::of(inputs, 4 * len, [vec![len], vec![len]], launches, Some(Box::new(reference)))
+            }
             _ => bail!("there is no everyday kernel `{kernel}`"),
         }
     }
@@ -157,6 +175,7 @@ impl Work {
             host_inputs: inputs.into_iter().map(|input| input.0).collect(),
             out,
             sizes,
+            table: None,
             reference,
         })
     }
@@ -176,6 +195,7 @@ impl Work {
             }
             Language::Cpp => arguments.extend(self.sizes[1].iter().map(|&size| Box::new(size as i32) as _)),
         }
+        arguments.extend(self.table.map(|table| Box::new(table) as _));
         arguments
     }
 

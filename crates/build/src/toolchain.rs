@@ -40,7 +40,9 @@ impl Toolchain {
         let version = rustc("-vV")?;
         let field = |key: &str| version.lines().find_map(|line| line.strip_prefix(key)).unwrap_or("unknown");
         let release = field("release: ");
-        if !TESTED_RUST.iter().any(|tested| release.starts_with(&format!("{tested}."))) && setting(UNTESTED_RUST).is_none() {
+        if !TESTED_RUST.iter().any(|tested| release.starts_with(&format!("{tested}.")))
+            && setting(UNTESTED_RUST).is_none()
+        {
             return Err(Error::UntestedRust(release.to_owned()));
         }
         let sysroot = PathBuf::from(rustc("--print=sysroot")?);

@@ -94,9 +94,9 @@ pub use launchfit_device::__private::externally_visible;
 pub use launchfit_device::__private::gpu_only;
 #[cfg(not(target_arch = "nvptx64"))]
 pub use launchfit_device::cpu;
-pub use launchfit_device::shared::AnyBytes;
 /// `#pragma unroll 1`, which rust-cuda lacks.
 pub use launchfit_device::no_unroll;
+pub use launchfit_device::shared::AnyBytes;
 #[cfg(feature = "vek")]
 pub use vek;
 

@@ -93,7 +93,18 @@ macro_rules! any_bytes {
     )*};
 }
 
-any_bytes!(AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize, AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicIsize);
+any_bytes!(
+    AtomicU8,
+    AtomicU16,
+    AtomicU32,
+    AtomicU64,
+    AtomicUsize,
+    AtomicI8,
+    AtomicI16,
+    AtomicI32,
+    AtomicI64,
+    AtomicIsize
+);
 // SAFETY: through `&` it is only read by testing its byte against 0.
 unsafe impl AnyBytes for atomic::AtomicBool {}
 

@@ -53,7 +53,8 @@ fn a_block_of_any_size_reduces_and_counts() {
 
 #[test]
 fn sums_and_scans_leave_out_the_threads_that_have_returned() {
-    let patterns: [fn(usize) -> bool; 5] = [|t| t < 20, |t| t >= 40, |t| t % 3 == 1, |t| t == 99, |t| t * t % 7 < 2 && t / 32 != 1];
+    let patterns: [fn(usize) -> bool; 5] =
+        [|t| t < 20, |t| t >= 40, |t| t % 3 == 1, |t| t == 99, |t| t * t % 7 < 2 && t / 32 != 1];
     for stays in patterns {
         let seen = [const { Cell::new(None) }; 100];
         Launch::new(100).with_early_exits().run(|| {

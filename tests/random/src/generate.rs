@@ -23,8 +23,14 @@ pub struct Generator {
     names: u64,
 }
 
+/// The first seeds are those of the known faults.
 pub fn program(seed: u64) -> Program {
     let mut generator = Generator::new(seed, 0);
+    if let Some(form) = FORMS.iter().filter(|form| form.section == "known").nth(seed as usize) {
+        let parts = generator.fill(form, &mut Bindings::new(), "", 0).expect("it needs no variable");
+        let statement = Part::Child(Node::new(&Type::parse("Statement"), parts), Vec::new());
+        return Program { seed, body: Node::new(&Type::parse("Together"), [statement]) };
+    }
     let count = generator.random.usize(4..12);
     let mut body = generator.block("Together", count, 3);
     if generator.random.u8(..12) == 0 {
@@ -175,6 +181,7 @@ impl Generator {
                 return Some(self.block(&of.name, count, depth.saturating_sub(1)));
             }
             "Field" => return Some(Node::new(of, [Part::Field(self.name("f"), of.arguments[0].clone())])),
+            "Each" | "Far" | "Whole" => return Some(self.plain_input(of)),
             "Const" => return Some(Node::new(of, [Part::Text(self.literal(&of.arguments[0]))])),
             _ => {}
         }
@@ -262,8 +269,8 @@ mod tests {
 
     #[test]
     fn a_seed_always_gives_the_same_kernel() {
-        assert_eq!(program(7).kernel("k"), program(7).kernel("k"));
-        assert_ne!(program(7).kernel("k"), program(8).kernel("k"));
+        assert_eq!(program(77).kernel("k"), program(77).kernel("k"));
+        assert_ne!(program(77).kernel("k"), program(78).kernel("k"));
         assert!((0..50).all(|seed| program(seed).body.is_closed(&[])));
     }
 }

@@ -85,7 +85,7 @@ mod tests {
     #[test]
     fn what_is_left_is_the_cause() {
         let fails = |program: &Program| program.body.text().contains("wrapping_abs");
-        for program in (0..60).map(generate::program).filter(fails).take(3) {
+        for program in (40..100).map(generate::program).filter(fails).take(3) {
             let small = shrink(program, |some| Ok(some.iter().position(fails))).unwrap();
             assert!(fails(&small) && small.body.text().lines().count() <= 4, "{}", small.body.text());
         }

@@ -1,4 +1,4 @@
-//! Six ordinary kernels in safe Rust, with no tuning for the compiler. `../kernels.cu` has each in CUDA C++.
+//! Eight ordinary kernels in safe Rust, with no tuning for the compiler. `../kernels.cu` has each in CUDA C++.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -14,6 +14,8 @@ pub const ROW: usize = 1024;
 pub const TILE: usize = 32;
 /// The threads in a block of [`n_body`].
 pub const BODIES: usize = 256;
+/// The entries in the table of [`look_up`].
+pub const KINDS: usize = 64;
 
 /// A warp takes a row, and keeps it in registers.
 #[kernel]
@@ -127,5 +129,24 @@ pub fn options(spots: &[f32], strikes: &[f32], years: &[f32], prices: Output<[f3
         let discounted = strike * (-RATE * years).exp();
         let call = spot * d.normal_cdf() - discounted * (d - spread).normal_cdf();
         *price = [call, call - spot + discounted];
+    }
+}
+
+/// Each item's price, from its kind and a table that is passed by value.
+#[kernel]
+pub fn look_up(kinds: &[f32], prices: Output<f32>, table: [f32; KINDS]) {
+    for (i, price) in prices {
+        *price = table[kinds[i] as usize % KINDS];
+    }
+}
+
+/// Caps each speed, and keeps the highest that it has had. Both arrays are read and written.
+#[kernel]
+pub fn limit(speeds: Output<Vector<f32>>, peaks: Output<Vector<f32>>) {
+    for ((_, speed), (_, peak)) in speeds.into_iter().zip(peaks) {
+        for axis in 0..4 {
+            speed[axis] = speed[axis].min(0.5);
+            peak[axis] = peak[axis].max(speed[axis]);
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! Makes every atomic keep its ordering and its scope, and work on any memory.
 
 use crate::job::Job;
-use crate::origins;
 use crate::llvm::{self, Builder, Linkage, Machine, Module, Opcode, Operation, Ordering, Type, Value, space};
+use crate::origins;
 
 /// Rust's atomics have no scope and no floats. launchfit-device calls these in their place, with the arguments
 /// `(address, value, expected, operation, ordering, scope)`. The last three are constants, and index these tables.

@@ -91,7 +91,8 @@ pub fn if_beyond_back_end(module: Module) -> Result<()> {
     module.verify().map_err(|why| ours(&format!("invalid IR: {why}")))?;
     // It erases a long one, since it cannot compare the two pointers.
     let is_mixed = |function: &Value| {
-        function.name().starts_with("llvm.memmove") && function.parameter(0).type_of() != function.parameter(1).type_of()
+        function.name().starts_with("llvm.memmove")
+            && function.parameter(0).type_of() != function.parameter(1).type_of()
     };
     match module.functions().into_iter().filter(is_mixed).flat_map(Value::calls).next() {
         Some(call) => Err(ours(&format!("a move between two kinds of pointer{}", trace(call)))),

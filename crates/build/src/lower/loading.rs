@@ -35,7 +35,10 @@ const INSTRUCTIONS: [(Version, &str); 12] = [
     ((8, 3), "b128 tensormap.replace cp_fenceproxy tensormap::generic param::entry param::func"),
     ((8, 4), "mma.e4m3 mma.e5m2 b128.sys wgmma.u8.s8"),
     ((8, 5), "sp::ordered_metadata"),
-    ((8, 6), "fence.acquire.sync_restrict::shared::cluster fence.release.sync_restrict::shared::cta cp.bulk.tensor.im2col::w"),
+    (
+        (8, 6),
+        "fence.acquire.sync_restrict::shared::cluster fence.release.sync_restrict::shared::cta cp.bulk.tensor.im2col::w",
+    ),
     ((8, 7), "mma.m16n8k16.e4m3 mma.m16n8k16.e5m2 mma.e4m3.f16 mma.e5m2.f16"),
     ((8, 8), "ld.v8.b32 ld.v8.u32 ld.v8.f32 ld.v4.b64 ld.v4.f64 st.v8.b32 st.v8.u32 st.v8.f32 st.v4.b64 st.v4.f64"),
 ];
@@ -56,7 +59,8 @@ impl Needs {
         }
         needs.version = needs.assembly.keys().flat_map(|text| words(text)).map(version_of).max().unwrap_or_default();
         for kernel in module.definitions().filter(|function| function.is_kernel()) {
-            let (bytes, most) = (parameter_bytes(module, kernel), PARAMETER_BYTES[usize::from(job.capability() >= Some(70))]);
+            let (bytes, most) =
+                (parameter_bytes(module, kernel), PARAMETER_BYTES[usize::from(job.capability() >= Some(70))]);
             if bytes > most {
                 let (name, arch) = (kernel.name(), &job.arch);
                 let what = format!(
@@ -82,7 +86,9 @@ impl Needs {
             let wanted = errors.iter().filter_map(|error| parse_version(error.1.split_once("PTX ISA .version ")?.1));
             match (wanted.max(), errors.first()) {
                 (Some(wanted), _) if wanted > self.version => self.version = wanted,
-                (_, Some((line, why))) => return Err(self.explain(text.lines().nth(line - 1).unwrap_or_default(), why, job)),
+                (_, Some((line, why))) => {
+                    return Err(self.explain(text.lines().nth(line - 1).unwrap_or_default(), why, job));
+                }
                 (_, None) => return Ok(()),
             }
         }

@@ -11,6 +11,7 @@ mod atomics;
 mod blame;
 mod copies;
 mod faults;
+mod inlining;
 #[allow(dead_code, reason = "the builder uses the rest")]
 mod job;
 mod kernels;

@@ -5,13 +5,10 @@ use std::collections::HashSet;
 use crate::job::Job;
 use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
 use crate::ptx::{self, Instruction};
-use crate::{copies, parameters, unroll};
+use crate::{copies, inlining, parameters, unroll};
 
 /// The flag that lets a product and a sum fuse.
 const CONTRACT: u32 = 1 << 5;
-
-/// What LLVM uses for NVPTX, where a call costs far more than on a CPU.
-const INLINE_THRESHOLD: u32 = 2750;
 
 pub fn llvm_options(job: &Job) -> Vec<String> {
     let mut options = vec![
@@ -71,9 +68,11 @@ pub fn run(machine: Machine, module: Module, job: &Job) {
     // stay rolled and their arrays on the stack. So they are first simplified as for a CPU. That also leaves convergent
     // code alone.
     parameters::pass_in_place(module);
+    inlining::limit(module);
     machine.run(module, "nvvm-reflect");
-    module.run_for_any_machine("thinlto-pre-link<O2>", INLINE_THRESHOLD);
+    module.run_for_any_machine("thinlto-pre-link<O2>", inlining::THRESHOLD);
     parameters::keep_outputs_apart(module);
+    parameters::drop_copies(module);
     unroll::over_arrays(machine, module);
     machine.run(module, "default<O3>");
     copies::through_registers(machine, module);
@@ -87,7 +86,8 @@ pub fn run(machine: Machine, module: Module, job: &Job) {
 pub fn step_pointers(machine: Machine, module: Module) {
     for kernel in module.definitions().filter(|function| function.is_kernel()) {
         if !kernel.instructions().into_iter().any(|call| call.calls_one_of("llvm.nvvm.barrier")) {
-            machine.run_on(kernel, "separate-const-offset-from-gep,slsr,gvn,nary-reassociate,early-cse,loop(loop-reduce)");
+            machine
+                .run_on(kernel, "separate-const-offset-from-gep,slsr,gvn,nary-reassociate,early-cse,loop(loop-reduce)");
         }
     }
 }

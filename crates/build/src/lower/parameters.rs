@@ -1,5 +1,7 @@
 //! Tells LLVM what a kernel's parameters are: outputs that nothing else touches, and structs that can be read in place.
 
+use std::collections::HashSet;
+
 use crate::job::Job;
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
@@ -44,6 +46,50 @@ fn read_through(module: Module, value: Value, pointer: Value) {
     if !value.users().is_empty() {
         value.replace_uses(Builder::before(pointer.parameter_of().first_instruction()).load(whole, pointer));
     }
+}
+
+/// Reads a struct where it is, in the place of a copy that nothing changes. LLVM does so itself unless an iterator compares
+/// addresses in it. It assumes that the functions which only pass the struct on have been inlined.
+pub fn drop_copies(module: Module) {
+    let kernels = module.definitions().filter(|function| function.is_kernel());
+    for copy in kernels.flat_map(Value::instructions).filter(|call| call.calls_one_of("llvm.memcpy")) {
+        let (own, source, bytes) = (copy.operand(0), copy.operand(1), copy.operand(2).as_integer());
+        let is_field =
+            source.opcode() == Opcode::OFFSET && source.arguments()[1..].iter().all(|it| it.as_integer().is_some());
+        let is_whole_copy = own.opcode() == Opcode::ALLOCA
+            && (if is_field { source.operand(0) } else { source }).has("byval")
+            && bytes.is_some_and(|bytes| bytes.to_integer() == module.size_bytes(own.allocated()))
+            && u64::from(own.alignment()) <= copy.argument_alignment(1);
+        if is_whole_copy && is_written_only_by(own, copy) {
+            own.users().into_iter().filter(|user| user.calls_one_of("llvm.lifetime")).for_each(Value::erase);
+            copy.erase();
+            let start = if is_field { source.copy() } else { source };
+            is_field.then(|| Builder::before(own).insert(start));
+            own.replace(start);
+        }
+    }
+}
+
+fn is_written_only_by(array: Value, copy: Value) -> bool {
+    let (mut pending, mut seen) = (vec![array], HashSet::new());
+    while let Some(pointer) = pending.pop() {
+        for user in pointer.users().into_iter().filter(|&user| user != copy) {
+            let only_reads = |(index, argument): (u32, Value)| {
+                let callee = user.callee().and_then(Value::as_function);
+                let parameter = callee.and_then(|callee| callee.parameters().get(index as usize).copied());
+                argument != pointer || parameter.is_some_and(|parameter| parameter.has("readonly"))
+            };
+            match user.opcode() {
+                Opcode::OFFSET | Opcode::PHI | Opcode::SELECT => pending.extend(seen.insert(user).then_some(user)),
+                Opcode::LOAD if !user.is_volatile() && !user.is_atomic() => {}
+                Opcode::COMPARE => {}
+                Opcode::PTR_TO_INT if user.users().iter().all(|it| it.opcode() == Opcode::SUB) => {}
+                Opcode::CALL if user.calls_one_of("llvm.lifetime") || (0..).zip(user.arguments()).all(only_reads) => {}
+                _ => return false,
+            }
+        }
+    }
+    true
 }
 
 /// Marks outputs as `__restrict__` and aligned, which the launcher has promised. It assumes that the marker has been inlined into the

@@ -104,7 +104,9 @@ fn replacement(name: &str, job: &Job) -> Option<String> {
             let is_double = among(LIBM, name) || among(LIBM_EXACT, name);
             match if is_double { name } else { name.strip_suffix('f')? } {
                 "sincos" => Some(format!("launchfit.{name}")),
-                stem if among(LIBM_EXACT, stem) => Some(format!("llvm.{stem}.{}", if is_double { "f64" } else { "f32" })),
+                stem if among(LIBM_EXACT, stem) => {
+                    Some(format!("llvm.{stem}.{}", if is_double { "f64" } else { "f32" }))
+                }
                 stem => among(LIBM, stem).then(|| format!("__nv_{name}")),
             }
         }

@@ -1,7 +1,8 @@
 //! Unrolls the loops that would otherwise keep an array on the stack, and not those that ask to stay rolled.
 //!
 //! An array lives in registers only if every index into it is a constant. LLVM unrolls by the size of a loop alone, and a
-//! limit that is high enough for these loops makes others hold hundreds of registers.
+//! limit that is high enough for these loops makes others hold hundreds of registers. It assumes simplified code, in
+//! which an array that is left on the stack has an index that varies.
 
 use std::collections::{HashMap, HashSet};
 
@@ -53,7 +54,12 @@ pub fn over_arrays(machine: Machine, module: Module) {
                 break;
             }
             latches.iter().for_each(|latch| latch.terminator().ask_to_unroll(true));
-            machine.run_on(function, "loop(indvars,loop-unroll-full),sroa,instcombine<no-verify-fixpoint>,simplifycfg");
+            // In one loop pipeline, `indvars` would analyse the chain of inner loops that unrolling an outer one leaves, in a time
+            // that doubles with each.
+            machine.run_on(
+                function,
+                "loop(indvars),loop(loop-unroll-full),sroa,instcombine<no-verify-fixpoint>,simplifycfg",
+            );
             // A loop whose length is unknown is left as it was.
             function.blocks().into_iter().for_each(|block| block.terminator().ask_to_unroll(false));
         }

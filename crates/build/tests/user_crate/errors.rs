@@ -2,17 +2,16 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::Command;
 use std::{env, fs};
 
 use launchfit_build::{Profile, PtxBuilder};
 
-use crate::{KERNEL, Outcome, TRY_BUILD, Test, user_crate, with_prelude};
+use crate::{KERNEL, Outcome, Test, child, user_crate, with_prelude};
 
 pub const TESTS: &[Test] = &[
     ("a_crate_that_cannot_work_says_why", says_why),
     ("what_llvm_cannot_compile_is_named_with_its_line", names_the_line),
-    ("no_parameter_can_hold_a_mutable_reference", parameters),
+    ("no_parameter_can_hold_a_mutable_reference_or_pass_on_an_output", parameters),
     ("a_missing_part_of_the_toolchain_is_named", toolchain),
     ("warnings_reach_the_user", warnings),
 ];
@@ -24,23 +23,15 @@ fn assert_fails(builder: PtxBuilder, parts: &[&str]) {
 }
 
 fn says_why() -> Outcome {
-    let large = "constant! { static TABLE: [u32; 20000] = [1; 20000]; }\n#[kernel] fn k(x: &Cell<u32>) { x.set(TABLE[x.get() as usize]) }";
-    let tile = "#[kernel] fn k(x: &Cell<u8>) { x.set(shared!([Cell<u8>; 49153])[x.get() as usize].get()) }";
-    let aligned = "#[repr(align(32))] pub struct Wide(pub u8); #[kernel] fn k(_: Wide) {}";
     let twin = "#[kernel] fn k() {} use twin as _;";
     let manifest = user_crate("twin", "#[launchfit_device::kernel] fn k() {}").0.join("Cargo.toml");
     fs::write(&manifest, fs::read_to_string(&manifest)?.replace("[workspace]", ""))?;
     for (builder, cause) in [
-        (with_prelude("tile", "", tile), "holds 49152 bytes, and this declares 49153"),
-        (with_prelude("aligned", "", aligned), "aligned to at most 16 bytes"),
-        (with_prelude("taken", "", "#[kernel] fn free() {}"), "cannot be named `free`"),
-        (with_prelude("accent", "", "#[kernel] fn é() {}"), "must be ASCII"),
         (with_prelude("twice", "twin.path = '../twin'", twin), "two crates of this build define `k`"),
         (user_crate("typo", &KERNEL.replace("values[i].set", "value[i].set")).1, "cannot find value `value`"),
         (user_crate("empty", "#![no_std]\nuse launchfit_device as _;").1, "has no kernel"),
         (user_crate("arch", KERNEL).1.arch("ampere"), "`ampere` is not an architecture"),
         (PtxBuilder::new("nowhere"), "no kernel crate at nowhere"),
-        (with_prelude("large", "", large), "constant memory holds 65536 bytes, and this module has 80000: `TABLE`"),
     ] {
         assert_fails(builder, &[cause]);
     }
@@ -71,8 +62,16 @@ fn names_the_line() -> Outcome {
 }
 
 fn parameters() -> Outcome {
-    let kinds =
-        ["Option<&mut f32>", "Alias<'_>", "Deep<'_>", "(u32, [&mut u8; 2])", "launchfit_device::heap::HeapSlice<u32>"];
+    let kinds = [
+        "Option<&mut f32>",
+        "Alias<'_>",
+        "Deep<'_>",
+        "(u32, [&mut u8; 2])",
+        "launchfit_device::heap::HeapSlice<u32>",
+        "&Cell<Option<Output<u8>>>",
+        "&[Cell<(u8, Rows<u8, PerWarp>)>]",
+        "Output<&Cell<Plane<u8>>>",
+    ];
     let kernels = kinds.iter().zip(0..).map(|(kind, index)| format!("#[kernel] fn k{index}(_: {kind}) {{}}\n"));
     let types = "type Alias<'a> = &'a mut [f32]; pub struct Deep<'a>(u32, core::slice::IterMut<'a, u8>);";
     let message =
@@ -83,13 +82,6 @@ fn parameters() -> Outcome {
         "{message}"
     );
     Ok(())
-}
-
-/// What a child prints when it builds this source with these variables, on its standard output and error.
-fn child(source: &str, variables: &[(&str, &Path)]) -> String {
-    let output =
-        Command::new(env::current_exe().unwrap()).env(TRY_BUILD, source).envs(variables.iter().copied()).output();
-    output.map(|output| String::from_utf8([output.stdout, output.stderr].concat()).unwrap()).unwrap()
 }
 
 fn toolchain() -> Outcome {
@@ -104,7 +96,8 @@ fn toolchain() -> Outcome {
         ("LAUNCHFIT_LLVM", Path::new("libm.so.6"), "it is not LLVM"),
         ("LAUNCHFIT_LIBDEVICE", nowhere, "LAUNCHFIT_LIBDEVICE names nowhere, which is not a file"),
         ("LAUNCHFIT_LIBDEVICE", &newer, "as LLVM bitcode"),
-        ("RUSTC", &newer, "tested with Rust 1.95, and this is Rust 1.99.0"),
+        ("RUSTC", &newer, "tested with Rust 1.95 and 1.96, and this is Rust 1.99.0"),
+        ("RUSTC", &newer, "\n[toolchain]\nchannel = \"1.96\"\ncomponents = [\"rust-src\"]\n"),
     ] {
         let printed = child(source, &[(variable, value)]);
         assert!(printed.contains(message), "{variable}: {printed}");
@@ -123,7 +116,9 @@ fn toolchain() -> Outcome {
             printed.contains("libdevice, was not found, and a kernel needs `tanhf`\n  in `k`, at src/lib.rs:2:"),
             "{printed}"
         );
-        let exact = source.replace("tanh()", "sqrt().floor().mul_add(2.0, libm::tanhf(x.get())) % 3.0");
+        let through_libm = child(&source.replace("x.get().tanh()", "libm::tanhf(x.get())"), &hidden);
+        assert!(through_libm.contains("a kernel needs `tanhf`"), "{through_libm}");
+        let exact = source.replace("tanh()", "sqrt().floor().mul_add(2.0, libm::roundf(x.get())) % 3.0");
         assert_eq!(child(&exact, &hidden), "built\n");
     }
     Ok(())

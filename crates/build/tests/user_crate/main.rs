@@ -1,12 +1,13 @@
 //! A user's own kernel crate, outside the workspace and in a path with spaces.
 
-mod code;
+mod crates;
 mod errors;
+mod files;
 #[path = "../../../../tests/support/needs.rs"]
 mod needs;
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::sync::LazyLock;
 use std::{env, fs};
 
@@ -44,7 +45,10 @@ fn user_crate(name: &str, source: &str) -> (PathBuf, PtxBuilder) {
     fs::create_dir_all(dir.join("src")).unwrap();
     fs::write(dir.join("Cargo.toml"), manifest).unwrap();
     fs::copy(device.join("../../Cargo.lock"), dir.join("Cargo.lock")).unwrap();
-    fs::write(dir.join("src/lib.rs"), source).unwrap();
+    // An untouched file leaves it to the builder to notice what else has changed.
+    if !fs::read_to_string(dir.join("src/lib.rs")).is_ok_and(|old| old == source) {
+        fs::write(dir.join("src/lib.rs"), source).unwrap();
+    }
     fs::write(dir.join("src/factor.rs"), "pub const FACTOR: f32 = 3.0;").unwrap();
     (dir.clone(), PtxBuilder::new(&dir).out_dir(dir.join("out")))
 }
@@ -61,12 +65,19 @@ fn ptx(builder: PtxBuilder) -> Result<String, Failed> {
     Ok(fs::read_to_string(builder.build()?)?)
 }
 
+/// What a child prints when it builds this source with these variables, on its standard output and error.
+fn child(source: &str, variables: &[(&str, &Path)]) -> String {
+    let output =
+        Command::new(env::current_exe().unwrap()).env(TRY_BUILD, source).envs(variables.iter().copied()).output();
+    output.map(|output| String::from_utf8([output.stdout, output.stderr].concat()).unwrap()).unwrap()
+}
+
 fn toolchain() -> Result<(), Missing> {
     static FOUND: LazyLock<Result<(), Missing>> = LazyLock::new(|| {
         match with_prelude("probe", "", "#[kernel] fn k(x: &Cell<f32>) { x.set(x.get().exp()) }").build() {
             Err(Error::MissingRustSrc(_)) => Err(Missing::Tool("rust-src is not installed".into())),
             Err(Error::MissingLibdevice(_)) => Err(Missing::Tool("libdevice is not installed".into())),
-            _ => Ok(()),
+            _ => needs::program("ptxas").map(drop),
         }
     });
     FOUND.clone()
@@ -87,8 +98,12 @@ fn main() -> ExitCode {
         ("modules_can_give_shared_memory_one_name", modules_can_give_shared_memory_one_name),
         ("every_setting_reaches_the_ptx", every_setting_reaches_the_ptx),
     ];
-    let tests = own.iter().chain(code::TESTS).chain(errors::TESTS);
-    let trials = tests.map(|&(name, test)| needs::test(name, toolchain, move |()| test())).collect();
+    let tests = own.iter().chain(crates::TESTS).chain(errors::TESTS);
+    let mut trials: Vec<_> = tests.map(|&(name, test)| needs::test(name, toolchain, move |()| test())).collect();
+    for path in files::all() {
+        let name = format!("kernels::{}", path.file_stem().unwrap().display());
+        trials.push(needs::test(&name, toolchain, move |()| files::check(&path)));
+    }
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
     libtest_mimic::run(&arguments, trials).exit_code()
 }

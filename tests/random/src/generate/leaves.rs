@@ -57,6 +57,16 @@ impl Generator {
         Some(Node::new(of, parts))
     }
 
+    /// A parameter that is passed in the way that a form asks for.
+    pub(super) fn plain_input(&mut self, wanted: &Type) -> Node {
+        let (passing, after) = match &*wanted.name {
+            "Each" => (Passing::Reference, "[t]"),
+            "Far" => (Passing::Indirect, "[t]"),
+            _ => (Passing::Value, ""),
+        };
+        Node::new(wanted, self.parameter(passing, &wanted.arguments[0], ["", after]))
+    }
+
     fn table(&mut self, element: &Type, choice: u8) -> Vec<Part> {
         let array = Type::new("Array", [element.clone(), Type::parse("8")]);
         let whole = ["(&", "[..])"];

@@ -74,7 +74,8 @@ impl<'a> Facts<'a> {
             }
         }
         // What ptxas knows of a value, it knows of its parts and its copies.
-        for instruction in function.instructions().filter(|it| is_optimised && ["cvt", "mov"].contains(&it.operation())) {
+        for instruction in function.instructions().filter(|it| is_optimised && ["cvt", "mov"].contains(&it.operation()))
+        {
             if instruction.operands.iter().any(|operand| facts.tested_for_equality.contains(operand)) {
                 facts.tested_for_equality.extend(&instruction.operands);
             }
@@ -96,21 +97,25 @@ fn narrow_store(store: &Instruction<'_>, address: &str, values: &[&str]) -> Opti
         return None;
     }
     let parts: Vec<String> = (0..values.len()).map(|index| format!("part{index}")).collect();
-    let moves: String = parts.iter().zip(values).map(|(part, value)| format!("mov.b{bits} {part}, {value}; ")).collect();
+    let moves: String =
+        parts.iter().zip(values).map(|(part, value)| format!("mov.b{bits} {part}, {value}; ")).collect();
     let (parts, name) = (parts.join(", "), store.name);
     let stored = if values.len() > 1 { format!("{{{parts}}}") } else { parts.clone() };
     Some(format!(".reg .u{bits} {parts}; {moves}{name} {address}, {stored};"))
 }
 
-/// - A negation is lost where it meets two `min` or `max`, for sm_90 and sm_100, and is misplaced where it meets a shift
+/// - A negation of 32 bits is lost where it meets two `min` or `max`, for sm_90 and sm_100, and is misplaced where it meets a shift
 ///   and a sum (m003, m022, m028, m040).
 /// - An absolute value is taken not to be negative, though that of the least integer is (m026).
 /// - With 16 bits neither wraps, so -32,768 becomes 32,768 wherever it is widened next (m057, until 13.2).
 fn negation(instruction: &Instruction<'_>, to: &str, from: &str) -> Option<String> {
     let bits: u32 = instruction.data_type().strip_prefix('s')?.parse().ok()?;
     Some(match instruction.operation() {
+        "neg" if bits == 64 => return None,
         "neg" => format!(".reg .b{bits} flipped; not.b{bits} flipped, {from}; add.s{bits} {to}, flipped, 1;"),
-        _ if bits == 16 => format!(".reg .s32 wide; cvt.s32.s16 wide, {from}; abs.s32 wide, wide; cvt.u16.u32 {to}, wide;"),
+        _ if bits == 16 => {
+            format!(".reg .s32 wide; cvt.s32.s16 wide, {from}; abs.s32 wide, wide; cvt.u16.u32 {to}, wide;")
+        }
         _ => format!(
             ".reg .b{bits} sign, flipped; shr.s{bits} sign, {from}, {}; xor.b{bits} flipped, {from}, sign; \
              sub.s{bits} {to}, flipped, sign;",
@@ -157,8 +162,9 @@ fn signed_shift(shift: &Instruction<'_>, to: &str, from: &str, amount: &str, fac
 /// Of several additions of the same high half of a product, every other one is dropped (m004).
 fn high_product(product: &Instruction<'_>, to: &str, a: &str, b: &str, facts: &Facts<'_>) -> Option<String> {
     let data_type = product.name.strip_prefix("mul.hi.").filter(|data_type| data_type.ends_with("32"))?;
-    (!facts.is_optimised || facts.added.contains(to))
-        .then(|| format!(".reg .b64 wide; .reg .b32 low; mul.wide.{data_type} wide, {a}, {b}; mov.b64 {{low, {to}}}, wide;"))
+    (!facts.is_optimised || facts.added.contains(to)).then(|| {
+        format!(".reg .b64 wide; .reg .b32 low; mul.wide.{data_type} wide, {a}, {b}; mov.b64 {{low, {to}}}, wide;")
+    })
 }
 
 /// Where two paths meet, the integer -1 and the float 1 are taken for the same value (m085). A lane is below 256.
@@ -166,6 +172,8 @@ fn all_ones(write: &Instruction<'_>, to: &str, from: &str, facts: &Facts<'_>) ->
     let is_all_ones = write.operands.len() == 2 && write.data_type() == "b32" && word(from) == Some(u32::MAX);
     (is_all_ones && facts.given_one.contains(to)).then(|| {
         let name = write.name;
-        format!(".reg .u32 ones; mov.u32 ones, %laneid; shr.u32 ones, ones, 8; add.s32 ones, ones, -1; {name} {to}, ones;")
+        format!(
+            ".reg .u32 ones; mov.u32 ones, %laneid; shr.u32 ones, ones, 8; add.s32 ones, ones, -1; {name} {to}, ones;"
+        )
     })
 }

@@ -1,0 +1,50 @@
+// Each remedy of `faults/ptxas.rs` takes effect, and code that needs none is left alone.
+
+//@ bytes has: .reg .u32 part0; mov.b32 part0, %r
+#[kernel]
+fn bytes(a: f32, b: f32, out: &Cell<[u8; 4]>) {
+    out.set((a + b).to_le_bytes());
+}
+
+//@ negated lacks: neg.s32 | neg.s16 | abs.s16 | abs.s64 | min.s16
+#[kernel]
+fn negated(a: i32, b: i32, c: i16, d: i64, out: &Cell<(i32, i64, i64, i16, i64)>) {
+    out.set(((-a).min(b).min(7), c.wrapping_neg().into(), c.wrapping_abs().into(), c.min(4), d.wrapping_abs()));
+}
+
+//@ signs lacks: setp.gt.s32 | setp.le.s32
+#[kernel]
+fn signs(v: i32, n: i32, out: &Cell<i32>) {
+    out.set(if v <= n { if v as u32 <= n as u32 { v << 3 } else { n | 345 } } else { v << 11 });
+}
+
+//@ known lacks: not.b32 | shr.s32
+#[kernel]
+fn known(a: u32, b: u32, out: &[Cell<u32>; 3]) {
+    let flipped = !a;
+    out[0].set(flipped);
+    if a == 20 { out[1].set(flipped | b) }
+    out[2].set(((b | 0x8000_0100) as i32 >> 3) as u32);
+}
+
+//@ summed lacks: mul.hi.s32
+#[kernel]
+fn summed(a: i32, b: i32, out: &[Cell<i32>]) {
+    let high = ((i64::from(a) * i64::from(b)) >> 32) as i32;
+    out.iter().fold(0, |sum, cell| sum + high + cell.replace(sum));
+}
+
+//@ ones has: %laneid
+#[kernel]
+fn ones(a: u32, out: &[Cell<u32>; 2]) {
+    out[0].set(if a == 42 { out[1].set(1); u32::MAX } else { 0x3F80_0000 });
+}
+
+//@ untouched has: setp.lt.s32 | not.b32 | shr.s32
+#[kernel]
+fn untouched(a: i32, b: i32, out: &Cell<(bool, i32, i32)>) {
+    out.set((a < b, !a, b >> 3));
+}
+
+//@ build: debug
+//@ untouched lacks: setp.lt.s32 | not.b32 | shr.s32
