@@ -31,7 +31,7 @@ pub fn program(seed: u64) -> Program {
         let statement = Part::Child(Node::new(&Type::parse("Statement"), parts), Vec::new());
         return Program { seed, body: Node::new(&Type::parse("Together"), [statement]) };
     }
-    let count = generator.random.usize(4..12);
+    let count = generator.random.usize(3..9);
     let mut body = generator.block("Together", count, 3);
     if generator.random.u8(..12) == 0 {
         body.parts.extend(generator.statement("last", 2).map(|last| Part::Child(last, Vec::new())));

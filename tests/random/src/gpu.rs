@@ -22,12 +22,16 @@ const STACK_BYTES: usize = 32 << 10;
 /// How a child ends when it has reported a launch that failed.
 const RUINED: i32 = 3;
 
-/// Runs every batch in a folder, through the driver's JIT and through each of these.
-pub fn run_all(folder: &Path, assemblers: &[PathBuf]) -> Result<Vec<Finding>> {
+/// Runs every batch in a folder, through the driver's JIT and through each of these. `found` hears of each
+/// finding when its batch ends.
+pub fn run_all(folder: &Path, assemblers: &[PathBuf], found: fn(&Finding)) -> Result<Vec<Finding>> {
     let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
     let batches: Vec<PathBuf> = entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
     ensure!(!batches.is_empty(), "{} has no batches", folder.display());
-    let findings = batches.par_iter().with_max_len(1).map(|batch| run_in_children(batch, assemblers));
+    let findings = batches
+        .par_iter()
+        .with_max_len(1)
+        .map(|batch| run_in_children(batch, assemblers).inspect(|all| all.iter().for_each(found)));
     Ok(findings.collect::<Result<Vec<_>>>()?.concat())
 }
 

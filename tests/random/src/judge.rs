@@ -117,12 +117,13 @@ impl Judge {
 
     fn run(&self, folder: &Path) -> Result<Vec<Finding>> {
         match &self.runner {
-            Runner::Gpu => gpu::run_all(folder, &self.assemblers),
+            Runner::Gpu => gpu::run_all(folder, &self.assemblers, |_| ()),
             Runner::Program(program) => {
                 let output = Command::new(program).arg(folder).stderr(Stdio::inherit()).output();
                 let output = output.with_context(|| format!("cannot run {}", program.display()))?;
                 ensure!(output.status.success(), "{} ended with {}", program.display(), output.status);
-                serde_json::from_slice(&output.stdout).context("the runner did not print what `run` prints")
+                let findings = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
+                findings.collect::<Result<_, _>>().context("the runner did not print what `run` prints")
             }
             Runner::None => {
                 let mut modules = Vec::new();

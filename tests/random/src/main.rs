@@ -56,7 +56,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Part {
-    /// Run a folder of compiled kernels, and print the failures as JSON. This needs no Rust
+    /// Run a folder of compiled kernels, and print each failure as a line of JSON. This needs no Rust
     Run { folder: PathBuf },
     /// Print the kernel of a seed
     Show { seed: u64 },
@@ -75,7 +75,9 @@ fn main() -> ExitCode {
 
 fn run_part(part: &Part, assemblers: &[PathBuf]) -> Result<()> {
     match part {
-        Part::Run { folder } => println!("{}", serde_json::to_string(&gpu::run_all(folder, assemblers)?)?),
+        Part::Run { folder } => {
+            _ = gpu::run_all(folder, assemblers, |finding| println!("{}", serde_json::json!(finding)))?
+        }
         Part::Show { seed } => print!("{}", generate::program(*seed).kernel("k")),
         Part::Child { batch, skipped } => gpu::child(batch, assemblers, *skipped)?,
     }

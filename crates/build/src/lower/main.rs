@@ -80,7 +80,7 @@ fn lower(job: &Job) -> Result<()> {
     if job.optimise {
         optimise::step_pointers(machine, module);
     }
-    faults::llvm::avoid(module);
+    faults::llvm::avoid(machine, module, job);
     let machine = if parameters::allow_addresses(module, job) { machine_with("+ptx77") } else { machine };
 
     blame::if_undefined(module, job)?;

@@ -98,7 +98,8 @@ pub fn keep_subnormal_halves(text: &str) -> String {
     let is_half = |it: &Instruction<'_>| it.data_type().contains("f16") && it.operation() != "cvt" && !it.is_assembly;
     for function in ptx::functions(text) {
         function.write(&mut out, |it| {
-            is_half(it).then(|| format!("{} {};", it.name.replace(".ftz", ""), it.operands.join(", ")))
+            (is_half(it) && it.name.contains(".ftz"))
+                .then(|| format!("{} {};", it.name.replace(".ftz", ""), it.operands.join(", ")))
         });
     }
     out

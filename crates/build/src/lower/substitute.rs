@@ -35,6 +35,9 @@ pub fn function(module: Module, function: Value, job: &Job) {
     } else if let Some(other) = replacement(&name, job) {
         function.replace_uses(module.declare(&other, function.contents()));
         function.delete_function();
+    } else if name.starts_with("__powi") || name.contains("17compiler_builtins") && !function.has("noreturn") {
+        // This keeps all of that crate from being inlined, and a constant power is only a product or two.
+        function.unset("no-builtins");
     } else if function.has("noreturn") && !job.panic_prints && is_standard(&name) {
         // A generic part of a panic. Inlined, it no longer needs its arguments on the stack.
         function.remove("noinline");

@@ -21,6 +21,13 @@ fn negative_order(x: &Cell<f64>) {
     x.set(libm::jn(-1, x.get()));
 }
 
+//@ squared lacks: call | bra
+#[kernel]
+fn squared(x: &Cell<f32>, y: &Cell<f64>) {
+    x.set(x.get().powi(2));
+    y.set(y.get().powi(-3));
+}
+
 //@ softened has: rsqrt.approx.ftz.f32
 #[kernel]
 fn softened(x: &Cell<f32>) {

@@ -3,7 +3,8 @@
 //!
 //! The remedies assume that the optimiser is done, since it would undo most of them.
 
-use crate::llvm::{Builder, Module, Opcode, Type, Value, space};
+use crate::job::Job;
+use crate::llvm::{Builder, Machine, Module, Opcode, Type, Value, space};
 use crate::{copies, memory, origins};
 
 /// The remedies that must come before any of the back end's passes, including those that we run ourselves.
@@ -14,7 +15,11 @@ pub fn avoid_early(module: Module) {
 }
 
 /// The remedies that come last.
-pub fn avoid(module: Module) {
+pub fn avoid(machine: Machine, module: Module, job: &Job) {
+    // The back end starts with this, which can show it choices of pointers that were on the stack.
+    if job.optimise {
+        machine.run(module, "function(sroa<preserve-cfg>)");
+    }
     for instruction in module.instructions() {
         match instruction.opcode() {
             Opcode::PHI | Opcode::SELECT | Opcode::COMPARE | Opcode::OFFSET => keep_constants_generic(instruction),

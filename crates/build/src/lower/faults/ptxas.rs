@@ -62,7 +62,7 @@ impl<'a> Facts<'a> {
                 _ if !is_optimised => {}
                 ("setp", &[a, b]) if !is_ordering(instruction) => facts.tested_for_equality.extend([a, b]),
                 ("setp", &[a, b]) if instruction.data_type().starts_with('u') => {
-                    facts.ordered_unsigned.extend([[a, b], [b, a]]);
+                    facts.ordered_unsigned.extend([pair(a, b), pair(b, a)]);
                 }
                 ("add" | "sub", _) => facts.added.extend(sources),
                 ("or" | "xor", &[_, bits]) if word(bits).is_some() => _ = facts.with_known_ones.insert(to),
@@ -84,6 +84,11 @@ impl<'a> Facts<'a> {
     }
 }
 
+/// All constants count as one, since `x < 8` is also `x <= 7`.
+fn pair<'a>(a: &'a str, b: &'a str) -> [&'a str; 2] {
+    [a, b].map(|operand| if operand.starts_with('%') { operand } else { "" })
+}
+
 fn is_ordering(comparison: &Instruction<'_>) -> bool {
     !comparison.name.starts_with("setp.eq") && !comparison.name.starts_with("setp.ne")
 }
@@ -96,7 +101,7 @@ fn narrow_store(store: &Instruction<'_>, address: &str, values: &[&str]) -> Opti
     if store.is_assembly && values.len() > 1 {
         return None;
     }
-    let parts: Vec<String> = (0..values.len()).map(|index| format!("part{index}")).collect();
+    let parts: Vec<String> = (0..values.len()).map(|index| format!("%part{index}")).collect();
     let moves: String =
         parts.iter().zip(values).map(|(part, value)| format!("mov.b{bits} {part}, {value}; ")).collect();
     let (parts, name) = (parts.join(", "), store.name);
@@ -112,13 +117,13 @@ fn negation(instruction: &Instruction<'_>, to: &str, from: &str) -> Option<Strin
     let bits: u32 = instruction.data_type().strip_prefix('s')?.parse().ok()?;
     Some(match instruction.operation() {
         "neg" if bits == 64 => return None,
-        "neg" => format!(".reg .b{bits} flipped; not.b{bits} flipped, {from}; add.s{bits} {to}, flipped, 1;"),
+        "neg" => format!(".reg .b{bits} %flipped; not.b{bits} %flipped, {from}; add.s{bits} {to}, %flipped, 1;"),
         _ if bits == 16 => {
-            format!(".reg .s32 wide; cvt.s32.s16 wide, {from}; abs.s32 wide, wide; cvt.u16.u32 {to}, wide;")
+            format!(".reg .s32 %wide; cvt.s32.s16 %wide, {from}; abs.s32 %wide, %wide; cvt.u16.u32 {to}, %wide;")
         }
         _ => format!(
-            ".reg .b{bits} sign, flipped; shr.s{bits} sign, {from}, {}; xor.b{bits} flipped, {from}, sign; \
-             sub.s{bits} {to}, flipped, sign;",
+            ".reg .b{bits} %sign, %flipped; shr.s{bits} %sign, {from}, {}; xor.b{bits} %flipped, {from}, %sign; \
+             sub.s{bits} {to}, %flipped, %sign;",
             bits - 1
         ),
     })
@@ -128,8 +133,8 @@ fn negation(instruction: &Instruction<'_>, to: &str, from: &str) -> Option<Strin
 fn narrow_extreme(instruction: &Instruction<'_>, to: &str, a: &str, b: &str) -> Option<String> {
     let sign = instruction.data_type().strip_suffix("16").filter(|sign| ["s", "u"].contains(sign))?;
     Some(format!(
-        ".reg .b32 one, other; cvt.{sign}32.{sign}16 one, {a}; cvt.{sign}32.{sign}16 other, {b}; \
-         {}.{sign}32 one, one, other; cvt.u16.u32 {to}, one;",
+        ".reg .b32 %one, %other; cvt.{sign}32.{sign}16 %one, {a}; cvt.{sign}32.{sign}16 %other, {b}; \
+         {}.{sign}32 %one, %one, %other; cvt.u16.u32 {to}, %one;",
         instruction.operation()
     ))
 }
@@ -144,10 +149,10 @@ fn complement(not: &Instruction<'_>, to: &str, from: &str, facts: &Facts<'_>) ->
 fn signed_comparison(test: &Instruction<'_>, to: &str, a: &str, b: &str, facts: &Facts<'_>) -> Option<String> {
     let bits: u32 = test.data_type().strip_prefix('s').filter(|_| is_ordering(test))?.parse().ok()?;
     let (relation, top) = (test.name.rsplit_once('.')?.0, 1_u64 << (bits - 1));
-    (!facts.is_optimised || facts.ordered_unsigned.contains(&[a, b])).then(|| {
+    (!facts.is_optimised || facts.ordered_unsigned.contains(&pair(a, b))).then(|| {
         format!(
-            ".reg .b{bits} one, other; xor.b{bits} one, {a}, {top:#x}; xor.b{bits} other, {b}, {top:#x}; \
-             {relation}.u{bits} {to}, one, other;"
+            ".reg .b{bits} %one, %other; xor.b{bits} %one, {a}, {top:#x}; xor.b{bits} %other, {b}, {top:#x}; \
+             {relation}.u{bits} {to}, %one, %other;"
         )
     })
 }
@@ -163,7 +168,7 @@ fn signed_shift(shift: &Instruction<'_>, to: &str, from: &str, amount: &str, fac
 fn high_product(product: &Instruction<'_>, to: &str, a: &str, b: &str, facts: &Facts<'_>) -> Option<String> {
     let data_type = product.name.strip_prefix("mul.hi.").filter(|data_type| data_type.ends_with("32"))?;
     (!facts.is_optimised || facts.added.contains(to)).then(|| {
-        format!(".reg .b64 wide; .reg .b32 low; mul.wide.{data_type} wide, {a}, {b}; mov.b64 {{low, {to}}}, wide;")
+        format!(".reg .b64 %wide; .reg .b32 %low; mul.wide.{data_type} %wide, {a}, {b}; mov.b64 {{%low, {to}}}, %wide;")
     })
 }
 
@@ -173,7 +178,7 @@ fn all_ones(write: &Instruction<'_>, to: &str, from: &str, facts: &Facts<'_>) ->
     (is_all_ones && facts.given_one.contains(to)).then(|| {
         let name = write.name;
         format!(
-            ".reg .u32 ones; mov.u32 ones, %laneid; shr.u32 ones, ones, 8; add.s32 ones, ones, -1; {name} {to}, ones;"
+            ".reg .u32 %ones; mov.u32 %ones, %laneid; shr.u32 %ones, %ones, 8; add.s32 %ones, %ones, -1; {name} {to}, %ones;"
         )
     })
 }

@@ -20,6 +20,7 @@ c_api! {
     fn of_function(function: Value, index: u32, kind: u32) -> Option<Attribute> = LLVMGetEnumAttributeAtIndex;
     fn add_to_function(function: Value, index: u32, attribute: Attribute) = LLVMAddAttributeAtIndex;
     fn remove_from_function(function: Value, index: u32, kind: u32) = LLVMRemoveEnumAttributeAtIndex;
+    fn remove_setting(function: Value, index: u32, key: *const u8, len: u32) = LLVMRemoveStringAttributeAtIndex;
     fn of_call(call: Value, index: u32, kind: u32) -> Option<Attribute> = LLVMGetCallSiteEnumAttribute;
     fn add_to_call(call: Value, index: u32, attribute: Attribute) = LLVMAddCallSiteAttribute;
     fn remove_from_call(call: Value, index: u32, kind: u32) = LLVMRemoveCallSiteEnumAttribute;
@@ -70,6 +71,11 @@ impl Value {
     /// Gives it an attribute `"key"="value"`.
     pub fn set(self, key: &str, value: &str) {
         self.attach(setting(context(), key.as_ptr(), key.len() as u32, value.as_ptr(), value.len() as u32));
+    }
+
+    /// Takes such an attribute from a function.
+    pub fn unset(self, key: &str) {
+        remove_setting(self, ITSELF, key.as_ptr(), key.len() as u32);
     }
 
     /// Makes a pointer parameter stand for a value of this type that the caller passes.
