@@ -134,6 +134,11 @@ impl Cargo<'_> {
             if message.package_id.starts_with("path+") {
                 files.insert(message.manifest_path.clone());
             }
+            for list in
+                message.filenames.iter().filter(|_| !is_standard(message)).filter_map(|file| dependency_list(file))
+            {
+                built.sources.variables.extend(variables(&read(&list)?));
+            }
             let Some(bitcode) = message.filenames.iter().find_map(|file| self.bitcode_beside(file)) else {
                 continue;
             };
@@ -141,7 +146,6 @@ impl Cargo<'_> {
                 built.libraries.push(bitcode);
                 continue;
             }
-            built.sources.variables.extend(variables(&read(&bitcode.with_extension("d"))?));
             if message.manifest_path == self.crate_dir.join("Cargo.toml") {
                 files.extend(prerequisites(&read(&message.filenames[0].with_extension("d"))?));
                 built.crates.insert(0, bitcode);
@@ -222,6 +226,20 @@ fn is_warning(diagnostic: &Diagnostic) -> bool {
 
 fn read(path: &Path) -> Result<String, Error> {
     Ok(String::from_utf8_lossy(&fs::read(path).map_err(Error::io("read", path))?).into_owned())
+}
+
+/// Where rustc listed what went into a library, a macro or a build script.
+fn dependency_list(file: &Path) -> Option<PathBuf> {
+    match file.file_stem()?.to_str()?.strip_prefix("lib") {
+        Some(name) => Some(file.with_file_name(format!("{name}.d"))).filter(|list| list.is_file()),
+        None => file
+            .parent()?
+            .read_dir()
+            .ok()?
+            .flatten()
+            .map(|it| it.path())
+            .find(|it| it.extension() == Some("d".as_ref())),
+    }
 }
 
 /// The names that rustc lists for `env!` and `option_env!`, among a crate's dependencies.

@@ -39,7 +39,7 @@
 //! [`Cell`]: core::cell::Cell
 
 #![no_std]
-#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, auto_traits, negative_impls))]
+#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, auto_traits, marker_trait_attr, negative_impls))]
 
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;

@@ -16,7 +16,8 @@ const PARAMETER_BYTES: [u64; 2] = [4096, 32_764];
 
 /// Each version, and the instructions that came with it. One matches if it has all of these parts. LLVM keeps to the
 /// version that it was given, so only `asm!` can hold them.
-const INSTRUCTIONS: [(Version, &str); 12] = [
+const INSTRUCTIONS: [(Version, &str); 13] = [
+    ((7, 5), "fence.alias"),
     ((7, 6), "bmsk szext"),
     ((7, 7), "cvta.param isspacep.param"),
     ((7, 8), "movmatrix shared::cta"),
@@ -37,7 +38,7 @@ const INSTRUCTIONS: [(Version, &str); 12] = [
     ((8, 5), "sp::ordered_metadata"),
     (
         (8, 6),
-        "fence.acquire.sync_restrict::shared::cluster fence.release.sync_restrict::shared::cta cp.bulk.tensor.im2col::w",
+        "fence.acquire.sync_restrict::shared::cluster fence.release.sync_restrict::shared::cta cp.bulk.tensor.im2col::w cp.bulk.shared::cta.global.mbarrier::complete_tx::bytes",
     ),
     ((8, 7), "mma.m16n8k16.e4m3 mma.m16n8k16.e5m2 mma.e4m3.f16 mma.e5m2.f16"),
     ((8, 8), "ld.v8.b32 ld.v8.u32 ld.v8.f32 ld.v4.b64 ld.v4.f64 st.v8.b32 st.v8.u32 st.v8.f32 st.v4.b64 st.v4.f64"),

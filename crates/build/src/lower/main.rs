@@ -75,6 +75,7 @@ fn lower(job: &Job) -> Result<()> {
     copies::widen(machine, module, job);
     arguments::simplify(module);
     ranges::skip_subnormals(module);
+    memory::check(module, job)?;
     atomics::finish(machine, module, job);
     faults::llvm::avoid_early(module);
     if job.optimise {
@@ -85,7 +86,6 @@ fn lower(job: &Job) -> Result<()> {
 
     blame::if_undefined(module, job)?;
     blame::if_beyond_back_end(module)?;
-    memory::check_sizes(module, job)?;
     let needs = loading::Needs::of(module, job)?;
     if let Some(kept) = job.probe {
         blame::probe(module, kept);

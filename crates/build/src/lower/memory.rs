@@ -3,11 +3,11 @@
 //! A static's section names its memory. Rust code goes on using a generic pointer to it, and LLVM then works out which
 //! accesses can use the memory's own instructions. It assumes unoptimised code, where every static is still whole.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::job::{Job, status};
-use crate::llvm::{Linkage, Module, Type, Value, space};
-use crate::{Result, blame};
+use crate::llvm::{Linkage, Module, Opcode, Type, Value, space};
+use crate::{Failure, Result, blame, origins};
 
 /// The static that stands for the launch's dynamic shared memory.
 const DYNAMIC_SHARED: &str = "launchfit_dynamic_shared";
@@ -112,16 +112,42 @@ fn constant_bytes(module: Module) -> u64 {
     constants(module).map(|variable| padded_bytes(module, variable)).sum()
 }
 
-pub fn check_sizes(module: Module, job: &Job) -> Result<()> {
-    for variable in module.variables().into_iter().filter(|variable| variable.type_of().space() == space::SHARED) {
-        let bytes = module.size_bytes(variable.contents());
-        if bytes > STATIC_SHARED_BYTES && !job.arch.ends_with('a') {
-            let what = format!(
-                "static shared memory holds {STATIC_SHARED_BYTES} bytes, and this declares {bytes}: use dynamic \
-                 shared memory, and opt in to more at the launch"
-            );
-            return Err(blame::at_use(status::UNSUPPORTED, &what, variable));
-        }
+fn shared(module: Module) -> impl Iterator<Item = Value> {
+    module.variables().into_iter().filter(|variable| variable.type_of().space() == space::SHARED)
+}
+
+/// The instructions that use a variable, and the other variables that hold its address.
+fn holders(variable: Value) -> Vec<Value> {
+    let is_expression = |user: &Value| user.as_instruction().is_none() && user.as_variable().is_none();
+    variable
+        .users()
+        .into_iter()
+        .flat_map(|user| if is_expression(&user) { holders(user) } else { vec![user] })
+        .collect()
+}
+
+/// LLVM turns a `match` that picks a constant into a table, and an address in shared memory is no constant to the driver.
+/// This assumes that constants have been passed into the functions that are not inlined.
+pub fn keep_shared_out_of_tables(module: Module) {
+    let uses = shared(module).flat_map(holders).filter_map(Value::as_instruction);
+    uses.for_each(|instruction| instruction.function().set("no-jump-tables", "true"));
+}
+
+/// Refuses what these memories cannot do.
+pub fn check(module: Module, job: &Job) -> Result<()> {
+    check_shared(module, job)?;
+    let written = |instruction: Value| match instruction.opcode() {
+        Opcode::STORE => Some(instruction.operand(1)),
+        Opcode::READ_MODIFY_WRITE | Opcode::COMPARE_EXCHANGE => Some(instruction.operand(0)),
+        _ => None,
+    };
+    let writes_constant =
+        |&it: &Value| origins::of(written(it)).iter().any(|to| to.type_of().space() == space::CONSTANT);
+    if let Some(write) = constants(module).next().and_then(|_| module.instructions().find(writes_constant)) {
+        return Err(Failure(
+            status::UNSUPPORTED,
+            format!("a kernel cannot write constant memory{}", blame::trace(write)),
+        ));
     }
     let total = constant_bytes(module);
     let Some(largest) =
@@ -133,4 +159,32 @@ pub fn check_sizes(module: Module, job: &Job) -> Result<()> {
     let what =
         format!("constant memory holds {CONSTANT_BYTES} bytes, and this module has {total}: `{name}` is {bytes}");
     Err(blame::at_use(status::UNSUPPORTED, &what, largest))
+}
+
+fn check_shared(module: Module, job: &Job) -> Result<()> {
+    let mut totals: HashMap<Value, u64> = HashMap::new();
+    for variable in shared(module) {
+        let (mut pending, mut reached) = (holders(variable), HashSet::new());
+        while let Some(holder) = pending.pop() {
+            if holder.as_variable().is_some() {
+                let what = "a static cannot hold an address in shared memory, which each block has its own of";
+                return Err(blame::at_use(status::UNSUPPORTED, what, holder));
+            }
+            let function = holder.function();
+            if reached.insert(function) {
+                pending.extend(function.calls());
+                let total = totals.entry(function).or_default();
+                *total += module.size_bytes(variable.contents());
+                if *total > STATIC_SHARED_BYTES && function.is_kernel() && !job.arch.ends_with('a') {
+                    let what = format!(
+                        "static shared memory holds {STATIC_SHARED_BYTES} bytes, and `{}` declares {total}: use dynamic \
+                         shared memory, and opt in to more at the launch",
+                        function.name()
+                    );
+                    return Err(blame::at_use(status::UNSUPPORTED, &what, variable));
+                }
+            }
+        }
+    }
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::job::Job;
 use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
 use crate::ptx::{self, Instruction};
-use crate::{copies, inlining, parameters, unroll};
+use crate::{copies, inlining, memory, parameters, unroll};
 
 /// The flag that lets a product and a sum fuse.
 const CONTRACT: u32 = 1 << 5;
@@ -74,6 +74,7 @@ pub fn run(machine: Machine, module: Module, job: &Job) {
     parameters::keep_outputs_apart(module);
     parameters::drop_copies(module);
     unroll::over_arrays(machine, module);
+    memory::keep_shared_out_of_tables(module);
     machine.run(module, "default<O3>");
     copies::through_registers(machine, module);
 }

@@ -52,7 +52,9 @@ fn read_through(module: Module, value: Value, pointer: Value) {
 /// addresses in it. It assumes that the functions which only pass the struct on have been inlined.
 pub fn drop_copies(module: Module) {
     let kernels = module.definitions().filter(|function| function.is_kernel());
-    for copy in kernels.flat_map(Value::instructions).filter(|call| call.calls_one_of("llvm.memcpy")) {
+    let copies: Vec<Value> =
+        kernels.flat_map(Value::instructions).filter(|call| call.calls_one_of("llvm.memcpy")).collect();
+    for copy in copies {
         let (own, source, bytes) = (copy.operand(0), copy.operand(1), copy.operand(2).as_integer());
         let is_field =
             source.opcode() == Opcode::OFFSET && source.arguments()[1..].iter().all(|it| it.as_integer().is_some());
@@ -84,7 +86,11 @@ fn is_written_only_by(array: Value, copy: Value) -> bool {
                 Opcode::LOAD if !user.is_volatile() && !user.is_atomic() => {}
                 Opcode::COMPARE => {}
                 Opcode::PTR_TO_INT if user.users().iter().all(|it| it.opcode() == Opcode::SUB) => {}
-                Opcode::CALL if user.calls_one_of("llvm.lifetime") || (0..).zip(user.arguments()).all(only_reads) => {}
+                Opcode::CALL if user.calls_one_of("llvm.lifetime") => {}
+                // A function that only reads may still return the pointer, for its caller to write through.
+                Opcode::CALL if !user.type_of().is_aggregate() && (0..).zip(user.arguments()).all(only_reads) => {
+                    pending.extend((user.type_of().is_pointer() && seen.insert(user)).then_some(user));
+                }
                 _ => return false,
             }
         }

@@ -21,3 +21,18 @@ fn k(input: Row, view: View, counts: &[Cell<u32>], out: Output<f32>) {
     thread::sync_threads();
     *out = TILE[63 - i % 64].get().iter().sum();
 }
+
+//@ matched has: st.shared
+#[kernel]
+fn matched(i: usize, x: &Cell<u32>) {
+    let tile = shared!([Cell<u32>; 64]);
+    let place = match i {
+        0 => &tile[3],
+        1 => &tile[17],
+        2 => &tile[5],
+        _ => &tile[0],
+    };
+    place.set(1);
+    thread::sync_threads();
+    x.set(tile[i % 64].get());
+}

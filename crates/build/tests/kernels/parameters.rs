@@ -29,6 +29,34 @@ fn changed(mut table: [u32; 64], x: &Cell<u32>) {
     x.set(table[x.get() as usize]);
 }
 
+#[inline(never)]
+fn next(table: &mut [u32; 64]) -> &mut u32 {
+    &mut table[table[0] as usize % 64]
+}
+
+//@ changed_through_a_result has: __local_depot
+#[kernel]
+fn changed_through_a_result(mut table: [u32; 64], x: &Cell<u32>) {
+    *next(&mut table) = 9;
+    x.set(table[x.get() as usize]);
+}
+
+//@ two_tables lacks: __local_depot
+#[kernel]
+fn two_tables(tables: (u32, [[u32; 64]; 2]), len: usize, x: &Cell<u32>) {
+    let (first, second) = (tables.1[0], tables.1[1]);
+    x.set(first[..len].iter().take_while(|&&limit| limit < x.get()).sum());
+    x.set(second[..len].iter().take_while(|&&limit| limit < x.get()).sum());
+}
+
+pub struct Link<'a>(Option<&'a Link<'a>>, Cell<u32>);
+
+//@ linked has: callprototype
+#[kernel]
+fn linked(list: &Link, all: &[&(dyn Fn() -> u32 + Sync)], _: Output<Option<&(dyn Fn() + Sync)>>) {
+    list.0.unwrap_or(list).1.set(all[0]());
+}
+
 //@ step has: ld.global.v4
 //@ step lacks: ld.global.b32
 #[kernel]

@@ -1,6 +1,6 @@
 // Each remedy of `faults/ptxas.rs` takes effect, and code that needs none is left alone.
 
-//@ bytes has: .reg .u32 %part0; mov.b32 %part0, %r
+//@ bytes has: .reg .u32 %lf_part0; mov.b32 %lf_part0, %r
 #[kernel]
 fn bytes(a: f32, b: f32, out: &Cell<[u8; 4]>) {
     out.set((a + b).to_le_bytes());

@@ -10,11 +10,23 @@ fn k(x: &Cell<u32>) {
 }
 
 //@ build: case=shared
-//@ error: holds 49152 bytes, and this declares 49153
+//@ error: holds 49152 bytes, and `k` declares 49153
 #[cfg(case = "shared")]
 #[kernel]
 fn k(x: &Cell<u8>) {
-    x.set(shared!([Cell<u8>; 49153])[x.get() as usize].get());
+    x.set(shared!([Cell<u8>; 40000])[x.get() as usize].get());
+    x.set(shared!([Cell<u8>; 9153])[x.get() as usize].get());
+}
+
+//@ build: case=written
+//@ error: a kernel cannot write constant memory | in `k`, at src/lib.rs:
+#[cfg(case = "written")]
+#[kernel]
+fn k() {
+    #[cuda_std::address_space(constant)]
+    #[unsafe(no_mangle)]
+    static COUNT: core::sync::atomic::AtomicU32 = core::sync::atomic::AtomicU32::new(0);
+    COUNT.fetch_add(1, core::sync::atomic::Ordering::Relaxed);
 }
 
 #[repr(align(32))]

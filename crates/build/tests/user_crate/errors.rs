@@ -71,6 +71,8 @@ fn parameters() -> Outcome {
         "&Cell<Option<Output<u8>>>",
         "&[Cell<(u8, Rows<u8, PerWarp>)>]",
         "Output<&Cell<Plane<u8>>>",
+        "&Cell<Option<core::cell::Ref<Cell<Output<u8>>>>>",
+        "&Cell<&dyn Fn()>",
     ];
     let kernels = kinds.iter().zip(0..).map(|(kind, index)| format!("#[kernel] fn k{index}(_: {kind}) {{}}\n"));
     let types = "type Alias<'a> = &'a mut [f32]; pub struct Deep<'a>(u32, core::slice::IterMut<'a, u8>);";

@@ -93,6 +93,8 @@ fn main() -> ExitCode {
         );
         return ExitCode::SUCCESS;
     }
+    // SAFETY: there is no other thread yet. The lowering then crashes if it uses an instruction that it has erased.
+    unsafe { env::set_var("MALLOC_PERTURB_", "165") };
     let own: [Test; 3] = [
         ("rebuilds_when_and_only_when_a_source_changes", rebuilds_when_and_only_when_a_source_changes),
         ("modules_can_give_shared_memory_one_name", modules_can_give_shared_memory_one_name),

@@ -119,8 +119,8 @@ fn entry(
             return Err(Error::new_spanned(input, "a kernel cannot be a method"));
         };
         let kind = elide(input.ty.to_token_stream(), &lifetimes);
-        let message = "every thread gets this argument, so it cannot hold a `&mut`, refer to an output or own \
-                       anything: take an `Output<T>`, a `&[Cell<T>]` or a raw pointer";
+        let message = "every thread gets this argument, so it cannot hold a `&mut`, own anything, or refer to an output or to a \
+                       `dyn` that is not `Sync`: take an `Output<T>`, a `&[Cell<T>]` or a raw pointer";
         checks.push(quote_spanned!(input.ty.span()=> ::core::assert!(#private::Probe::<#kind>::SHAREABLE, #message);));
         let message = "an argument can be aligned to at most 16 bytes: pass a reference to it";
         checks.push(quote_spanned!(input.ty.span()=> ::core::assert!(#private::Probe::<#kind>::PASSABLE, #message);));

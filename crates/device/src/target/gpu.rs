@@ -162,20 +162,25 @@ pub unsafe fn load_once(address: *const [u32; 4]) -> [u32; 4] {
 pub auto trait Shareable {}
 
 impl<T: ?Sized> !Shareable for &mut T {}
-impl<T: ?Sized + WithoutOutput> Shareable for &T {}
+impl<T: ?Sized + Harmless> Shareable for &T {}
 impl<T: ?Sized> Shareable for *const T {}
 impl<T: ?Sized> Shareable for *mut T {}
-impl<T: WithoutOutput> Shareable for Output<'_, T> {}
-impl<T: WithoutOutput> Shareable for Plane<'_, T> {}
-impl<T: WithoutOutput, Team> Shareable for Rows<'_, T, Team> {}
+impl<T: Harmless> Shareable for Output<'_, T> {}
+impl<T: Harmless> Shareable for Plane<'_, T> {}
+impl<T: Harmless, Team> Shareable for Rows<'_, T, Team> {}
 
 /// An output deals its elements to the thread that uses it, so a thread with two of them would get each element twice.
 pub auto trait WithoutOutput {}
 
 impl<T> !WithoutOutput for Output<'_, T> {}
 impl<T> !WithoutOutput for Plane<'_, T> {}
-impl<T: ?Sized> WithoutOutput for *const T {}
-impl<T: ?Sized> WithoutOutput for *mut T {}
+
+/// Known to hold no output. Nothing can see into a `dyn`, but an output is not `Sync`.
+#[marker]
+pub trait Harmless {}
+
+impl<T: ?Sized + WithoutOutput> Harmless for T {}
+impl<T: ?Sized + Sync> Harmless for T {}
 
 impl<T: Shareable> Probe<T> {
     pub const SHAREABLE: bool = !core::mem::needs_drop::<T>();

@@ -101,7 +101,7 @@ fn narrow_store(store: &Instruction<'_>, address: &str, values: &[&str]) -> Opti
     if store.is_assembly && values.len() > 1 {
         return None;
     }
-    let parts: Vec<String> = (0..values.len()).map(|index| format!("%part{index}")).collect();
+    let parts: Vec<String> = (0..values.len()).map(|index| format!("%lf_part{index}")).collect();
     let moves: String =
         parts.iter().zip(values).map(|(part, value)| format!("mov.b{bits} {part}, {value}; ")).collect();
     let (parts, name) = (parts.join(", "), store.name);
@@ -117,13 +117,17 @@ fn negation(instruction: &Instruction<'_>, to: &str, from: &str) -> Option<Strin
     let bits: u32 = instruction.data_type().strip_prefix('s')?.parse().ok()?;
     Some(match instruction.operation() {
         "neg" if bits == 64 => return None,
-        "neg" => format!(".reg .b{bits} %flipped; not.b{bits} %flipped, {from}; add.s{bits} {to}, %flipped, 1;"),
+        "neg" => {
+            format!(".reg .b{bits} %lf_flipped; not.b{bits} %lf_flipped, {from}; add.s{bits} {to}, %lf_flipped, 1;")
+        }
         _ if bits == 16 => {
-            format!(".reg .s32 %wide; cvt.s32.s16 %wide, {from}; abs.s32 %wide, %wide; cvt.u16.u32 {to}, %wide;")
+            format!(
+                ".reg .s32 %lf_wide; cvt.s32.s16 %lf_wide, {from}; abs.s32 %lf_wide, %lf_wide; cvt.u16.u32 {to}, %lf_wide;"
+            )
         }
         _ => format!(
-            ".reg .b{bits} %sign, %flipped; shr.s{bits} %sign, {from}, {}; xor.b{bits} %flipped, {from}, %sign; \
-             sub.s{bits} {to}, %flipped, %sign;",
+            ".reg .b{bits} %lf_sign, %lf_flipped; shr.s{bits} %lf_sign, {from}, {}; xor.b{bits} %lf_flipped, {from}, %lf_sign; \
+             sub.s{bits} {to}, %lf_flipped, %lf_sign;",
             bits - 1
         ),
     })
@@ -133,8 +137,8 @@ fn negation(instruction: &Instruction<'_>, to: &str, from: &str) -> Option<Strin
 fn narrow_extreme(instruction: &Instruction<'_>, to: &str, a: &str, b: &str) -> Option<String> {
     let sign = instruction.data_type().strip_suffix("16").filter(|sign| ["s", "u"].contains(sign))?;
     Some(format!(
-        ".reg .b32 %one, %other; cvt.{sign}32.{sign}16 %one, {a}; cvt.{sign}32.{sign}16 %other, {b}; \
-         {}.{sign}32 %one, %one, %other; cvt.u16.u32 {to}, %one;",
+        ".reg .b32 %lf_one, %lf_other; cvt.{sign}32.{sign}16 %lf_one, {a}; cvt.{sign}32.{sign}16 %lf_other, {b}; \
+         {}.{sign}32 %lf_one, %lf_one, %lf_other; cvt.u16.u32 {to}, %lf_one;",
         instruction.operation()
     ))
 }
@@ -151,8 +155,8 @@ fn signed_comparison(test: &Instruction<'_>, to: &str, a: &str, b: &str, facts: 
     let (relation, top) = (test.name.rsplit_once('.')?.0, 1_u64 << (bits - 1));
     (!facts.is_optimised || facts.ordered_unsigned.contains(&pair(a, b))).then(|| {
         format!(
-            ".reg .b{bits} %one, %other; xor.b{bits} %one, {a}, {top:#x}; xor.b{bits} %other, {b}, {top:#x}; \
-             {relation}.u{bits} {to}, %one, %other;"
+            ".reg .b{bits} %lf_one, %lf_other; xor.b{bits} %lf_one, {a}, {top:#x}; xor.b{bits} %lf_other, {b}, {top:#x}; \
+             {relation}.u{bits} {to}, %lf_one, %lf_other;"
         )
     })
 }
@@ -168,7 +172,7 @@ fn signed_shift(shift: &Instruction<'_>, to: &str, from: &str, amount: &str, fac
 fn high_product(product: &Instruction<'_>, to: &str, a: &str, b: &str, facts: &Facts<'_>) -> Option<String> {
     let data_type = product.name.strip_prefix("mul.hi.").filter(|data_type| data_type.ends_with("32"))?;
     (!facts.is_optimised || facts.added.contains(to)).then(|| {
-        format!(".reg .b64 %wide; .reg .b32 %low; mul.wide.{data_type} %wide, {a}, {b}; mov.b64 {{%low, {to}}}, %wide;")
+        format!(".reg .b64 %lf_wide; .reg .b32 %lf_low; mul.wide.{data_type} %lf_wide, {a}, {b}; mov.b64 {{%lf_low, {to}}}, %lf_wide;")
     })
 }
 
@@ -178,7 +182,7 @@ fn all_ones(write: &Instruction<'_>, to: &str, from: &str, facts: &Facts<'_>) ->
     (is_all_ones && facts.given_one.contains(to)).then(|| {
         let name = write.name;
         format!(
-            ".reg .u32 %ones; mov.u32 %ones, %laneid; shr.u32 %ones, %ones, 8; add.s32 %ones, %ones, -1; {name} {to}, %ones;"
+            ".reg .u32 %lf_ones; mov.u32 %lf_ones, %laneid; shr.u32 %lf_ones, %lf_ones, 8; add.s32 %lf_ones, %lf_ones, -1; {name} {to}, %lf_ones;"
         )
     })
 }
