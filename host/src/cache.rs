@@ -1,8 +1,12 @@
 //! Slow answers, kept in `launchfit` under the user's cache folder.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{env, fs};
+
+/// The most that each kind of answer takes. Past it, those that have gone unused the longest are removed.
+const MAX_BYTES: u64 = 256 << 20;
 
 /// The place of one answer. A cache that cannot be read or written costs only time.
 pub struct Entry(Option<PathBuf>);
@@ -17,14 +21,75 @@ impl Entry {
         Self(folder.map(|folder| folder.join(format!("launchfit/{kind}/{:016x}", hasher.finish()))))
     }
 
+    /// The answer, unless it is missing or damaged. A file is the answer and then its checksum.
     pub fn read(&self) -> Option<Vec<u8>> {
-        fs::read(self.0.as_ref()?).ok()
+        let path = self.0.as_ref()?;
+        let bytes = fs::read(path).ok()?;
+        let (answer, _) = bytes.split_last_chunk().filter(|(answer, sum)| **sum == checksum(path, answer))?;
+        let _ = fs::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+        Some(answer.to_vec())
     }
 
     pub fn write(&self, answer: &[u8]) {
-        if let Some(path) = &self.0 {
-            let _ = path.parent().map(fs::create_dir_all);
-            let _ = launchfit::file::write(path, answer);
+        let Some((path, folder)) = self.0.as_ref().and_then(|path| Some((path, path.parent()?))) else { return };
+        let _ = fs::create_dir_all(folder);
+        let _ = launchfit::file::write(path, &[answer, &checksum(path, answer)].concat());
+        trim(folder, MAX_BYTES);
+    }
+}
+
+/// It covers the name, so that no file passes for the answer to another question.
+fn checksum(path: &Path, answer: &[u8]) -> [u8; 8] {
+    let mut hasher = DefaultHasher::new();
+    (path.file_name(), answer).hash(&mut hasher);
+    hasher.finish().to_le_bytes()
+}
+
+fn trim(folder: &Path, max_bytes: u64) {
+    let describe = |entry: fs::DirEntry| {
+        let file = entry.metadata().ok()?;
+        Some((file.modified().ok()?, file.len(), entry.path()))
+    };
+    let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe).collect();
+    files.sort();
+    let mut kept_bytes = 0;
+    for (_, bytes, path) in files.into_iter().rev() {
+        kept_bytes += bytes;
+        if kept_bytes > max_bytes {
+            let _ = fs::remove_file(path);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_entry_is_no_answer() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a");
+        let entry = Entry(Some(path.clone()));
+        entry.write(b"log\0cubin");
+        let whole = fs::read(&path).unwrap();
+        assert_eq!(entry.read().unwrap(), b"log\0cubin");
+        for damaged in [&[0; 4096], &whole[1..], &whole[..whole.len() - 1], &[]] {
+            fs::write(&path, damaged).unwrap();
+            assert_eq!(entry.read(), None);
+        }
+    }
+
+    #[test]
+    fn the_entries_that_were_used_last_stay() {
+        let folder = tempfile::tempdir().unwrap();
+        let entries = ["a", "b", "c"].map(|name| Entry(Some(folder.path().join(name))));
+        for (entry, seconds) in entries.iter().zip(1..) {
+            entry.write(&[7; 92]);
+            let time = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(seconds);
+            fs::File::open(entry.0.as_ref().unwrap()).unwrap().set_modified(time).unwrap();
+        }
+        entries[0].read().unwrap();
+        trim(folder.path(), 200);
+        assert_eq!(entries.map(|entry| entry.read().is_some()), [true, false, true]);
     }
 }

@@ -1,9 +1,10 @@
 //! Does what the command line asks for.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use launchfit::Gpu;
 use launchfit_suite::ladder::{self, Code, Ladder};
 use launchfit_suite::protocol::Card;
@@ -58,6 +59,7 @@ impl Arguments {
                 ladder::cases().iter().filter(|case| named.is_empty() || named.contains(&&case.name)).cloned().collect()
             }
         };
+        refuse_inputs(self.save.iter().chain(&self.html), &ladders)?;
         if self.sweep {
             ladders.iter_mut().try_for_each(|ladder| sweep::extend(ladder, gpu))?;
         }
@@ -68,12 +70,16 @@ impl Arguments {
     fn check_files(&self) -> Result<()> {
         for path in self.save.iter().chain(&self.html) {
             file::check_writable(path)?;
-            let is_ladder = self.ladder.iter().any(|ladder| file::target(ladder).ok() == file::target(path).ok());
+            let is_ladder = self
+                .ladder
+                .iter()
+                .flat_map(|it| [it.clone(), it.join("ladder.toml")])
+                .any(|it| file::is_same(&it, path));
             ensure!(!is_ladder, "{} is the ladder's file: write to another", path.display());
         }
         if let Some(page) = &self.html {
             let mut runs = self.save.iter().chain(&self.from);
-            let is_named = runs.any(|run| file::target(run).ok() == file::target(page).ok());
+            let is_named = runs.any(|run| file::is_same(run, page));
             ensure!(
                 !is_named && !saved::is_measured(page),
                 "{} is a run's file: write the page to another",
@@ -109,6 +115,7 @@ impl Arguments {
             own = self.ladder.as_ref().map(|ladder| own::load(ladder, arch));
             own.iter().flatten().chain(ladder::cases()).cloned().collect()
         })?;
+        refuse_inputs(&self.html, own.iter().flatten().chain(&run.ladders))?;
         let why = match own {
             Some(Err(error)) => format!("{error:#}").lines().next().unwrap_or_default().to_owned(),
             Some(Ok(own)) if run.ladders.iter().all(|kept| kept.name != own.name) => {
@@ -188,12 +195,29 @@ impl Arguments {
     }
 }
 
+/// No output replaces a file that a ladder is read from.
+fn refuse_inputs<'a>(
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+    ladders: impl IntoIterator<Item = &'a Ladder>,
+) -> Result<()> {
+    let inputs: Vec<_> = ladders.into_iter().flat_map(own::inputs).collect();
+    for path in outputs {
+        let is_input = inputs.iter().any(|input| file::is_same(input, path));
+        ensure!(!is_input, "{} is one of the ladder's files: write to another", path.display());
+    }
+    Ok(())
+}
+
 fn write_ptx(cases: &[Ladder], dir: &Path) -> Result<()> {
-    fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
+    let mut files = BTreeMap::new();
     for step in cases.iter().flat_map(|case| &case.steps) {
         let kind = if matches!(step.code, Code::Cubin(_)) { "cubin" } else { "ptx" };
         let name = format!("{}.{}.{kind}", step.case, step.name).replace(['/', '\\'], "_");
-        file::write(&dir.join(name), step.module())?;
+        if let Some(other) = files.insert(dir.join(&name), step) {
+            bail!("the steps `{}` and `{}` would both be written to {name}: rename one", other.name, step.name);
+        }
     }
-    Ok(())
+    refuse_inputs(files.keys(), cases)?;
+    fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
+    files.iter().try_for_each(|(path, step)| file::write(path, step.module()))
 }

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::process::{Child, ChildStderr, ChildStdin, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail};
+use launchfit::tools::interrupt::Folder;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
@@ -21,7 +22,7 @@ pub struct Worker {
     child: Child,
     requests: Option<ChildStdin>,
     replies: BufReader<ChildStderr>,
-    scratch: TempDir,
+    scratch: Folder,
 }
 
 impl Worker {
@@ -41,7 +42,7 @@ impl Worker {
 
     /// Starts a command that ends with the worker's [path](Self::path), such as a sanitizer.
     pub fn start_as(mut command: Command) -> Result<Self> {
-        let scratch = TempDir::with_prefix("launchfit-suite-").context("cannot make a temporary folder")?;
+        let scratch = Folder::new().context("cannot make a temporary folder")?;
         let printed = scratch.path().join("printed");
         command.arg(&printed).stdout(std::fs::File::create(&printed)?).stdin(Stdio::piped()).stderr(Stdio::piped());
         // The JIT reports spills only when it really compiles.
@@ -63,7 +64,7 @@ impl Worker {
 
     /// The bytes of each array that the last job's kernel writes.
     pub fn outputs(&mut self) -> Result<Vec<Vec<u8>>> {
-        let folder = TempDir::new_in(&self.scratch)?;
+        let folder = TempDir::new_in(self.scratch.path())?;
         let count: usize = self.ask(&Request::Outputs(folder.path().to_owned()))?;
         (0..count).map(|place| Ok(std::fs::read(folder.path().join(place.to_string()))?)).collect()
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-pub use launchfit::file::target;
+pub use launchfit::file::is_same;
 
 /// Finds out before a long run, not after it, that `path` cannot be written.
 pub fn check_writable(path: &Path) -> Result<()> {

@@ -5,17 +5,19 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use launchfit::render::{Document, Tone};
+use launchfit::tools::interrupt;
 
 mod arguments;
 mod cli;
 
 fn main() -> ExitCode {
-    let printed = arguments::Arguments::parse().run().and_then(|output| {
-        match anstream::stdout().write_all(output.text.as_bytes()) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(output.status),
-        }
-    });
+    let printed =
+        interrupt::guarded(|| arguments::Arguments::parse().run()).and_then(|output| {
+            match anstream::stdout().write_all(output.text.as_bytes()) {
+                Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+                _ => Ok(output.status),
+            }
+        });
     match printed {
         Ok(status) => ExitCode::from(status),
         Err(error) => {

@@ -12,7 +12,7 @@ pub fn check_writable(path: &Path) -> io::Result<()> {
 }
 
 /// Replaces the file at `path`, or the one that it links to, and keeps its permissions. A pipe or a device is written
-/// through.
+/// through, and a read-only file is an error.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     match draft(path)? {
         Some(mut draft) => draft.write_all(bytes).and_then(|()| draft.commit()),
@@ -30,7 +30,23 @@ pub fn lock(path: &Path) -> Option<fs::File> {
 
 /// Where `path` leads, whether or not there is a file yet.
 pub fn target(path: &Path) -> io::Result<PathBuf> {
-    fs::canonicalize(path).or_else(|_| path::absolute(path))
+    /// As many as Linux follows.
+    const MOST_LINKS: usize = 40;
+    let mut path = path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return fs::canonicalize(path) };
+        let Ok(folder) = fs::canonicalize(folder) else { return Ok(path) };
+        match fs::read_link(&path) {
+            Ok(next) => path = folder.join(next),
+            Err(_) => return Ok(folder.join(name)),
+        }
+    }
+    Err(io::Error::other("its links lead in a circle"))
+}
+
+/// Whether two paths lead to one place, whether or not there is a file yet.
+pub fn is_same(one: &Path, other: &Path) -> bool {
+    target(one).is_ok_and(|one| target(other).is_ok_and(|other| one == other))
 }
 
 /// On Linux a draft has no name until it is complete, so an interrupt leaves nothing behind.
@@ -38,6 +54,14 @@ fn draft(path: &Path) -> io::Result<Option<AtomicWriteFile>> {
     if path.is_dir() || path.to_string_lossy().ends_with(path::is_separator) {
         return Err(io::ErrorKind::IsADirectory.into());
     }
-    let is_special = path.exists() && !path.is_file();
-    (!is_special).then(|| AtomicWriteFile::open(target(path)?)).transpose()
+    match path.metadata() {
+        Ok(old) if !old.is_file() => return Ok(None),
+        Ok(old) if old.permissions().readonly() => {
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+        }
+        // Replacing a file takes only the right to write to its folder, so its own is tested here.
+        Ok(_) => drop(fs::File::options().write(true).open(path)?),
+        Err(_) => {}
+    }
+    AtomicWriteFile::open(target(path)?).map(Some)
 }

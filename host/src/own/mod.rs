@@ -10,7 +10,7 @@ mod signature;
 mod values;
 
 use std::hash::Hasher;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use launchfit::{Arch, Kernel};
@@ -19,6 +19,7 @@ use self::compile::{Compiled, Job};
 use self::file::{Form, Source, StepForm};
 pub use self::judge::Judge;
 use crate::ladder::{Argument, Ladder, Own, Shape, Step};
+use crate::saved::portable::Portable;
 use crate::{progress, resources};
 
 const DEFAULT_TIME_LIMIT_S: f64 = 10.0;
@@ -64,13 +65,25 @@ pub fn load(path: &Path, arch: Arch) -> Result<Ladder> {
     Ok(ladder)
 }
 
+/// The files that a ladder of one's own was read from.
+pub fn inputs(ladder: &Ladder) -> Vec<PathBuf> {
+    let Some(own) = &ladder.own else { return Vec::new() };
+    let arrays = ladder.steps.iter().flat_map(|step| &step.arguments).filter_map(Argument::array);
+    let data = arrays.flat_map(|array| array.file.iter().chain(&array.expect)).map(PathBuf::as_path);
+    let names = ladder.sources.keys().map(Path::new).chain(data);
+    names.map(|name| own.path.with_file_name("").join(name)).chain([own.path.clone()]).collect()
+}
+
 /// Whether the files that a saved ladder was read from are still there, and one of them now differs.
 pub fn has_been_edited(ladder: &Ladder) -> bool {
     let Some(own) = &ladder.own else { return false };
+    let portable = Portable::new(ladder);
     let texts = ladder.sources.iter().filter(|(_, text)| !text.is_empty());
     let mut files =
         texts.map(|(name, text)| (own.path.with_file_name(name), text)).chain([(own.path.clone(), &own.text)]);
-    files.any(|(path, text)| path.is_file() && compile::read_text(&path).is_ok_and(|now| now != *text))
+    files.any(|(path, text)| {
+        path.is_file() && compile::read_text(&path).is_ok_and(|now| now != *text && portable.text(&now) != *text)
+    })
 }
 
 /// Compiles a step, and adds its sources to `ladder`.

@@ -79,8 +79,7 @@ fn npy(path: &Path, element: Element) -> Result<Vec<u8>> {
         // NumPy has no bf16, so people save its bits.
         let is_bits = element.class == Class::Bfloat && !held.is_float() && held.bytes == 2;
         ensure!(held == element || is_bits, "it holds {held}, not {element}: convert it with `astype`");
-        let is_flat = file.shape().iter().filter(|&&extent| extent > 1).count() <= 1;
-        ensure!(file.order() == Order::C || is_flat, "it is in Fortran's order: save `numpy.ascontiguousarray` of it");
+        let transposed = (file.order() == Order::Fortran).then(|| file.shape().to_vec());
         let size = file.shape().iter().fold(element.bytes as u64, |size, &extent| size.saturating_mul(extent));
         ensure!(size <= MAX_BYTES, "it is larger than {}", launchfit::render::size(MAX_BYTES));
         let mut bytes = Vec::new();
@@ -89,7 +88,31 @@ fn npy(path: &Path, element: Element) -> Result<Vec<u8>> {
         if kind.endianness() == Endianness::Big {
             bytes.chunks_mut(element.bytes).for_each(<[u8]>::reverse);
         }
-        Ok(bytes)
+        Ok(match transposed {
+            Some(shape) => in_c_order(&bytes, &shape, element.bytes),
+            None => bytes,
+        })
     };
     read().with_context(|| format!("cannot use {}", path.display()))
+}
+
+/// The elements of an array whose first index runs fastest, with its last running fastest.
+fn in_c_order(bytes: &[u8], shape: &[u64], element_bytes: usize) -> Vec<u8> {
+    let element = |mut rest: usize| {
+        let mut place = 0;
+        for extent in shape.iter().rev().map(|&extent| extent as usize) {
+            (place, rest) = (place * extent + rest % extent, rest / extent);
+        }
+        &bytes[place * element_bytes..][..element_bytes]
+    };
+    (0..bytes.len() / element_bytes).flat_map(element).copied().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn fortrans_order_becomes_cs() {
+        assert_eq!(super::in_c_order(&[0, 3, 1, 4, 2, 5], &[2, 3], 1), [0, 1, 2, 3, 4, 5]);
+        assert_eq!(super::in_c_order(b"aAeEcCgGbBfFdDhH", &[2, 2, 2], 2), b"aAbBcCdDeEfFgGhH");
+    }
 }

@@ -1,6 +1,7 @@
 //! A run kept in a file: the suite's JSON, with each case's fingerprint and the ladder that it ran.
 
 mod fingerprint;
+pub(crate) mod portable;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
@@ -16,6 +17,7 @@ use crate::ladder::{self, Code, Ladder, Packed, Step};
 use crate::report::{CaseReport, Report, StepReport};
 use crate::{file, own};
 pub use fingerprint::{code_fingerprint, fingerprint, is_current};
+use portable::Portable;
 
 /// The newest `schema` that this version reads, and the one that it writes.
 const SCHEMA: u64 = 1;
@@ -42,13 +44,22 @@ struct Saved {
 
 /// Writes `run` to `path`, whole or not at all. A ladder of one's own keeps its modules, if they fit.
 pub fn save(run: &Run, path: &Path) -> Result<()> {
+    let place = launchfit::file::target(path)?;
     let text = |with_modules: bool| -> Result<String> {
         let packed = |ladder: &Ladder| {
-            Ok((ladder.name.clone(), json!(Packed::new(ladder, with_modules && ladder.own.is_some())?)))
+            let (portable, mut ladder) = (Portable::new(ladder), ladder.clone());
+            ladder.steps.iter_mut().for_each(|step| portable.blank(&mut step.code));
+            ladder.own.iter_mut().for_each(|own| own.path = portable::way_to(&own.path, &place));
+            let packed = json!(Packed::new(&ladder, with_modules && ladder.own.is_some())?);
+            Ok((ladder.name, portable.json(packed)))
         };
+        let mut report = run.report.clone();
+        for ladder in run.ladders.iter().filter(|ladder| ladder.own.is_some()) {
+            report = Report::deserialize(Portable::new(ladder).json(json!(report)))?;
+        }
         Ok(launchfit::render::json(&Saved {
             fingerprints: run.ladders.iter().map(|ladder| (ladder.name.clone(), fingerprint(ladder))).collect(),
-            report: run.report.clone(),
+            report,
             ladders: run.ladders.iter().map(packed).collect::<Result<_>>()?,
         }))
     };
@@ -67,7 +78,7 @@ pub fn load(path: &Path, wanted: &[String], today: impl FnOnce(Arch) -> Vec<Ladd
     read(path)
         .and_then(|saved| {
             let today = today(saved.report.arch);
-            accept(saved, wanted, &today)
+            accept(saved, wanted, &today, &launchfit::file::target(path)?)
         })
         .with_context(|| format!("cannot use the run in {}", path.display()))
 }
@@ -86,7 +97,8 @@ fn read(path: &Path) -> Result<Saved> {
     }
 }
 
-fn accept(saved: Saved, wanted: &[String], today: &[Ladder]) -> Result<Run> {
+/// `place` is where the file is.
+fn accept(saved: Saved, wanted: &[String], today: &[Ladder], place: &Path) -> Result<Run> {
     let Saved { fingerprints, mut report, ladders: kept } = saved;
     for name in wanted {
         let names = || report.cases.iter().map(|run| run.name.as_str());
@@ -101,8 +113,12 @@ fn accept(saved: Saved, wanted: &[String], today: &[Ladder]) -> Result<Run> {
     for run in &mut report.cases {
         let stored = fingerprints.get(&run.name).map_or("", String::as_str);
         let kept = kept.get(&run.name).and_then(|kept| Packed::deserialize(kept).ok()?.unpack().ok());
-        let kept = kept
+        let mut kept = kept
             .filter(|kept| matches(run, kept) && kept.steps.iter().all(|step| kept.sources.contains_key(&step.file)));
+        for own in kept.iter_mut().flat_map(|kept| &mut kept.own) {
+            let path = place.with_file_name("").join(&own.path);
+            own.path = launchfit::file::target(&path).unwrap_or(path);
+        }
         let is_own = kept.as_ref().is_some_and(|kept| kept.own.is_some());
         let today = today.iter().find(|ladder| ladder.name == run.name && ladder.own.is_some() == is_own);
         let ladder;

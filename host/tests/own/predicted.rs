@@ -13,7 +13,9 @@ const RUNS: &str = "CUDA_SUCCESS";
 
 pub fn trials() -> Vec<Trial> {
     type Test = fn() -> Result<(), Failed>;
-    let tests: [(&str, Test); 4] = [
+    let tests: [(&str, Test); 6] = [
+        ("no_output_replaces_an_input", no_output_replaces_an_input),
+        ("a_saved_run_has_no_path_of_its_author", a_saved_run_has_no_path_of_its_author),
         ("every_kind_of_step_is_mixed", every_kind_of_step_is_mixed),
         ("a_saved_run_outlives_its_sources", a_saved_run_outlives_its_sources),
         ("a_sweep_tries_each_fix", a_sweep_tries_each_fix),
@@ -98,5 +100,50 @@ fn shapes_have_several_dimensions() -> Result<(), Failed> {
     assert_eq!([&case["steps"][0]["block"], &case["steps"][0]["grid"]], [128, 7 * 2]);
     let invalid = "CUDA_ERROR_INVALID_VALUE";
     assert_eq!(column(&case, "predicted"), json!([RUNS, invalid, invalid, RUNS]));
+    Ok(())
+}
+
+fn no_output_replaces_an_input() -> Result<(), Failed> {
+    let folder = Folder::new();
+    folder.npy("x.npy", "<f4", 1000, [[0; 4]; 1000]);
+    folder.edit("twice.toml", "twice.toml", r#"input = "f32""#, r#"input = "f32", file = "x.npy""#);
+    folder.write("twice.plain.ptx", folder.read("twice.ptx"));
+    folder.add_step("twice.toml", "again", "twice.plain.ptx", "");
+    folder.printed("--ladder twice.toml --gpu h100 --table --save run.json", 0);
+    let inputs =
+        || ["twice.ptx", "twice.plain.ptx", "x.npy"].map(|name| std::fs::read(folder.path().join(name)).unwrap());
+    let before = inputs();
+    for flags in ["--gpu h100 --save x.npy", "--gpu h100 --html ./twice.ptx", "--from run.json --html x.npy", "--ptx ."]
+    {
+        assert_has(&folder.printed(&format!("--ladder twice.toml {flags}"), 2), &["is one of the ladder's files"]);
+    }
+    assert_eq!(inputs(), before);
+    folder.add_step("twice.toml", "a/b", "twice.ptx", "");
+    folder.add_step("twice.toml", "a_b", "twice.ptx", "");
+    assert_has(&folder.printed("--ladder twice.toml --ptx out", 2), &["would both be written"]);
+    Ok(())
+}
+
+fn a_saved_run_has_no_path_of_its_author() -> Result<(), Failed> {
+    let (folder, other) = (Folder::new(), Folder::new());
+    folder.npy("x.npy", "<f4", 1000, [[0; 4]; 1000]);
+    folder.write(
+        "k.cu",
+        "#include <cassert>\n#include <width.cuh>\n__global__ void k(float* x) { assert(x[0] < WIDTH); }",
+    );
+    let step = format!("file = 'k.cu'\nbuild = {{ nvcc = ['-I{}'] }}", other.path().display());
+    folder.write(
+        "k.toml",
+        format!("len = 1000\narguments = [{{ inout = 'f32', file = 'x.npy' }}]\n[[step]]\nname = 'a'\n{step}"),
+    );
+    folder.printed("--ladder k.toml --gpu h100 --table --save run.json", 0);
+    let saved = folder.read("run.json");
+    for path in [folder.path(), other.path()].map(|path| path.display().to_string()) {
+        // PTX spells out the file that an assertion names as a list of bytes.
+        let bytes = format!("{:?}", path.as_bytes());
+        assert!(!saved.contains(&path) && !saved.contains(bytes.trim_matches(['[', ']'])), "{path}");
+    }
+    assert_eq!(folder.case("--from run.json", 0)["code_changed"], json!(null));
+    assert_eq!(folder.case("--ladder k.toml --from run.json", 0)["code_changed"], json!(false));
     Ok(())
 }

@@ -9,7 +9,9 @@ use super::versions::Versions;
 use super::{Sign, Supply};
 use crate::load::{self, Build, Entry};
 use crate::model::Rule;
-use crate::{Dim3, Kernel, Launch, SharedOptIn, Verdict};
+use crate::{Dim3, Gpu, Kernel, Launch, SharedOptIn, Verdict, violations};
+
+const SUCCESS: &str = "CUDA_SUCCESS";
 
 /// The starts of the names of NVIDIA's libraries and driver, after any `lib`.
 const NVIDIA_LIBRARIES: [&str; 18] = [
@@ -39,11 +41,14 @@ pub struct Recorded {
     pub(super) kernel: Kernel,
     pub(super) launch: Launch,
     sms: Option<u32>,
+    /// What the driver returned, if the launch failed.
+    error: Option<String>,
 }
 
 impl Recorded {
     /// Keeps of a launch on a GPU with `sms` what the program would repeat elsewhere, and not the state of the context.
-    pub fn new(kernel: Kernel, seen: &Launch, sms: Option<u32>) -> Self {
+    /// `result` is the driver's name for what it returned.
+    pub fn new(kernel: Kernel, seen: &Launch, sms: Option<u32>, result: &str) -> Self {
         let shared_opt_in = match seen.shared_opt_in {
             // A program often opts in to all that the GPU at hand has.
             SharedOptIn::Bytes(bytes) if bytes >= seen.dynamic_shared_bytes => SharedOptIn::AsNeeded,
@@ -53,7 +58,18 @@ impl Recorded {
         // A cluster of one block is what a GPU without clusters runs anyway.
         let cluster = cluster.filter(|shape| shape.count() > 1 || kernel.needs_cluster);
         let launch = Launch { block, grid, dynamic_shared_bytes, cooperative, cluster, ..Launch::default() };
-        Self { kernel, launch: Launch { shared_opt_in, cluster_opt_in, ..launch }, sms }
+        let error = (result != SUCCESS).then(|| result.to_owned());
+        Self { kernel, launch: Launch { shared_opt_in, cluster_opt_in, ..launch }, sms, error }
+    }
+
+    /// Words on a launch that failed, if its replay would not: the cause is in the context or the arguments.
+    pub(super) fn unexplained(&self) -> Option<String> {
+        let error = self.error.as_ref()?;
+        let gpu = self.kernel.arch.and_then(|arch| Gpu::from_arch(arch).ok());
+        let launch = Launch { context_sms: self.sms, ..self.launch };
+        gpu.is_none_or(|gpu| violations(&self.kernel, &gpu, &launch).is_empty()).then(|| {
+            format!("a launch of {} returned {error} in the run, which its shape does not explain", self.kernel.name)
+        })
     }
 
     pub fn kernel(&self) -> &Kernel {
@@ -80,6 +96,7 @@ pub fn recorded(path: &Path) -> Result<(Vec<Recorded>, Vec<String>), load::Error
         kernel: Option<Kernel>,
         launch: Option<Launch>,
         gpu: Option<Device>,
+        observed: Option<String>,
     }
     #[derive(Deserialize)]
     struct Device {
@@ -87,8 +104,19 @@ pub fn recorded(path: &Path) -> Result<(Vec<Recorded>, Vec<String>), load::Error
     }
     let report: Report = load::report(path)?;
     let shapes = report.kernels.into_iter().flat_map(|kernel| kernel.shapes);
-    let launch = |shape: Shape| Some(Recorded::new(shape.kernel?, &shape.launch?, shape.gpu.and_then(|gpu| gpu.sms)));
-    Ok((shapes.filter_map(launch).collect(), report.unknown))
+    let (mut launches, mut unknown) = (Vec::new(), report.unknown);
+    for Shape { kernel, launch, gpu, observed } in shapes {
+        let result = observed.as_deref().unwrap_or(SUCCESS);
+        match kernel.zip(launch) {
+            Some((kernel, launch)) => {
+                launches.push(Recorded::new(kernel, &launch, gpu.and_then(|gpu| gpu.sms), result))
+            }
+            None => {
+                unknown.extend((result != SUCCESS).then(|| format!("a launch returned {result}, and is not described")))
+            }
+        }
+    }
+    Ok((launches, unknown))
 }
 
 /// Whether the file at this path is one of NVIDIA's libraries.
@@ -128,7 +156,7 @@ impl<'a> Plans<'a> {
             let shared_bytes = entry.dynamic_shared_bytes.max(entry.recorded_shared_bytes().unwrap_or(0));
             let planned = |block: &Dim3| Planned {
                 launch: Entry::launch_of(Some(*block), shared_bytes),
-                origin: if build.blocks.contains(block) { Origin::ForAll } else { Origin::Declared },
+                origin: if build.blocks.contains(block) && !entry.is_named { Origin::ForAll } else { Origin::Declared },
             };
             let held = entry.launches.iter().map(|&launch| Planned { launch, origin: Origin::Declared });
             entry.blocks.iter().map(planned).chain(held).collect()

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Dim3, Outcome, Verdict};
+use crate::{Dim3, Driver, Outcome, Release, Verdict};
 
 /// The answer. `Serialize` gives the body of `audit`'s JSON.
 #[derive(Clone, Debug, Serialize)]
@@ -10,6 +10,9 @@ pub struct Audit {
     pub outcome: Outcome,
     /// How many kernels the build has.
     pub kernel_count: usize,
+    /// How many files they are in.
+    #[serde(skip)]
+    pub file_count: usize,
     /// How many different launches there were to judge.
     pub launch_count: usize,
     /// How many more are recorded, of kernels that the build does not have.
@@ -18,6 +21,8 @@ pub struct Audit {
     pub assumptions: Vec<&'static str>,
     /// What could not be read.
     pub unknown: Vec<String>,
+    /// The driver that the build was held to.
+    pub driver: Option<Driver>,
     pub gpus: Vec<Row>,
 }
 
@@ -37,10 +42,29 @@ pub struct Row {
     pub missing_count: usize,
     /// The files in which it finds no code at all.
     pub modules_without_code: Vec<String>,
+    /// The kernels that it has no code for, if it has code for others.
+    pub missing_kernels: Vec<String>,
+    /// `None` if it has no code, or the input does not say how that was built.
+    pub oldest_driver: Option<Need>,
+    /// The files that the audit's driver does not load.
+    pub modules_for_newer_drivers: Vec<Need>,
     pub refusals: Vec<Refusal>,
     pub warnings: Vec<Warning>,
     /// Why some of it could not be checked.
     pub unknown: Vec<String>,
+}
+
+/// The oldest driver that loads some code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Need {
+    /// `None` if the driver for `cuda` is newer than those that are known.
+    pub driver: Option<Driver>,
+    /// The release of CUDA that it came with.
+    pub cuda: Release,
+    /// What asks for it, such as `PTX 8.7`.
+    pub reason: String,
+    /// The file that has it.
+    pub module: Option<String>,
 }
 
 /// The code that a GPU would load.

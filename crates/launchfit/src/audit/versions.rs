@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::{Risk, Supply};
 use crate::load::Entry;
+use crate::load::narrow::is_variant;
 use crate::load::pair::lasting_name;
 use crate::model::code::rank;
 use crate::{Arch, Code, Gpu, Kernel, Loads, loads};
@@ -42,6 +43,10 @@ pub(super) fn is_tritons(entry: &Entry) -> bool {
 impl<'a> Versions<'a> {
     pub fn module(&self) -> Option<&'a str> {
         self.entries[0].module.as_deref()
+    }
+
+    pub fn is_variant(&self) -> bool {
+        self.entries.iter().any(|entry| is_variant(entry))
     }
 
     pub fn is_compiled_at_run_time(&self) -> bool {

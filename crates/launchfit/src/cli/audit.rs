@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use launchfit::audit::{self, Audit, Recorded};
 use launchfit::load::{Request, Survey};
-use launchfit::{Dim3, Gpu, Kernel, UnknownGpu, render};
+use launchfit::read::Note;
+use launchfit::{Dim3, Driver, Gpu, Kernel, UnknownGpu, render};
 
 use super::input;
-use super::options::{Selection, declaration, label};
+use super::options::{DriverOption, Selection, declaration, label};
 use super::output::{FindingsFormat, FullOption, Output};
 
 const EXAMPLES: &str = "\
@@ -17,9 +18,10 @@ Examples:
   launchfit audit dist/blur-1.0-py3-none-manylinux_2_28_x86_64.whl
   launchfit audit libblur.so --block blur=32x32 --gpus t4,rtx5090
   launchfit run --report launches.json -- pytest && launchfit audit python:blur --launches launches.json
+  launchfit audit libblur.so --driver 550
   launchfit audit ~/.triton/cache
 
-Exit status: 0 fine, 1 a GPU has no code or would refuse a launch, 2 bad usage or input, or it cannot be checked.";
+Exit status: 0 fine, 1 a GPU or the driver cannot load a file, or would refuse a launch, 2 bad usage or input, or it cannot be checked.";
 
 /// Predict which GPUs a build fails on, without having them
 #[derive(clap::Args)]
@@ -37,6 +39,8 @@ pub struct Args {
     /// Replay the launches that `run --report` saved. Can be repeated
     #[arg(long, value_name = "REPORT")]
     launches: Vec<PathBuf>,
+    #[command(flatten)]
+    driver: DriverOption,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -63,6 +67,7 @@ pub struct Job<'a> {
     pub paths: &'a [PathBuf],
     pub gpus: &'a [Gpus],
     pub blocks: &'a [(Option<String>, Dim3)],
+    pub driver: Option<Driver>,
     pub recorded: Vec<Recorded>,
     /// Why launches may be missing from those.
     pub gaps: Vec<String>,
@@ -91,6 +96,7 @@ impl Job<'_> {
         let mut build = input::load(
             self.paths,
             Request { survey: Some(survey), is_lenient: self.is_for_run, ..Request::default() },
+            self.selection,
         )?;
         self.selection.apply(&mut build)?;
         if self.is_for_run {
@@ -103,7 +109,10 @@ impl Job<'_> {
         ensure!(!build.entries.is_empty(), "the input has no kernels");
         build.declare_all(&self.blocks.iter().map(|(name, block)| (name.as_deref(), *block)).collect::<Vec<_>>())?;
         build.unknown.extend(self.gaps);
-        Ok((audit::audit(&build, &self.recorded, &gpus), build.notes))
+        let audit = audit::audit(&build, &self.recorded, &gpus, self.driver);
+        // Each version of a kernel is judged, so that there are several is nothing to act on.
+        build.notes.retain(|note| !note.ends_with(Note::REPEATED));
+        Ok((audit, build.notes))
     }
 }
 
@@ -119,6 +128,7 @@ pub fn run(args: Args) -> Result<Output> {
         paths: &args.paths,
         gpus: &args.gpus,
         blocks: &args.block,
+        driver: args.driver.driver,
         recorded,
         gaps,
         selection: &args.selection,

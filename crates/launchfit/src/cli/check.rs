@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use launchfit::gate::{self, Build, Ceilings, Tolerance};
 use launchfit::{Dim3, Outcome, file, render};
 
@@ -33,7 +33,7 @@ pub struct Args {
     /// Make this build the baseline, unless a declared block does not launch
     #[arg(long, requires = "baseline")]
     update: bool,
-    /// A block that must launch, for a kernel, a template, a pattern or a file, or for all; replaces the baseline's. Can be repeated
+    /// A block that must launch, for a kernel, a template, a pattern or a file, or for all; with --update it replaces the baseline's. Can be repeated
     #[arg(long, value_name = "[NAME=]X[,Y[,Z]]", value_parser = declaration)]
     block: Vec<(Option<String>, Dim3)>,
     /// Growth that passes: `5%`, or `registers=4,stack=64,spills=10%,shared=1KiB` [default: none]
@@ -74,10 +74,14 @@ fn read_baseline(path: &Path, update: bool) -> Result<Build> {
 pub fn run(args: Args) -> Result<Output> {
     ensure!(!args.update || args.format.plain().is_some(), "--update has no findings to write as SARIF");
     let to_update = args.baseline.as_deref().filter(|_| args.update);
+    if let Some(path) = to_update.filter(|path| args.files.iter().any(|input| file::is_same(input, path))) {
+        bail!("{} is an input: write the baseline to another file", label(path));
+    }
     let _lock = to_update.map(file::lock);
     let baseline = args.baseline.as_deref().map(|path| read_baseline(path, args.update)).transpose()?;
     let target = args.gpu.arch().or(baseline.as_ref().and_then(|baseline| baseline.target));
-    let mut build = input::build(&args.files, target)?;
+    let mut build = input::build(&args.files, target, &args.selection)?;
+    build.gpu = args.gpu.gpu().cloned();
     let mut baseline = baseline.unwrap_or_else(|| build.clone());
     // An update shows what a selection drops from the baseline.
     match to_update {
@@ -85,6 +89,10 @@ pub fn run(args: Args) -> Result<Output> {
         None => args.selection.apply_to_both(&mut baseline, &mut build)?,
     }
     ensure!(!build.entries.is_empty(), "the input has no kernels");
+    // Only an update takes a declared block away.
+    if to_update.is_none() && !args.block.is_empty() {
+        build.inherit(&baseline);
+    }
     build.declare_all(&args.block.iter().map(|(name, block)| (name.as_deref(), *block)).collect::<Vec<_>>())?;
     let mut tolerance = args.tolerance.unwrap_or_default();
     if args.fail_on == FailOn::Launch {
@@ -108,6 +116,7 @@ pub fn run(args: Args) -> Result<Output> {
     };
     let sarif = || render::check_sarif(&check, &args.files[0].to_string_lossy());
     let output = args.format.report(document, || render::check_json(&check, updated), sarif);
-    let outcome = if updated.unwrap_or(check.passed()) { Outcome::Fits } else { Outcome::Refused };
+    let outcome =
+        updated.map_or(check.outcome(), |is_written| if is_written { Outcome::Fits } else { Outcome::Refused });
     Ok(output.with_notes(&args.full.notes([baseline.notes, build.notes].concat())).with_outcome(outcome))
 }

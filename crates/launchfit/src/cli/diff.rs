@@ -42,8 +42,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Output> {
     let stdin = Path::new("-");
     ensure!(args.old != stdin || args.new != stdin, "only one side can be standard input");
-    let mut old = input::build(&[args.old], args.gpu.arch())?;
-    let mut new = input::build(&[args.new], old.target)?;
+    let mut old = input::build(&[args.old], args.gpu.arch(), &args.selection)?;
+    let mut new = input::build(&[args.new], old.target, &args.selection)?;
     args.selection.apply_to_both(&mut old, &mut new)?;
     let length = args.full.length(Some(args.format.format));
     let diff = gate::diff(&old, &new, args.block);

@@ -2,8 +2,9 @@
 
 use anyhow::{Result, ensure};
 use launchfit::diagnose::diagnose;
-use launchfit::{Dim3, Launch, Verdict, parse_size, render};
+use launchfit::{Dim3, Verdict, parse_size, render};
 
+use super::options::DriverOption;
 use super::output::{Format, FormatOption, FullOption, Output};
 use super::subject::SubjectOptions;
 
@@ -47,6 +48,8 @@ pub struct Args {
     #[arg(long)]
     cluster_opt_in: bool,
     #[command(flatten)]
+    driver: DriverOption,
+    #[command(flatten)]
     format: FormatOption,
     #[command(flatten)]
     full: FullOption,
@@ -64,8 +67,13 @@ pub fn run(args: Args) -> Result<Output> {
     launch.argument_bytes = args.arguments;
     launch.stack_limit_bytes = args.stack_limit;
     launch.heap_limit_bytes = args.heap;
+    launch.driver = args.driver.driver;
     ensure!(
-        !subject.files.is_empty() || question.launch != Launch::default() || question.has_figures(),
+        launch.driver.is_none() || !subject.files.is_empty(),
+        "--driver needs a FILE: the code that it has to load"
+    );
+    ensure!(
+        !subject.files.is_empty() || question.is_asked(),
         "there is nothing to explain: give a FILE, or numbers such as --regs 96 --block 1024"
     );
     let mut diagnosis = diagnose(subject.build()?.as_ref(), &question).map_err(|error| subject.blame(error))?;

@@ -171,6 +171,8 @@ fn write_each(
         let folder = if fittings.len() == 1 { folder.to_owned() } else { folder.join(format!("{number}-{name}")) };
         for (path, bytes) in files(fitting) {
             let path = folder.join(path);
+            let is_taken = fs::read(&path).is_ok_and(|earlier| earlier != bytes);
+            ensure!(!is_taken, "{} is written already: give --ladder and --patches a folder each", label(&path));
             let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, bytes));
             written.with_context(|| format!("cannot write {}", label(&path)))?;
             first.get_or_insert_with(|| folder.clone());

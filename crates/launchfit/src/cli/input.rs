@@ -9,29 +9,21 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use launchfit::Arch;
 use launchfit::load::{Build, Request};
 
+use super::options::Selection;
+
 const TICK: Duration = Duration::from_millis(250);
 
-/// Every architecture, for `list` and `audit`.
-pub fn load(paths: &[PathBuf], request: Request<'_>) -> Result<Build> {
-    with_progress(paths, request, Build::load_with)
-}
-
-/// What may be only a message, for `explain` and `budget`.
-pub fn message(paths: &[PathBuf], target: Option<Arch>) -> Result<Build> {
-    with_progress(paths, Request::of(target), Build::load_message_with)
-}
-
 /// The code for `target`, for `diff` and `check`.
-pub fn build(paths: &[PathBuf], target: Option<Arch>) -> Result<Build> {
-    Ok(load(paths, Request::of(target))?.narrowed(target))
+pub fn build(paths: &[PathBuf], target: Option<Arch>, selection: &Selection) -> Result<Build> {
+    Ok(load(paths, Request::of(target), selection)?.narrowed(target))
 }
 
-type Loader = fn(&[PathBuf], Request<'_>) -> Result<Build, launchfit::load::Error>;
-
-fn with_progress(paths: &[PathBuf], request: Request<'_>, read: Loader) -> Result<Build> {
+/// Every architecture. The files that `selection` leaves out are not read.
+pub fn load(paths: &[PathBuf], request: Request<'_>, selection: &Selection) -> Result<Build> {
+    let request = Request { excluded: &selection.exclude, ..request };
     // Someone may be typing, or a compiler writing to the same terminal.
     if paths.iter().any(|path| path == Path::new("-")) {
-        return Ok(read(paths, request)?);
+        return Ok(Build::load_with(paths, request)?);
     }
     let style = ProgressStyle::with_template("{spinner} {wide_bar} {bytes} of {total_bytes} of GPU code, {elapsed}")?;
     // How much code there is shows only once an archive is unpacked.
@@ -44,5 +36,5 @@ fn with_progress(paths: &[PathBuf], request: Request<'_>, read: Loader) -> Resul
         bar.update(|state| state.set_len(state.len().unwrap_or(0) + found_bytes));
         bar.inc(read_bytes);
     };
-    Ok(read(paths, Request { progress: Some(&progress), ..request })?)
+    Ok(Build::load_with(paths, Request { progress: Some(&progress), ..request })?)
 }

@@ -36,7 +36,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Output> {
     let gpu = args.gpu.gpu();
-    let mut build = input::load(&args.files, Request::of(args.gpu.arch()))?;
+    let mut build = input::load(&args.files, Request::of(args.gpu.arch()), &args.selection)?;
     args.selection.apply(&mut build)?;
     gpu.inspect(|gpu| build.keep_built_for(gpu.arch()));
     let omissions = build.omissions();

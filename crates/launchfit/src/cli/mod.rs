@@ -62,7 +62,7 @@ impl Cli {
             Command::Explain(args) => explain::run(*args),
             Command::List(args) => list::run(*args),
             Command::Inspect(args) => inspect::run(*args),
-            Command::Fit(args) => fit::run(*args),
+            Command::Fit(args) => launchfit::tools::interrupt::guarded(|| fit::run(*args)),
             Command::Budget(args) => budget::run(*args),
             Command::Audit(args) => audit::run(args),
             Command::Diff(args) => diff::run(args),

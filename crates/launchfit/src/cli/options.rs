@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use launchfit::load::Build;
-use launchfit::{Arch, Dim3, Gpu, Kernel, ParseUnitError, UnknownGpu};
+use launchfit::{Arch, Dim3, Driver, Gpu, Kernel, ParseUnitError, UnknownGpu};
 
 /// `--gpu`.
 #[derive(Clone, clap::Args)]
@@ -33,6 +33,14 @@ impl GpuOption {
     }
 }
 
+/// `--driver`.
+#[derive(Clone, Copy, clap::Args)]
+pub struct DriverOption {
+    /// The driver that has to load the code: 550, 570.86.10, or the CUDA version that nvidia-smi shows
+    #[arg(long, value_name = "VERSION")]
+    pub driver: Option<Driver>,
+}
+
 /// `--kernel`.
 #[derive(Clone, Default, clap::Args)]
 pub struct KernelOption {
@@ -48,7 +56,7 @@ pub struct Selection {
     pub only: KernelOption,
     /// Leave out a kernel, a template, a namespace or a file, or those that match a pattern. Can be repeated
     #[arg(long, value_name = "NAME")]
-    exclude: Vec<String>,
+    pub exclude: Vec<String>,
 }
 
 impl Selection {
@@ -75,7 +83,7 @@ impl Selection {
 
     /// Applies `--exclude` alone.
     pub fn leave_out(&self, old: &mut Build, new: &mut Build) -> Result<()> {
-        let had_kernels = old.entries.len() + new.entries.len() > 0;
+        let had_kernels = old.entries.len() + new.entries.len() + old.excluded.len() + new.excluded.len() > 0;
         for name in &self.exclude {
             if !(old.exclude(name) | new.exclude(name)) {
                 new.notes.push(format!("--exclude {name} matches nothing; for a part of a name, put `*` around it"));

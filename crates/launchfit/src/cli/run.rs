@@ -75,9 +75,7 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
     let saved = match &args.report {
         // An empty report would tell `diff` that every kernel is gone.
         Some(path) if log.is_blind() => {
-            let text = format!("{} was not written, as no launch could be watched", path.display());
-            show(Document::new().message(Tone::Warning, text));
-            Ok(())
+            Err(anyhow::anyhow!("{} was not written, as no launch could be watched", path.display()))
         }
         Some(path) => file::write(path, render::watch::json(&log).as_bytes()).with_context(|| cannot_write(path)),
         None => Ok(()),
@@ -115,9 +113,11 @@ fn replay(
     use launchfit::audit::{self, Recorded};
     use launchfit::render::{self, Tone};
 
-    let verdicts = log.entries.iter().filter_map(|entry| entry.verdict.as_ref());
-    let recorded: Vec<_> =
-        verdicts.map(|seen| Recorded::new(seen.kernel.clone(), &seen.launch, seen.gpu.sms())).collect();
+    let record = |entry: &launchfit::watch::Entry| {
+        let seen = entry.verdict.as_ref()?;
+        Some(Recorded::new(seen.kernel.clone(), &seen.launch, seen.gpu.sms(), &entry.result_name))
+    };
+    let recorded: Vec<_> = log.entries.iter().filter_map(record).collect();
     anyhow::ensure!(!recorded.is_empty(), "no launch was seen");
     let is_own = |path: &&PathBuf| !audit::is_nvidias(&path.to_string_lossy()) && path.is_file();
     let paths: Vec<_> = log.files.iter().flatten().filter(is_own).cloned().collect();
@@ -125,6 +125,7 @@ fn replay(
         paths: &paths,
         gpus: &args.gpus,
         blocks: &[],
+        driver: None,
         recorded,
         gaps: log.gaps(),
         selection: &super::options::Selection::excluding(&args.exclude),

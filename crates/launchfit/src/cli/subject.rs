@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use launchfit::diagnose::{self, Question};
-use launchfit::load::Build;
+use launchfit::load::{Build, Request};
 use launchfit::{Dim3, SharedOptIn, parse_size};
 
 use super::input;
@@ -66,7 +66,11 @@ impl SubjectOptions {
         if self.files.is_empty() {
             return Ok(None);
         }
-        let mut build = input::message(&self.files, self.gpu.arch())?;
+        let mut build = input::load(
+            &self.files,
+            Request { takes_messages: true, ..Request::of(self.gpu.arch()) },
+            &self.selection,
+        )?;
         self.selection.leave_out(&mut Build::default(), &mut build)?;
         Ok(Some(build))
     }

@@ -1,15 +1,16 @@
 //! The kernels, GPUs and launches that a question is about.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
+use crate::load::narrow::retain_loaded;
 use crate::load::{Build, Entry};
-use crate::model::code::retain_built_for;
 use crate::model::select::symbols;
-use crate::read::log::formats::NO_BINARY;
+use crate::read::reported::NO_BINARY;
 use crate::read::{self, LaunchFacts};
 use crate::text::number;
 use crate::tools::local::local_gpu;
-use crate::{Code, Dim3, Framework, Gpu, Kernel, Launch, SelectError, SharedOptIn, UnknownGpu, violations};
+use crate::{Code, Framework, Gpu, Kernel, Launch, SelectError, SharedOptIn, UnknownGpu, violations};
 
 /// What the user says. It overrides the input.
 #[derive(Clone, Debug, Default)]
@@ -56,6 +57,8 @@ pub struct Subject {
     pub launch: Launch,
     /// Whether anything gave the size of its dynamic shared memory.
     pub is_shared_known: bool,
+    /// Whether its registers were inferred from a limit on threads.
+    pub is_inferred: bool,
 }
 
 impl Question {
@@ -63,6 +66,11 @@ impl Question {
     pub fn has_figures(&self) -> bool {
         let sizes = [self.dynamic_shared_bytes, self.launch.heap_limit_bytes, self.launch.argument_bytes];
         self.kernel != Kernel::default() || sizes.iter().any(Option::is_some)
+    }
+
+    /// Whether it says anything of a kernel or its launch.
+    pub fn is_asked(&self) -> bool {
+        self.has_figures() || self.launch != Launch { driver: self.launch.driver, ..Launch::default() }
     }
 
     fn kernel_over(&self, mut kernel: Kernel) -> Kernel {
@@ -78,15 +86,7 @@ impl Question {
     }
 
     fn launch_over(&self, recorded: Option<&Launch>, facts: &LaunchFacts) -> Launch {
-        let told = || Launch {
-            block: facts.block.map(Dim3),
-            grid: facts.grid.map(Dim3),
-            dynamic_shared_bytes: facts.dynamic_shared_bytes.unwrap_or(0),
-            shared_opt_in: if facts.shared_opt_in { SharedOptIn::AsNeeded } else { SharedOptIn::No },
-            cooperative: facts.cooperative,
-            ..Launch::default()
-        };
-        let (given, input) = (self.launch, recorded.copied().unwrap_or_else(told));
+        let (given, input) = (self.launch, recorded.copied().unwrap_or_else(|| facts.launch()));
         Launch {
             block: given.block.or(input.block),
             grid: given.grid.or(input.grid),
@@ -105,6 +105,7 @@ impl Question {
             free_memory_bytes: given.free_memory_bytes.or(input.free_memory_bytes),
             carveout_percent: given.carveout_percent.or(input.carveout_percent),
             context_sms: given.context_sms.or(input.context_sms),
+            driver: given.driver.or(facts.driver),
         }
     }
 
@@ -112,7 +113,7 @@ impl Question {
     fn entries(&self, build: Option<&Build>, notes: &mut Vec<String>) -> Result<Vec<Entry>, Error> {
         let mut entries = build.map(|build| build.entries.clone()).unwrap_or_default();
         if let Some(build) = build.filter(|_| entries.is_empty()) {
-            if !self.has_figures() {
+            if !self.is_asked() {
                 return Err(Error::Read(read::no_kernel(&build.launch, &build.failures)));
             }
             notes.push("the file has no figures of a kernel, so this rests on the flags".to_owned());
@@ -135,7 +136,7 @@ pub fn subjects(build: Option<&Build>, question: &Question, notes: &mut Vec<Stri
     let mut entries = question.entries(build, notes)?;
     let named = facts.gpu.filter(|_| question.gpu.is_none()).map(Gpu::from_arch).transpose()?.or(question.gpu.clone());
     if let Some(gpu) = &named {
-        retain_built_for(&mut entries, |entry| &entry.kernel, gpu.arch());
+        retain_loaded(&mut entries, gpu.arch());
     }
     let mut fallback = quoted_gpu(&facts, question, notes).or(named.clone());
     let (mut subjects, mut seen) = (Vec::new(), HashSet::new());
@@ -153,7 +154,11 @@ pub fn subjects(build: Option<&Build>, question: &Question, notes: &mut Vec<Stri
                     let is_stated =
                         facts.max_block.is_some() || facts.framework.is_some() && kernel.registers.is_some();
                     let needs_none = build.is_some() && (is_stated || !violations(&kernel, &any, &launch).is_empty());
-                    fallback.insert(if needs_none { any } else { local_gpu().ok_or(Error::NoGpu)? }).clone()
+                    let missing = || match build.filter(|build| build.entries.is_empty() && !question.has_figures()) {
+                        Some(build) => Error::Read(read::no_kernel(&facts, &build.failures)),
+                        None => Error::NoGpu,
+                    };
+                    fallback.insert(if needs_none { any } else { local_gpu().ok_or_else(missing)? }).clone()
                 }
             };
             let mut kernel = kernel.clone();
@@ -161,13 +166,15 @@ pub fn subjects(build: Option<&Build>, question: &Question, notes: &mut Vec<Stri
                 kernel.arch = Some(gpu.arch());
             }
             let shared_bytes = question.dynamic_shared_bytes.or(facts.dynamic_shared_bytes);
-            if seen.insert((index, launch.block, launch.dynamic_shared_bytes)) {
-                subjects.push(Subject {
-                    kernel,
-                    gpu,
-                    launch,
-                    is_shared_known: recorded.is_some() || shared_bytes.is_some(),
-                });
+            let is_inferred = kernel.registers.is_none() && facts.max_block.is_some();
+            // A limit is of the kernel that the message is about, and not of every kernel beside it.
+            if let Some(threads) = facts.max_block.filter(|_| kernel.code.is_none()) {
+                notes.extend(infer_from_limit(&mut kernel, &gpu, threads).filter(|note| !notes.contains(note)));
+            }
+            let broken: Vec<_> = violations(&kernel, &gpu, &launch).iter().map(|broken| broken.resource).collect();
+            if seen.insert((index, launch.block, launch.dynamic_shared_bytes, broken)) {
+                let is_shared_known = recorded.is_some() || shared_bytes.is_some();
+                subjects.push(Subject { kernel, gpu, launch, is_shared_known, is_inferred });
             }
         }
     }
@@ -197,4 +204,31 @@ fn quoted_gpu(facts: &LaunchFacts, question: &Question, notes: &mut Vec<String>)
         facts.gpu.is_none().then(|| format!("{quote} is that of {}; name your GPU with --gpu", names.join(", "))),
     );
     matching.into_iter().next()
+}
+
+/// Gives the kernel what would make the driver limit it to `threads`, and says what that is.
+fn infer_from_limit(kernel: &mut Kernel, gpu: &Gpu, threads: u32) -> Option<String> {
+    if let Some(registers) = kernel.registers {
+        let most = crate::max_block(kernel, gpu).filter(|&most| most > threads)?;
+        kernel.launch_bound = Some(threads);
+        return Some(format!(
+            "{registers} registers allow {most} threads, so the message's limit of {threads} is a launch bound"
+        ));
+    }
+    let Some(range) = registers_with_limit(gpu, threads) else {
+        kernel.launch_bound = Some(threads);
+        return Some(format!("no register count gives a limit of {threads} threads, so the kernel declares it"));
+    };
+    let (least, most) = range.into_inner();
+    kernel.registers = Some(least);
+    Some(format!(
+        "a limit of {threads} threads means {least} to {most} registers, or a launch bound; this assumes {least}"
+    ))
+}
+
+fn registers_with_limit(gpu: &Gpu, threads: u32) -> Option<RangeInclusive<u32>> {
+    let limits = gpu.limits();
+    let mut counts = (1..=limits.registers_per_thread).filter(|&count| limits.max_block(count) == threads);
+    let least = counts.next()?;
+    Some(least..=counts.next_back().unwrap_or(least))
 }

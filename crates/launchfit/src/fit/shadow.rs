@@ -9,20 +9,20 @@ use std::time::SystemTime;
 use std::{fs, io};
 
 use super::edit::Variant;
+use crate::tools::interrupt::Folder;
 
 /// What each copy held in the shadow before, and since when.
 pub(super) type Dates = HashMap<PathBuf, (Vec<u8>, SystemTime)>;
 
 pub(super) struct Shadow {
-    root: PathBuf,
+    root: Folder,
 }
 
 impl Shadow {
     /// Fills `root`, which goes when this is dropped. The files of `copies` and those that `variant` rewrites are real
     /// files in it, and `folders` are real folders. No path has a link in it.
-    pub fn new(root: PathBuf, folders: &[&Path], copies: &[&Path], variant: &Variant) -> io::Result<Self> {
-        fs::create_dir_all(&root)?;
-        let shadow = Self { root: root.canonicalize()? };
+    pub fn new(root: &Path, folders: &[&Path], copies: &[&Path], variant: &Variant) -> io::Result<Self> {
+        let shadow = Self { root: Folder::at(root)? };
         let rewritten = variant.rewrites.iter().map(|rewrite| &*rewrite.path);
         let files: BTreeSet<&Path> = copies.iter().copied().chain(rewritten).collect();
         let parents = files.iter().filter_map(|file| file.parent()).chain(folders.iter().copied());
@@ -58,19 +58,12 @@ impl Shadow {
     /// Where the absolute `path` is in the shadow.
     pub fn of(&self, path: &Path) -> PathBuf {
         let parts = path.components().filter(|part| !matches!(part, Component::Prefix(_) | Component::RootDir));
-        self.root.components().chain(parts).collect()
+        self.root.path().components().chain(parts).collect()
     }
 
     /// A compiler's output, with the user's own paths in it.
     pub fn restore(&self, text: &str) -> String {
-        text.replace(&*self.root.to_string_lossy(), "")
-    }
-}
-
-impl Drop for Shadow {
-    fn drop(&mut self) {
-        // This removes links, and does not follow them.
-        let _ = fs::remove_dir_all(&self.root);
+        text.replace(&*self.root.path().to_string_lossy(), "")
     }
 }
 

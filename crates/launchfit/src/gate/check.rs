@@ -8,7 +8,9 @@ use super::diff::{dropped_ptx, loses_a_launch};
 use super::{Build, Entry, Error, Excess, Id, Measure, Tolerance};
 use crate::load::pair::{ids, kin, lasting_name, pair};
 use crate::model::verdict::linker_decides;
-use crate::{Arch, Dim3, Gpu, Kernel, Launch, Loads, Verdict, explain, loads};
+use crate::{
+    Arch, Dim3, Gpu, Kernel, Launch, Loads, Outcome, Resource, Verdict, explain, loads, max_block, violations,
+};
 
 /// How a build compares with a baseline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -42,6 +44,25 @@ pub struct Check {
     pub dropped_ptx: Vec<Id>,
     /// Those of `removed` that have declared launches, which no kernel of the build has taken over.
     pub dropped_declarations: Vec<Declared>,
+    /// The kernels whose launch bound or required block now refuses a block that launched.
+    pub lost_blocks: Vec<Narrowed>,
+    /// Why it cannot pass, though nothing is seen to fail.
+    pub unknown: Vec<String>,
+}
+
+/// A kernel that declares fewer blocks than it could launch.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Narrowed {
+    /// The kernel.
+    #[serde(flatten)]
+    pub id: Id,
+    /// Its largest block in the baseline.
+    pub old_max_block: u32,
+    /// Its launch bound in the build.
+    pub launch_bound: Option<u32>,
+    /// The only block that it takes in the build.
+    pub required_block: Option<Dim3>,
 }
 
 /// What a baseline declares for a kernel.
@@ -58,14 +79,20 @@ pub struct Declared {
 impl Check {
     /// Whether something was compared, nothing grew too much or was dropped, and every declared block launches.
     pub fn passed(&self) -> bool {
+        self.outcome() == Outcome::Fits
+    }
+
+    /// Whether it passes, fails, or could not be decided.
+    pub fn outcome(&self) -> Outcome {
         let is_whole = self.dropped_architectures.is_empty()
             && self.dropped_ptx.is_empty()
             && self.dropped_declarations.is_empty();
-        self.compared > 0
-            && self.regressions.is_empty()
-            && self.over_limit.is_empty()
-            && self.refusals.is_empty()
-            && is_whole
+        let is_within = self.regressions.is_empty() && self.over_limit.is_empty() && self.lost_blocks.is_empty();
+        match self.compared > 0 && is_within && self.refusals.is_empty() && is_whole {
+            true if self.unknown.is_empty() => Outcome::Fits,
+            true => Outcome::Unknown,
+            false => Outcome::Refused,
+        }
     }
 }
 
@@ -107,6 +134,9 @@ pub fn check(baseline: &Build, build: &Build, tolerance: &Tolerance) -> Result<C
         dropped_ptx: dropped_ptx(baseline, &build, &pairing.matched),
         ..Check::default()
     };
+    if let Some(reported) = build.reported_launch().filter(|_| check.refusals.is_empty()) {
+        return Err(Error::Reported(reported));
+    }
     check.find_dropped(pairing.removed.iter().map(|&old| &baseline.entries[old]), baseline, &build);
     for &(old, new) in &pairing.matched {
         check.compare(&baseline.entries[old], &build.entries[new], tolerance, build.target);
@@ -120,6 +150,7 @@ pub fn check(baseline: &Build, build: &Build, tolerance: &Tolerance) -> Result<C
     for movements in [&mut check.regressions, &mut check.tolerated, &mut check.improvements] {
         movements.sort();
     }
+    check.lost_blocks.sort();
     check.unchecked.sort();
     check.unchecked.dedup();
     Ok(check)
@@ -164,9 +195,22 @@ impl Check {
     }
 
     fn compare(&mut self, before: &Entry, after: &Entry, tolerance: &Tolerance, target: Option<Arch>) {
+        self.lost_blocks.extend(narrowed(before, after, target));
+        let (old, new) = (&before.kernel, &after.kernel);
+        if new.registers_are_lower_bound && !old.registers_are_lower_bound {
+            self.unknown
+                .push(format!("{} is not device-linked yet, which can add registers; give the linked file", new.name));
+        }
         let is_harmless = tolerance.is_for_launches && !loses_a_launch(before, after, target);
         for resource in Measure::ALL {
-            match (resource.of(&before.kernel), resource.of(&after.kernel)) {
+            // A figure that has become a lower bound has not shrunk, and one that stays so has not been seen whole.
+            let is_open = match resource {
+                Measure::Registers => new.registers_are_lower_bound,
+                Measure::StackBytes => new.stack_is_lower_bound && !old.stack_is_lower_bound,
+                _ => false,
+            };
+            match (resource.of(old), resource.of(new)) {
+                (Some(old), Some(new)) if is_open && new <= old => self.unchecked.push(resource),
                 (Some(old), Some(new)) if old != new => {
                     let allowed = tolerance.allowed(resource, old).max(if is_harmless { new } else { 0 });
                     let list = match new {
@@ -181,6 +225,19 @@ impl Check {
             }
         }
     }
+}
+
+/// The kernel, if what it declares has taken away a block that launched.
+fn narrowed(before: &Entry, after: &Entry, target: Option<Arch>) -> Option<Narrowed> {
+    let (old, new) = (&before.kernel, &after.kernel);
+    let gpu = target.or(old.arch).and_then(|arch| Gpu::from_arch(arch).ok()).unwrap_or(Gpu::described(None));
+    let old_max_block = max_block(old, &gpu)?;
+    let is_lost = match new.required_block {
+        Some(_) => new.required_block != old.required_block,
+        None => new.launch_bound.is_some_and(|bound| bound < old_max_block),
+    };
+    let required_block = new.required_block.map(Dim3);
+    is_lost.then(|| Narrowed { id: after.id(), old_max_block, launch_bound: new.launch_bound, required_block })
 }
 
 fn refusals(build: &Build) -> Result<Vec<Verdict>, Error> {
@@ -203,8 +260,18 @@ fn refusals(build: &Build) -> Result<Vec<Verdict>, Error> {
         } else if kernel.registers.is_none() || loaded != Loads::This && !launches.is_empty() {
             return Err(unknown("register count"));
         }
+        let gpu = build.gpu.clone().or_else(|| Gpu::from_arch(build.target.or(kernel.arch)?).ok());
+        if launches.is_empty() {
+            // Some kernels take no launch at all, as for their stack.
+            let launch = Launch { cluster: entry.assumed_cluster(), ..Entry::launch_of(None, 0) };
+            let any = Gpu::described(None);
+            let broken = violations(kernel, gpu.as_ref().unwrap_or(&any), &launch);
+            launches.extend(
+                broken.iter().any(|broken| gpu.is_some() || broken.resource != Resource::Code).then_some(launch),
+            );
+        }
         for mut launch in launches {
-            let gpu = build.target.or(kernel.arch).and_then(|arch| Gpu::from_arch(arch).ok());
+            let gpu = gpu.clone().or_else(|| launch.block.is_none().then(|| Gpu::described(None)));
             let gpu = gpu.ok_or_else(|| unknown("architecture's limits"))?;
             launch.cluster = launch.cluster.or(entry.assumed_cluster());
             if linker_decides(kernel, &gpu, &launch) {

@@ -46,6 +46,9 @@ impl Ceilings {
 fn amount(resource: Measure, kernel: &Kernel, limit: u64) -> Result<u64, Error> {
     let unread = || super::check::unread(resource, kernel);
     let unknown = |what, hint: &str| Error::Unknown { kernel: kernel.name.clone(), what, notes: vec![hint.to_owned()] };
+    if kernel.registers_are_lower_bound && resource.of(kernel) <= Some(limit) {
+        return Err(unknown("final need", "the device linker has yet to add what it calls: give the linked file"));
+    }
     let in_callees = match resource {
         Measure::SpillStoreBytes => kernel.callee_spill_store_bytes,
         Measure::SpillLoadBytes => kernel.callee_spill_load_bytes,

@@ -14,7 +14,7 @@ mod diff;
 mod limits;
 mod tolerance;
 
-pub use check::{Check, Declared, Movement, check};
+pub use check::{Check, Declared, Movement, Narrowed, check};
 pub use diff::{Added, Delta, Diff, Figures, Impact, diff};
 pub use limits::{Ceilings, Excess, ParseCeilingsError};
 pub use tolerance::{ParseToleranceError, Tolerance};

@@ -27,7 +27,7 @@ impl Assembler<'_> {
         let entries = if is_all { &[] } else { symbols };
         let cap = max_registers.map(Cap::Forced).or(self.stored_cap.map(Cap::Stored));
         let assembly = self.runner.assemble(text, self.arch, cap, entries)?;
-        let logged = read::log(&assembly.log).unwrap_or_default();
+        let logged = read::log::read_whole(&assembly.log, None).unwrap_or_default();
         Ok((assembly.cubin, logged.join(self.module, symbols.iter().copied(), Some(self.arch))))
     }
 

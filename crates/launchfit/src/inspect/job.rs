@@ -29,7 +29,7 @@ impl<'a> Job<'a> {
         if image.kind == ImageKind::Ptx {
             (kernels, twin) = (Module::scan(&image.text()?)?.kernels(), None);
         } else {
-            let (reading, _) = read::compiled::read(std::slice::from_ref(image), &|_| ())?;
+            let reading = read::compiled::read(std::slice::from_ref(image), &|_| ())?.reading;
             is_unlinked = reading.notes.contains(&read::Note::Unlinked);
             kernels = reading.kernels;
             let first = images.partition_point(|other| other.module < image.module);

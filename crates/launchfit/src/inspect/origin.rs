@@ -25,7 +25,7 @@ const LIBRARY_PATHS: [&str; 18] = [
     "/.julia/packages/",
     "/share/julia/",
 ];
-const HEADER_ENDINGS: [&str; 6] = [".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl"];
+const HEADER_ENDINGS: [&str; 10] = [".h", ".H", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".ipp", ".tpp", ".tcc"];
 
 /// How much a file is the user's own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

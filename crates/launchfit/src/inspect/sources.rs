@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::inspect::{Inspection, Location};
+use crate::read::text;
 
-/// The input names the files, so only those that look like source code are opened.
-const EXTENSIONS: [&str; 15] =
-    ["rs", "cu", "cuh", "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "hxx", "inl", "inc", "py", "jl"];
+/// The languages in which a file need not look like C.
+const EXTENSIONS: [&str; 13] = ["rs", "cu", "cuh", "h", "inl", "inc", "py", "jl", "f", "f90", "cuf", "mojo", "mlir"];
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_LINE_CHARS: usize = 200;
 
@@ -49,14 +49,11 @@ impl Sources {
     pub fn from_disk(inspections: &[Inspection], near: &Path) -> Self {
         let near = std::path::absolute(near).unwrap_or_default();
         let sources = Self::new(inspections, |path| {
-            let extension = Path::new(path).extension()?.to_str()?;
             let folders = std::iter::once(Path::new("")).chain(near.ancestors());
-            let is_source = |path: &PathBuf| {
-                let is_small = |m: std::fs::Metadata| m.is_file() && m.len() <= MAX_FILE_BYTES;
-                EXTENSIONS.contains(&extension) && path.metadata().is_ok_and(is_small)
-            };
-            let found = folders.map(|folder| folder.join(path)).find(is_source)?;
-            Some(String::from_utf8_lossy(&std::fs::read(found).ok()?).into_owned())
+            let is_small = |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_FILE_BYTES);
+            let found = folders.map(|folder| folder.join(path)).find(is_small)?;
+            let bytes = std::fs::read(&found).ok().filter(|bytes| text::is_text(bytes))?;
+            Some(text::decode(&bytes).ok()?.into_owned()).filter(|text| is_source(&found, text))
         });
         Self { folder: std::env::current_dir().unwrap_or_default(), ..sources }
     }
@@ -70,5 +67,32 @@ impl Sources {
     /// The text of the line, if its file was found.
     pub fn line(&self, location: &Location) -> Option<&str> {
         self.lines.get(&(location.file.clone(), location.line)).map(String::as_str)
+    }
+}
+
+/// The input names the files, and must not get a key or a password quoted in a report. So a file has to be named as
+/// source code is, or to read like C++ under any name that is not hidden.
+fn is_source(path: &Path, text: &str) -> bool {
+    let is_named =
+        path.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)));
+    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let is_code = |line: &str| line.contains(';') && line.contains(['(', '[', '{']) || line.starts_with("#define");
+    is_named || !is_hidden && text.lines().any(is_code)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn source_code_of_any_name_is_shown_and_secrets_are_not() {
+        for name in ["Field.H", "basic.tcc", "Core", "k.def"] {
+            assert!(is_source(Path::new(name), "// Sums.\nx[i] += y;"), "{name}");
+        }
+        assert!(is_source(Path::new("k.py"), "x[i] += y"));
+        for (name, text) in [("passwd", "root:x:0:0:Admin (ops):/root:/bin/sh"), (".profile", "f() { export KEY=1; }")]
+        {
+            assert!(!is_source(Path::new(name), text), "{name}");
+        }
     }
 }

@@ -1,117 +1,216 @@
-//! Wheels, conda packages, and other zip and tar archives.
+//! Wheels, conda packages, other zip, tar and ar archives, and compressed files.
 
-use std::collections::BTreeMap;
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
-use std::path::{Component, Path};
+use std::cell::Cell;
+use std::collections::HashSet;
+use std::io::{self, Read, Seek, Write};
+use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use object::read::archive::ArchiveFile;
 
 use super::FileError;
-use super::unpacked::Unpacked;
-use crate::read::{Error, binary, limits};
+use super::sources::Source;
+use super::unpacked::{Spent, Unpacked};
+use crate::read::{self, Error, binary, limits};
 
-/// A tar archive's first header, which has `ustar` at `TAR_MARK`.
-const HEAD_BYTES: u64 = 512;
-const TAR_MARK: usize = 257;
+const TAR_BLOCK_BYTES: u64 = 512;
+/// The most that is read between two members of a tar archive. The reader holds a long name in memory.
+const TAR_HEADER_BYTES: u64 = 1 << 20;
 
-/// Unpacks an archive's compiled code, and the members whose names are `wanted`. The result is `None` if the file is no
-/// archive.
-pub(super) fn unpack(mut file: impl Read + Seek, wanted: fn(&Path) -> bool) -> Result<Option<Unpacked>, FileError> {
-    let opening = head(&mut file)?;
-    if !binary::is_packed(&opening) && !is_tar(&opening) {
-        return Ok(None);
-    }
-    let limit = limits::FILE_BYTES.min(limits::IMAGE_BYTES + limits::EXPANSION * file.seek(SeekFrom::End(0))?);
-    file.rewind()?;
-    let file = BufReader::new(file);
-    let kept = Unpacked { file: crate::tools::temporary_file().map_err(FileError::Archive)?, members: BTreeMap::new() };
-    let mut sink = Sink { kept, wanted, limit, bytes: 0, members: 0 };
-    let unpacked = match opening[..2] {
-        _ if is_tar(&opening) => sink.tar(file),
-        [b'P', b'K'] => sink.zip(file),
-        [0x1f, 0x8b] => sink.tar(flate2::bufread::MultiGzDecoder::new(file)),
-        [b'B', b'Z'] => sink.tar(bzip2::bufread::MultiBzDecoder::new(file)),
-        [0xfd, b'7'] => sink.tar(liblzma::bufread::XzDecoder::new_multi_decoder(file)),
-        _ => sink.tar(zstd::Decoder::with_buffer(file)?),
+/// Whether `bytes` is an archive or a compressed file. A static library of objects is not: it is read as one file.
+pub(super) fn is_archive(bytes: &[u8]) -> bool {
+    let is_file = |data: &[u8]| {
+        binary::is_packed(data)
+            || is_tar(data)
+            || data.starts_with(b"!<arch>\n")
+            || !binary::is_binary(data) && read::is_ptx(data)
+    };
+    let has_files = |archive: ArchiveFile<'_>| {
+        archive.members().map_while(Result::ok).any(|member| member.data(bytes).is_ok_and(is_file))
+    };
+    binary::is_packed(bytes) || is_tar(bytes) || ArchiveFile::parse(bytes).is_ok_and(has_files)
+}
+
+/// Unpacks every member of the archive `source`, which holds `bytes`.
+pub(super) fn unpack(bytes: &[u8], source: &Source, spent: &Spent) -> Result<Unpacked, FileError> {
+    limits::check("archives inside each other", source.depth + 1, limits::NESTING)?;
+    let file = crate::tools::temporary_file().map_err(FileError::Archive)?;
+    let kept = Unpacked { file, members: Vec::new(), dangling: Vec::new(), is_single: false };
+    let mut sink = Sink { kept, links: Vec::new(), source, spent };
+    let unpacked = match bytes {
+        [b'P', b'K', 3, 4, ..] => sink.zip(bytes),
+        _ if is_tar(bytes) => sink.stream(bytes),
+        [b'!', ..] => sink.ar(bytes),
+        [0x1f, ..] => sink.stream(flate2::bufread::MultiGzDecoder::new(bytes)),
+        [b'B', ..] => sink.stream(bzip2::bufread::MultiBzDecoder::new(bytes)),
+        [0xfd, ..] => sink.stream(liblzma::bufread::XzDecoder::new_multi_decoder(bytes)),
+        _ => sink.stream(zstd::Decoder::with_buffer(bytes)?),
     };
     match unpacked {
         Err(Error::Io(error)) => Err(FileError::Archive(error)),
-        unpacked => Ok(unpacked.map(|()| Some(sink.kept))?),
+        unpacked => Ok(unpacked.map(|()| sink.finish())?),
     }
 }
 
-fn head(source: &mut impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    source.take(HEAD_BYTES).read_to_end(&mut bytes).map(|_| bytes)
+/// The oldest tar format has no mark, so a header is known by its checksum.
+fn is_tar(bytes: &[u8]) -> bool {
+    bytes.get(..TAR_BLOCK_BYTES as usize).is_some_and(|block| {
+        let mut header = tar::Header::from_byte_slice(block).clone();
+        let stated = header.cksum().ok();
+        header.set_cksum();
+        header.as_ustar().is_some() || header.as_gnu().is_some() || stated.is_some() && stated == header.cksum().ok()
+    })
 }
 
-fn is_tar(head: &[u8]) -> bool {
-    head.get(TAR_MARK..).is_some_and(|rest| rest.starts_with(b"ustar\0") || rest.starts_with(b"ustar  \0"))
+/// Counts the bytes that are read, and ends where it is told to.
+struct Metered<'a, R> {
+    inner: R,
+    position: &'a Cell<u64>,
+    end: &'a Cell<u64>,
 }
 
-/// Takes members that are plain files, within the limits.
-struct Sink {
+impl<R: Read> Read for Metered<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.inner.by_ref().take(self.end.get().saturating_sub(self.position.get())).read(buffer)?;
+        self.position.set(self.position.get() + read as u64);
+        Ok(read)
+    }
+}
+
+/// Takes members within the limits.
+struct Sink<'a> {
     kept: Unpacked,
-    wanted: fn(&Path) -> bool,
-    limit: u64,
-    bytes: u64,
-    members: usize,
+    /// Each link, and where it leads.
+    links: Vec<(PathBuf, PathBuf)>,
+    source: &'a Source,
+    spent: &'a Spent,
 }
 
-impl Sink {
-    fn zip(&mut self, file: impl Read + Seek) -> Result<(), Error> {
-        let mut archive = zip::ZipArchive::new(file).map_err(io::Error::from)?;
+impl Sink<'_> {
+    fn zip(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        let mut archive = zip::ZipArchive::new(io::Cursor::new(bytes)).map_err(io::Error::from)?;
         for index in 0..archive.len() {
             let member = archive.by_index(index).map_err(io::Error::from)?;
-            self.count(member.size())?;
-            if member.is_file() {
-                let name = member.name().map_err(io::Error::from)?.replace('\\', "/");
-                self.take(Path::new(&name), member.size(), member)?;
+            let name =
+                self.admit(Path::new(&member.name().map_err(io::Error::from)?.replace('\\', "/")), member.size())?;
+            if member.is_symlink() {
+                self.links.push((name, io::read_to_string(member.take(limits::PATH_BYTES))?.into()));
+            } else if member.is_file() || member.size() > 0 {
+                self.take(name, member.size(), member)?;
             }
+        }
+        // The reader keeps one member of each name, and stops at the number that the archive's end gives.
+        let directory = bytes.get(archive.central_directory_start() as usize..).unwrap_or_default();
+        match memchr::memmem::find_iter(directory, b"PK\x01\x02").count() > archive.len() {
+            true => Err(Error::Corrupt("the archive has two members of one name, or more than it says")),
+            false => Ok(()),
+        }
+    }
+
+    fn ar(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        let damaged = |_| Error::Corrupt("a member of the archive is not whole");
+        for member in ArchiveFile::parse(bytes).map_err(damaged)?.members() {
+            let member = member.map_err(damaged)?;
+            let data = member.data(bytes).map_err(damaged)?;
+            let name = self.admit(Path::new(&*String::from_utf8_lossy(member.name())), data.len() as u64)?;
+            self.take(name, data.len() as u64, data)?;
         }
         Ok(())
     }
 
-    fn tar(&mut self, mut stream: impl Read) -> Result<(), Error> {
-        let opening = head(&mut stream)?;
-        if !is_tar(&opening) {
-            return Err(Error::Unsupported("this is a compressed file, and no tar archive: unpack it first"));
+    /// A tar archive, or else one file.
+    fn stream(&mut self, mut stream: impl Read) -> Result<(), Error> {
+        let mut opening = Vec::new();
+        stream.by_ref().take(TAR_BLOCK_BYTES).read_to_end(&mut opening)?;
+        let mut stream = opening.as_slice().chain(stream);
+        if is_tar(&opening) {
+            return self.tar(stream);
         }
-        // The reader holds a long name in memory before it hands over the member.
-        let stream = opening.as_slice().chain(stream).take(self.limit + limits::IMAGE_BYTES);
-        for member in tar::Archive::new(stream).entries()? {
-            let member = member?;
-            self.count(member.size())?;
-            if matches!(member.header().entry_type(), tar::EntryType::Regular | tar::EntryType::GNUSparse) {
-                let name = member.path()?.into_owned();
-                self.take(&name, member.size(), member)?;
-            }
+        let name = self.admit(Path::new(self.source.path.file_stem().unwrap_or_default()), 0)?;
+        // Its size shows only as it is read.
+        while let bytes @ 1.. = self.append(stream.by_ref().take(16 << 20))? {
+            self.spend_bytes(bytes)?;
         }
+        self.kept.members.push((name, 0..self.kept.file.stream_position()?));
+        self.kept.is_single = true;
         Ok(())
     }
 
-    fn count(&mut self, bytes: u64) -> Result<(), Error> {
-        (self.bytes, self.members) = (self.bytes.saturating_add(bytes), self.members + 1);
-        if self.bytes > self.limit {
-            return Err(Error::TooLarge { what: "unpacked bytes for an archive of this size", limit: self.limit });
+    fn tar(&mut self, stream: impl Read) -> Result<(), Error> {
+        let (position, end) = (Cell::new(0), Cell::new(0));
+        let mut archive = tar::Archive::new(Metered { inner: stream, position: &position, end: &end });
+        // This reads on to the end of the stream, where its checksum is, and through any archive that was appended.
+        archive.set_ignore_zeros(true);
+        let mut members = archive.entries()?;
+        loop {
+            let start = position.get();
+            end.set(start + TAR_HEADER_BYTES);
+            let member = members.next();
+            let between = position.get() - start;
+            limits::check("bytes of names and headers for one member", between as usize + 1, TAR_HEADER_BYTES)?;
+            let Some(mut member) = member.transpose()? else {
+                let is_closed = between >= TAR_BLOCK_BYTES;
+                return is_closed.then_some(()).ok_or(Error::Corrupt("the archive lacks the mark of its end"));
+            };
+            end.set(u64::MAX);
+            let name = self.admit(&member.path()?, member.size().saturating_add(between))?;
+            let kind = member.header().entry_type();
+            if let Some(target) = member.link_name()?.filter(|_| kind.is_symlink() || kind.is_hard_link()) {
+                self.admit(&target, 0)?;
+                self.links.push((name.clone(), target.into_owned()));
+            }
+            if member.size() > 0 || kind.is_file() {
+                self.take(name, member.size(), &mut member)?;
+            }
         }
-        limits::check("members of an archive", self.members, limits::MEMBERS)
     }
 
-    fn take(&mut self, name: &Path, size: u64, mut member: impl Read) -> Result<(), Error> {
-        let opening = head(&mut member)?;
-        if !(self.wanted)(name) && !binary::is_compiled(&opening) {
-            return Ok(());
-        }
+    /// Charges a member to the limits, and gives its path within the archive.
+    fn admit(&self, name: &Path, bytes: u64) -> Result<PathBuf, Error> {
+        let length = name.as_os_str().len();
+        limits::check("bytes in the name of a member", length, limits::PATH_BYTES)?;
+        let whole_length = (self.source.module.len() + length) as u64;
+        spend(&self.spent.path_bytes, whole_length, "bytes in the names of an archive's members", limits::PATHS_BYTES)?;
+        spend(&self.spent.members, 1, "members of an archive", limits::MEMBERS)?;
+        self.spend_bytes(bytes)?;
+        Ok(name.components().filter(|part| matches!(part, Component::Normal(_))).collect())
+    }
+
+    fn spend_bytes(&self, bytes: u64) -> Result<(), Error> {
+        let limit = limits::FILE_BYTES.min(limits::IMAGE_BYTES + limits::EXPANSION * self.spent.packed_bytes);
+        spend(&self.spent.bytes, bytes, "unpacked bytes for an archive of this size", limit)
+    }
+
+    fn take(&mut self, name: PathBuf, size: u64, member: impl Read) -> Result<(), Error> {
         let start = self.kept.file.stream_position()?;
-        let inside = name.components().filter(|part| matches!(part, Component::Normal(_))).collect();
-        self.kept.members.insert(inside, start..start + size);
+        self.kept.members.push((name, start..start + size));
         // Asking for a byte more reaches the member's end, where its checksum is tested.
-        let mut contents = opening.as_slice().chain(member).take(size + 1);
-        let mut file = io::BufWriter::with_capacity(1 << 20, &self.kept.file);
-        let written = io::copy(&mut contents, &mut file)?;
-        file.flush()?;
-        match written == size {
+        match self.append(member.take(size + 1))? == size {
             true => Ok(()),
             false => Err(Error::Corrupt("a member of the archive is not of the size that it states")),
         }
+    }
+
+    fn append(&self, mut bytes: impl Read) -> io::Result<u64> {
+        let mut file = io::BufWriter::with_capacity(64 << 10, &self.kept.file);
+        let written = io::copy(&mut bytes, &mut file)?;
+        file.flush().map(|()| written)
+    }
+
+    fn finish(mut self) -> Unpacked {
+        self.kept.members.sort_by(|one, other| one.0.cmp(&other.0));
+        let files = self.kept.members.iter().map(|member| member.0.file_name());
+        let other_links = self.links.iter().filter(|link| link.0.file_name() != link.1.file_name());
+        let names: HashSet<_> = files.chain(other_links.map(|link| link.0.file_name())).collect();
+        let dangling = self.links.iter().filter(|(_, target)| !names.contains(&target.file_name()));
+        Unpacked { dangling: dangling.map(|(link, _)| link.clone()).collect(), ..self.kept }
+    }
+}
+
+fn spend(total: &AtomicU64, amount: u64, what: &'static str, limit: u64) -> Result<(), Error> {
+    let amount = amount.min(limit + 1);
+    match total.fetch_add(amount, Ordering::Relaxed) + amount > limit {
+        true => Err(Error::TooLarge { what, limit }),
+        false => Ok(()),
     }
 }

@@ -1,12 +1,13 @@
 //! The kernels of compiled code. PTX has registers, stack and static shared memory only once ptxas has assembled it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
 use super::{Request, Survey};
-use crate::ptx::Module;
+use crate::ptx::{Function, Module};
+use crate::read::compiled::Cubins;
 use crate::read::{Error, Image, ImageKind, Note, Reading, compiled, limits, loaded, log, only};
 use crate::tools::{Cap, Tool, ToolError, Toolkit, assemble_nearest};
 use crate::{Arch, Code, Kernel};
@@ -15,11 +16,15 @@ use crate::{Arch, Code, Kernel};
 pub(super) fn read(images: &[Image<'_>], request: Request<'_>) -> Result<Reading, Error> {
     let cubins = images.iter().filter(|image| image.kind == ImageKind::Cubin);
     request.advance(cubins.map(Image::stored_bytes).sum(), 0);
-    let (mut reading, mut compilers) = compiled::read(images, &|image| request.advance(0, image.stored_bytes()))?;
+    let Cubins { mut reading, mut compilers, unused } =
+        compiled::read(images, &|image| request.advance(0, image.stored_bytes()))?;
+    let is_alone = images.len() == 1;
+    let modules = images.chunk_by(|one, next| one.module == next.module);
+    let modules: Vec<_> = modules.filter(|module| !unused.contains(&module[0].module)).collect();
     let mut failures = Vec::new();
     let results = match request.survey {
-        Some(survey) => assemble_each(images, survey, request),
-        None => assemble_all(images, request),
+        Some(survey) => assemble_each(&modules, is_alone, survey, request),
+        None => assemble_all(&modules, is_alone, request),
     };
     for result in results {
         match result {
@@ -36,22 +41,27 @@ pub(super) fn read(images: &[Image<'_>], request: Request<'_>) -> Result<Reading
     if request.survey.is_some() {
         drop_scanned(&mut reading.kernels);
     }
+    if images.iter().any(|image| image.is_link_input) {
+        drop_unlinkable(&mut reading.kernels);
+    }
     if reading.kernels.is_empty() {
         return Err(failures.into_iter().next().unwrap_or_else(|| why_empty(images)));
     }
     limits::check("kernels", reading.kernels.len(), limits::KERNELS)?;
     (reading.notes).extend(failures.iter().map(|error| Note::Skipped(error.to_string())));
-    let is_unread =
-        |module: &[Image<'_>]| module.iter().all(|image| image.kind == ImageKind::Other && image.arch.is_none());
-    if images.chunk_by(|one, next| one.module == next.module).any(is_unread) {
-        reading.notes.push(Note::Skipped("it is in a form that this launchfit does not know".to_owned()));
+    // The linker's result stands for what went into it.
+    let is_unread = |image: &Image<'_>| image.kind == ImageKind::Other && !image.is_link_input;
+    if modules.iter().any(|module| module.iter().all(is_unread)) {
+        let reason = "it is code for link-time optimisation, or in another form that only NVIDIA's tools read";
+        reading.notes.push(Note::Skipped(reason.to_owned()));
     }
     reading.compiler = only(compilers);
     Ok(reading.tidied())
 }
 
 fn why_empty(images: &[Image<'_>]) -> Error {
-    if images.iter().all(|image| image.kind == ImageKind::Other) {
+    let mut modules = images.chunk_by(|one, next| one.module == next.module);
+    if modules.any(|module| module.iter().all(|image| image.kind == ImageKind::Other && !image.is_link_input)) {
         Error::Unsupported("the GPU code awaits link-time optimisation: link it, and give the result")
     } else {
         Error::OnlyDeviceFunctions
@@ -60,18 +70,17 @@ fn why_empty(images: &[Image<'_>]) -> Error {
 
 /// Assembles the PTX of each module that has no cubin for `target`. A module that has only PTX, and none for `target`,
 /// is assembled for its own architecture, so that its kernels are seen not to load.
-fn assemble_all(images: &[Image<'_>], request: Request<'_>) -> Vec<Result<Reading, Error>> {
+fn assemble_all(modules: &[&[Image<'_>]], is_alone: bool, request: Request<'_>) -> Vec<Result<Reading, Error>> {
     let target = request.target;
-    let modules = images.chunk_by(|one, next| one.module == next.module);
     let mut chosen: Vec<_> =
-        modules.filter_map(|module| loaded(module, target).pop().or(loaded(module, None).pop())).collect();
+        modules.iter().filter_map(|module| loaded(module, target).pop().or(loaded(module, None).pop())).collect();
     chosen.retain(|image| image.kind == ImageKind::Ptx);
     if chosen.is_empty() {
         return Vec::new();
     }
     let toolkit = Toolkit::from_env();
     // For PTX by itself, ptxas says why it is not for the target.
-    let target_of = |image: &Image<'_>| target.filter(|&gpu| images.len() == 1 || image.runs_on(gpu));
+    let target_of = |image: &Image<'_>| target.filter(|&gpu| is_alone || image.runs_on(gpu));
     request.advance(chosen.iter().map(|image| image.stored_bytes()).sum(), 0);
     let read = |image: &Image<'_>| {
         let reading = assemble(image, target_of(image), &toolkit, None);
@@ -82,38 +91,59 @@ fn assemble_all(images: &[Image<'_>], request: Request<'_>) -> Vec<Result<Readin
 }
 
 /// Assembles for each GPU of `survey` the kernels that it needs, from the PTX that the GPU would compile.
-fn assemble_each(images: &[Image<'_>], survey: Survey<'_>, request: Request<'_>) -> Vec<Result<Reading, Error>> {
-    // One module by itself is small enough to be assembled whole.
-    let needs = if images.len() == 1 { Some(&(|_: &Kernel| true) as &Needs<'_>) } else { survey.needs };
-    let archs: BTreeSet<_> = survey.archs.iter().copied().filter(|_| needs.is_some()).collect();
-    let mut jobs = Vec::new();
-    for module in images.chunk_by(|one, next| one.module == next.module) {
-        // Without a cubin, only the text shows what kernels there are.
-        if module.iter().all(|image| image.kind != ImageKind::Cubin) {
-            jobs.extend(module.iter().map(|image| (image, None)));
-        }
-        jobs.extend(archs.iter().filter_map(|&arch| Some((loaded(module, Some(arch)).pop()?, Some(arch)))));
-    }
-    jobs.retain(|(image, _)| image.kind == ImageKind::Ptx);
-    request.advance(jobs.iter().map(|(image, _)| image.stored_bytes()).sum(), 0);
+fn assemble_each(
+    modules: &[&[Image<'_>]],
+    is_alone: bool,
+    survey: Survey<'_>,
+    request: Request<'_>,
+) -> Vec<Result<Reading, Error>> {
+    let archs: BTreeSet<_> = survey.archs.iter().copied().collect();
     let toolkit = LazyLock::new(Toolkit::from_env);
-    let read = |(image, arch): (&Image<'_>, Option<Arch>)| {
-        let reading = match arch {
-            Some(_) => assemble(image, arch, &toolkit, needs),
-            None => scan(image),
-        };
-        request.advance(0, image.stored_bytes());
-        let mut reading = reading?;
-        // What does not compile for one GPU is no failure on the others.
-        if let Some(arch) = arch.filter(|_| !std::mem::take(&mut reading.failures).is_empty()) {
-            reading.notes.push(Note::Skipped(format!("ptxas refuses its PTX for {arch}")));
+    let is_ptx = |image: &&Image<'_>| image.kind == ImageKind::Ptx;
+    let each_module = |module: &&[Image<'_>]| {
+        let jobs = archs.iter().filter_map(|&arch| Some((loaded(module, Some(arch)).pop().filter(is_ptx)?, arch)));
+        let mut jobs: Vec<_> = jobs.collect();
+        let has_cubin = module.iter().any(|image| image.kind == ImageKind::Cubin);
+        let (mut results, mut large) = (Vec::new(), HashSet::new());
+        // Without a cubin, only the text shows what kernels there are. With one, the text must still be whole.
+        let is_wanted = |image: &&Image<'_>| !has_cubin || jobs.iter().any(|job| std::ptr::eq(job.0, *image));
+        for image in module.iter().filter(is_ptx).filter(is_wanted) {
+            results.push(if has_cubin { image.bytes().map(|_| Reading::default()) } else { scan(image, &mut large) });
         }
-        Ok(reading)
+        // One module by itself is small enough to be assembled whole.
+        let needs = |kernel: &Kernel| {
+            is_alone || large.contains(&kernel.symbol) || survey.needs.is_some_and(|needs| needs(kernel))
+        };
+        jobs.retain(|_| is_alone || !large.is_empty() || survey.needs.is_some());
+        request.advance(jobs.iter().map(|(image, _)| image.stored_bytes()).sum(), 0);
+        results.par_extend(jobs.into_par_iter().map(|(image, arch)| {
+            let reading = assemble(image, Some(arch), &toolkit, Some(&needs));
+            request.advance(0, image.stored_bytes());
+            let mut reading = reading?;
+            // What does not compile for one GPU is no failure on the others.
+            if !std::mem::take(&mut reading.failures).is_empty() {
+                reading.notes.push(Note::Skipped(format!("ptxas refuses its PTX for {arch}")));
+            }
+            Ok(reading)
+        }));
+        results
     };
-    jobs.into_par_iter().map(read).collect()
+    modules.par_iter().flat_map_iter(each_module).collect()
 }
 
 type Needs<'a> = dyn Fn(&Kernel) -> bool + Sync + 'a;
+
+/// Drops what was assembled of a kernel that the driver cannot link there, since a module that it may call has no PTX.
+fn drop_unlinkable(kernels: &mut Vec<Kernel>) {
+    let linked = kernels.iter().filter(|kernel| kernel.code == Some(Code::Cubin));
+    let targets: HashMap<_, _> = linked.map(|kernel| (kernel.symbol.clone(), kernel.ptx_arch)).collect();
+    kernels.retain(|kernel| {
+        let compiles = |ptx: &Option<Arch>| ptx.zip(kernel.arch).is_some_and(|(ptx, gpu)| ptx.compiles_for(gpu));
+        kernel.code != Some(Code::Ptx)
+            || !kernel.registers_are_lower_bound
+            || targets.get(&kernel.symbol).is_none_or(compiles)
+    });
+}
 
 /// Drops what the text says of the kernels that were also assembled for its own architecture.
 fn drop_scanned(kernels: &mut Vec<Kernel>) {
@@ -122,9 +152,20 @@ fn drop_scanned(kernels: &mut Vec<Kernel>) {
     kernels.retain(|kernel| kernel.registers.is_some() || !assembled.contains(&(kernel.symbol.clone(), kernel.arch)));
 }
 
-/// What the text of PTX says of its kernels.
-fn scan(image: &Image<'_>) -> Result<Reading, Error> {
-    Ok(Reading { kernels: crate::read::ptx(&image.text()?, "")?, ..Reading::default() })
+/// What the text of PTX says of its kernels. It adds to `large` those whose arrays alone may keep them from launching.
+fn scan(image: &Image<'_>, large: &mut HashSet<String>) -> Result<Reading, Error> {
+    const LARGE_BYTES: [(&str, u64); 2] = [(".local", 8 << 10), (".shared", 48 << 10)];
+    let text = image.text()?;
+    let module = Module::scan(&text)?;
+    let is_large = |function: &&Function<'_>| {
+        let total = |space| module.declared_bytes(function, space).fold(0, u64::saturating_add);
+        LARGE_BYTES.into_iter().any(|(space, bytes)| total(space) > bytes)
+    };
+    let (entries, callees): (Vec<&Function<'_>>, _) =
+        module.functions().iter().filter(is_large).partition(|it| it.is_entry);
+    let callers = module.entries().filter(|entry| !callees.is_empty() && module.calls_code(entry.symbol));
+    large.extend(entries.into_iter().chain(callers).map(|entry| entry.symbol.to_owned()));
+    Ok(Reading { kernels: module.kernels(), ..Reading::default() })
 }
 
 /// Assembles PTX, or the kernels of it that a survey `needs`, for `target` or else for its own architecture.
@@ -150,14 +191,18 @@ fn assemble(
     }
     reading.launch.framework = module.language().framework();
     let cap = image.max_registers.map(Cap::Stored);
-    let (arch, assembly) =
-        assemble_nearest(target, module.target(), |arch| toolkit.assemble_entries(ptx, arch, cap, entries));
+    let (arch, assembly) = assemble_nearest(target, module.target(), |arch| {
+        toolkit.assemble_as(ptx, arch, cap, entries, image.is_link_input)
+    });
     if let Some(from) = target.or(module.target()).filter(|&from| from != arch) {
         reading.notes.push(Note::Retargeted { from, to: arch });
     }
     let assembled = match assembly {
         Ok(assembly) => {
-            let mut report = log::read(&assembly.log, Some(arch))?;
+            let mut report = log::read_whole(&assembly.log, Some(arch))?;
+            if image.is_link_input {
+                mark_callers(&assembly.cubin, &mut report.kernels)?;
+            }
             reading.notes.append(&mut report.notes);
             reading.compiler = toolkit.version(Tool::Ptxas).ok().map(|version| version.to_string());
             report
@@ -171,6 +216,17 @@ fn assemble(
     };
     reading.kernels = assembled.join(&module, symbols.into_iter(), Some(arch));
     Ok(reading)
+}
+
+/// Marks the kernels to which the driver's linker will add what they call. The unlinked `cubin` shows which those are.
+fn mark_callers(cubin: &[u8], kernels: &mut [Kernel]) -> Result<(), Error> {
+    let unlinked = compiled::read(&crate::read::images(cubin)?, &|_| ())?.reading.kernels;
+    let callers = unlinked.iter().filter(|kernel| kernel.registers_are_lower_bound);
+    let callers: HashSet<_> = callers.map(|kernel| &kernel.symbol).collect();
+    for kernel in kernels.iter_mut().filter(|kernel| callers.contains(&kernel.symbol)) {
+        (kernel.registers_are_lower_bound, kernel.stack_is_lower_bound) = (true, true);
+    }
+    Ok(())
 }
 
 /// What is known in spite of `error`, if that is worth an answer: ptxas is missing, or it refused a kernel for its size.

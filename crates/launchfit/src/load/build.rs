@@ -1,16 +1,15 @@
 //! The kernels of one build, from however many files.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use aho_corasick::AhoCorasick;
 use serde::Serialize;
-use wildmatch::WildMatch;
 
+use super::names::names_file;
 use super::{Error, pair};
-use crate::model::code::{cannot_run, retain_built_for};
 use crate::model::select::{is_excluded, symbols};
 use crate::read::{LaunchFacts, Note, Reading};
-use crate::{Arch, Code, Dim3, Failure, Kernel, Launch, Loads, SharedOptIn, loads};
+use crate::{Arch, Code, Dim3, Failure, Gpu, Kernel, Launch, SharedOptIn};
 
 /// The kernels of one build, or of a baseline.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -32,6 +31,12 @@ pub struct Build {
     pub launch: LaunchFacts,
     /// The blocks that are declared for every kernel, also for those of later builds.
     pub blocks: Vec<Dim3>,
+    /// The product that `target` is the architecture of, if one was named.
+    #[doc(hidden)]
+    pub gpu: Option<Gpu>,
+    /// The files that were left out, and not read.
+    #[doc(hidden)]
+    pub excluded: Vec<String>,
 }
 
 /// A kernel, where it comes from, and the launches that it must allow.
@@ -48,6 +53,8 @@ pub struct Entry {
     pub dynamic_shared_bytes: u64,
     /// The launches that the input records for it, as a profile and Triton's metadata do.
     pub launches: Vec<Launch>,
+    /// Whether a declaration names it or its file, so that every GPU must have code for it.
+    pub(crate) is_named: bool,
 }
 
 /// What a report calls an entry.
@@ -64,7 +71,14 @@ pub struct Id {
 
 impl From<Kernel> for Entry {
     fn from(kernel: Kernel) -> Self {
-        Self { module: None, kernel, blocks: Vec::new(), dynamic_shared_bytes: 0, launches: Vec::new() }
+        Self {
+            module: None,
+            kernel,
+            blocks: Vec::new(),
+            dynamic_shared_bytes: 0,
+            launches: Vec::new(),
+            is_named: false,
+        }
     }
 }
 
@@ -103,12 +117,6 @@ impl Entry {
     }
 }
 
-/// Whether `pattern` matches the path `module` or its last part. Without a dot or a slash it is for kernels.
-fn names_file(pattern: &str, module: &str) -> bool {
-    let mut names = [module].into_iter().chain(module.rsplit('/').next());
-    pattern.contains(['.', '/']) && names.any(|name| WildMatch::new(pattern).matches(name))
-}
-
 impl FromIterator<Kernel> for Build {
     fn from_iter<I: IntoIterator<Item = Kernel>>(kernels: I) -> Self {
         Self { entries: kernels.into_iter().map(Entry::from).collect(), ..Self::default() }
@@ -131,14 +139,6 @@ impl From<Reading> for Build {
 }
 
 impl Build {
-    /// With only the code that `target` would load, if there is one.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn narrowed(mut self, target: Option<Arch>) -> Self {
-        target.inspect(|&arch| self.narrow_to(arch));
-        self
-    }
-
     /// Keeps the kernels that `name` stands for: one, the instances of a template, or those that match a pattern.
     #[doc(hidden)]
     pub fn keep(&mut self, name: &str) -> Result<(), Error> {
@@ -153,37 +153,7 @@ impl Build {
         let before = self.entries.len() + self.unknown.len();
         self.entries.retain(|entry| !entry.is_in(name) && !is_excluded(&entry.kernel, name));
         self.unknown.retain(|gap| !gap.split_once(": ").is_some_and(|(module, _)| names_file(name, module)));
-        self.entries.len() + self.unknown.len() < before
-    }
-
-    /// Keeps of each kernel what [`built_for`](crate::built_for) does.
-    #[doc(hidden)]
-    pub fn keep_built_for(&mut self, gpu: Arch) {
-        retain_built_for(&mut self.entries, |entry| &entry.kernel, gpu);
-    }
-
-    /// Keeps of each file the code that `target` would load, or else what is nearest, with a note.
-    fn narrow_to(&mut self, target: Arch) {
-        let mut kept = Vec::new();
-        let mut entries = std::mem::take(&mut self.entries).into_iter().peekable();
-        while let Some(first) = entries.next() {
-            let mut module = vec![first];
-            while let Some(next) = entries.next_if(|next| next.module == module[0].module) {
-                module.push(next);
-            }
-            retain_built_for(&mut module, |entry| &entry.kernel, target);
-            kept.extend(module);
-        }
-        // A folder may have a file for each architecture.
-        let runs = |entry: &Entry| loads(&entry.kernel, target) == Loads::This;
-        let running: HashSet<_> =
-            kept.iter().filter(|entry| runs(entry)).map(|entry| entry.kernel.symbol.clone()).collect();
-        kept.retain(|entry| runs(entry) || !running.contains(&entry.kernel.symbol));
-        self.notes.extend(cannot_run(kept.iter().map(|entry| &entry.kernel), &target.to_string(), target));
-        for Entry { kernel, .. } in &mut kept {
-            kernel.arch.get_or_insert(target);
-        }
-        (self.entries, self.target) = (kept, Some(target));
+        self.entries.len() + self.unknown.len() < before || self.excluded.iter().any(|module| names_file(name, module))
     }
 
     /// Declares that the kernels of the module `name`, or else those that `name` stands for, or with no name all, launch `block`.
@@ -222,7 +192,10 @@ impl Build {
                     indices.retain(|&index| symbols.contains(&entries[index].kernel.symbol));
                 }
             }
-            indices.into_iter().for_each(|index| add(&mut entries[index].blocks, block));
+            for index in indices {
+                add(&mut entries[index].blocks, block);
+                entries[index].is_named |= name.is_some();
+            }
         }
         Ok(())
     }
@@ -249,6 +222,17 @@ impl Build {
         if self.blocks.is_empty() {
             self.blocks.clone_from(&baseline.blocks);
         }
+    }
+
+    /// Whether it says that something did not compile, load or launch.
+    pub(crate) fn reports_a_failure(&self) -> bool {
+        !self.failures.is_empty() || self.launch.has_failed()
+    }
+
+    /// A failed launch that it reports, which only `explain` sets against the figures.
+    pub(crate) fn reported_launch(&self) -> Option<String> {
+        let failure = self.launch.failure().filter(|_| self.failures.is_empty())?;
+        Some(format!("the input reports {failure}; `launchfit explain` looks for its cause"))
     }
 
     /// Why kernels may be missing from it.

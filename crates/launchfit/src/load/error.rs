@@ -24,6 +24,9 @@ pub enum Error {
     /// Part of the input could not be read.
     #[error("the input cannot be checked, since some of it could not be read{}", hints(.0))]
     Incomplete(Vec<String>),
+    /// The input reports a launch that failed.
+    #[error("{0}")]
+    Reported(String),
     /// A kernel cannot be held to anything.
     #[error("the {what} of {kernel} cannot be read from the input, so it cannot be checked{}", hints(.notes))]
     Unknown {
@@ -56,11 +59,14 @@ pub enum FileError {
     #[error(transparent)]
     Read(#[from] read::Error),
     /// It is a directory or an archive without GPU code.
-    #[error("no .ptx, .cubin or .fatbin file with a kernel is in it, nor a library with one")]
+    #[error("no file in it has a kernel")]
     EmptyDirectory,
     /// It is an archive that is damaged, or for which there is no room.
     #[error("the archive cannot be unpacked: {0}")]
     Archive(io::Error),
+    /// It is an archive that is past a limit, with all the archives in it.
+    #[error(transparent)]
+    Limit(read::Error),
     /// It names a Python package that is not installed.
     #[error("`python3` finds no such package; give the name that it is imported by")]
     NoPackage,

@@ -51,11 +51,18 @@ impl Input {
         Ok(Self(Storage::Mapped(unsafe { MmapOptions::new().offset(place.start).len(size).map(file)? })))
     }
 
-    fn copy(source: impl Read) -> Result<Self, Error> {
+    /// It grows in steps, since doubling would ask for twice the limit.
+    fn copy(mut source: impl Read) -> Result<Self, Error> {
         let mut bytes = Vec::new();
-        source.take(limits::STREAM_BYTES + 1).read_to_end(&mut bytes)?;
-        limits::check("bytes from a pipe", bytes.len(), limits::STREAM_BYTES)?;
-        Ok(Self(Storage::Copied(bytes)))
+        loop {
+            let step = bytes.len().clamp(64 << 10, 64 << 20);
+            bytes.try_reserve_exact(step).map_err(io::Error::from)?;
+            let read = source.by_ref().take(step as u64).read_to_end(&mut bytes)?;
+            limits::check("bytes from a pipe", bytes.len(), limits::STREAM_BYTES)?;
+            if read < step {
+                return Ok(Self(Storage::Copied(bytes)));
+            }
+        }
     }
 }
 

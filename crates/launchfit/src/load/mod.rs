@@ -1,5 +1,6 @@
 //! Paths, folders and archives to a [`Build`]. Only this module opens inputs, or has their PTX assembled.
 
+mod account;
 #[cfg(feature = "archives")]
 mod archive;
 mod assemble;
@@ -9,8 +10,11 @@ mod error;
 mod files;
 mod input;
 mod measure;
+mod names;
+pub(crate) mod narrow;
 pub(crate) mod pair;
 mod request;
+mod row;
 mod sources;
 mod triton;
 mod unpacked;
@@ -23,7 +27,7 @@ pub use input::Input;
 pub use measure::Measure;
 #[doc(hidden)]
 pub use request::{Request, Survey};
-pub(crate) use {files::report, sources::is_library};
+pub(crate) use {files::report, names::is_library};
 
 use crate::Arch;
 use crate::read::{self, Content, Reading, log};

@@ -11,6 +11,10 @@ pub struct Request<'a> {
     pub survey: Option<Survey<'a>>,
     /// Whether the paths were only come across, so that some may have no kernels.
     pub is_lenient: bool,
+    /// Whether a file may be a message without a kernel, and a run's report gives the launches that failed in it.
+    pub takes_messages: bool,
+    /// Names and patterns of what to leave out. The files among them are not read.
+    pub excluded: &'a [String],
     /// Told of bytes of GPU code: how many more have been found, and how many more have been read.
     pub progress: Option<&'a (dyn Fn(u64, u64) + Sync)>,
 }
@@ -28,6 +32,10 @@ impl Request<'_> {
     /// For one GPU, or for the files' own architectures.
     pub fn of(target: Option<Arch>) -> Self {
         Self { target, ..Self::default() }
+    }
+
+    pub(super) fn excludes(&self, module: &str) -> bool {
+        !module.is_empty() && self.excluded.iter().any(|pattern| super::names::names_file(pattern, module))
     }
 
     pub(super) fn advance(&self, found_bytes: u64, read_bytes: u64) {

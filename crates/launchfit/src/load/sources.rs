@@ -1,173 +1,126 @@
 //! The files that a path stands for: itself, or those in a folder, an archive or a Python package.
 
-use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, Cursor};
+use std::collections::{HashSet, VecDeque};
+use std::io;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
 use walkdir::WalkDir;
 
-#[cfg(feature = "archives")]
-use super::archive::unpack;
 use super::error::at;
 use super::unpacked::Unpacked;
-use super::{Error, FileError, Input};
+use super::{Error, FileError, Input, names};
 use crate::read::{self, limits};
 
 /// What stands before the name of an installed package.
 const PYTHON: &str = "python:";
 
-/// In a folder, these are mostly the parts or the packed copies of its libraries.
-const PASSED_OVER: [&str; 11] = ["o", "obj", "a", "lib", "zip", "tar", "tgz", "gz", "bz2", "xz", "zst"];
-
-/// One file to read.
+/// A file or a folder.
 #[derive(Clone)]
 pub(super) struct Source {
     /// Where it is, in its archive if it has one.
     pub path: PathBuf,
-    archive: Option<Arc<Unpacked>>,
-    /// What a message calls it.
-    pub label: PathBuf,
+    /// That archive, and its place among the members.
+    member: Option<(Arc<Unpacked>, usize)>,
     /// Its path within the build.
     pub module: String,
+    /// How many archives it is inside.
+    pub depth: usize,
+    /// Whether it was only come across, so that it need not have kernels.
+    pub is_found: bool,
 }
 
+/// A part of a folder or an archive that cannot be opened: its path within the build, and why.
+pub(super) type Closed = (String, io::Error);
+
 impl Source {
+    /// Its module is its path below `root`. With no root it has none, and those of its parts start in it.
+    pub fn new(path: &Path, root: Option<&Path>, is_found: bool) -> Self {
+        let module = root.map(|root| below(&absolute(path), root)).unwrap_or_default();
+        Self { path: path.to_owned(), member: None, module, depth: 0, is_found }
+    }
+
     pub fn open(&self) -> Result<Input, read::Error> {
-        self.archive.as_ref().map_or_else(|| Input::open(&self.path), |archive| archive.open(&self.path))
+        self.member.as_ref().map_or_else(|| Input::open(&self.path), |(archive, index)| archive.open(*index))
     }
 
     /// The file of the same name with another extension, if there is one.
     pub fn beside(&self, extension: &str) -> Option<Self> {
         let path = self.path.with_extension(extension);
-        let exists = self.archive.as_ref().map_or_else(|| path.is_file(), |all| all.members.contains_key(&path));
-        exists.then(|| Self { path, ..self.clone() })
-    }
-
-    fn unpack(&self) -> Result<Option<Unpacked>, FileError> {
-        match self.archive {
-            Some(_) => unpack(Cursor::new(self.open()?), is_wanted_member),
-            None if self.path.is_file() => unpack(File::open(&self.path)?, is_wanted_member),
-            // A pipe can be read only once.
-            None => Ok(None),
-        }
-    }
-}
-
-/// What one path stands for.
-#[derive(Default)]
-pub(super) struct Sources {
-    pub files: Vec<Source>,
-    /// Whether it is a folder or an archive, in which a file may have no GPU code.
-    pub is_collection: bool,
-    /// What a folder has besides, that may hold kernels too.
-    pub passed_over: Vec<PathBuf>,
-}
-
-impl Sources {
-    /// Modules are paths below `root`. With no root, they are below `path`.
-    pub fn find(path: &Path, root: Option<&Path>) -> Result<Self, Error> {
-        let module = root.map(|root| below(&absolute(path), root)).unwrap_or_default();
-        let mut sources = Self::default();
-        let source = Source { path: path.to_owned(), archive: None, label: path.to_owned(), module };
-        if path.is_dir() {
-            sources.folder(&source)?;
-        } else {
-            sources.file(source, 0)?;
-        }
-        Ok(sources)
-    }
-
-    fn file(&mut self, source: Source, depth: u64) -> Result<(), Error> {
-        let Some(archive) = source.unpack().map_err(at(&source.label))? else {
-            self.files.push(source);
-            return Ok(());
+        let member = match &self.member {
+            Some((archive, _)) => Some((archive.clone(), archive.find(&path)?)),
+            None => path.is_file().then_some(None)?,
         };
-        limits::check("archives inside each other", depth as usize + 1, limits::NESTING).map_err(at(&source.label))?;
+        Some(Self { path, member, ..self.clone() })
+    }
+
+    fn module_of(&self, inner: &str) -> String {
+        let parts = [&*self.module, inner].into_iter().filter(|part| !part.is_empty());
+        parts.collect::<Vec<_>>().join("/")
+    }
+
+    /// The members of this archive.
+    #[cfg(feature = "archives")]
+    pub fn members(&self, unpacked: Unpacked) -> (Vec<Self>, Vec<Closed>) {
         // A conda package keeps its files in an inner archive, whose name changes with each release.
-        let module = match source.module.rsplit_once('/').unwrap_or(("", &source.module)) {
-            (outer, name) if depth > 0 && name.ends_with(".tar.zst") => outer.to_owned(),
-            _ => source.module,
+        let module = match self.module.rsplit_once('/').unwrap_or(("", &self.module)) {
+            (outer, name) if self.depth > 0 && name.starts_with("pkg-") && name.ends_with(".tar.zst") => outer,
+            _ => &self.module,
         };
-        let members = archive.members.keys().filter(|path| !has_extension(path, &["json"])).cloned().collect();
-        let top = Source { path: PathBuf::new(), archive: Some(Arc::new(archive)), label: source.label, module };
-        self.collection(&top, members, depth + 1)
+        let (top, archive) = (Self { module: module.to_owned(), ..self.clone() }, Arc::new(unpacked));
+        let member = |(index, (path, _)): (usize, &(PathBuf, _))| Self {
+            path: path.clone(),
+            member: Some((archive.clone(), index)),
+            module: top.module_of(&below(path, Path::new(""))),
+            depth: self.depth + 1,
+            is_found: self.is_found || !archive.is_single,
+        };
+        let dangling = archive.dangling.iter().filter(|link| names::promises_code(link));
+        let closed = dangling.map(|link| (top.module_of(&below(link, Path::new(""))), leads_nowhere()));
+        (archive.members.iter().enumerate().map(member).collect(), closed.collect())
     }
 
-    /// Links to directories are not followed, so this cannot loop.
-    fn folder(&mut self, folder: &Source) -> Result<(), Error> {
-        let files = WalkDir::new(&folder.path).sort_by_file_name().into_iter().map(|entry| Ok(entry?.into_path()));
-        let mut files = files.collect::<io::Result<Vec<_>>>().map_err(at(&folder.label))?;
-        let root = folder.path.canonicalize().map_err(at(&folder.label))?;
-        let leads_out = |path: &Path| {
-            path.is_symlink() && path.is_dir() && !path.canonicalize().is_ok_and(|real| real.starts_with(&root))
-        };
-        let may_have_code = |path: &&PathBuf| has_extension(path, &PASSED_OVER) && !is_wanted(path) || leads_out(path);
-        self.passed_over = files.iter().filter(may_have_code).cloned().collect();
-        // A link to GPU code that leads nowhere stays, to be an error.
-        files.retain(|path| is_wanted(path) && (path.is_file() || !path.exists() && !is_library(path)));
-        // A library's other names are links to it.
-        let is_alias = |path: &PathBuf| path.is_symlink() && is_library(path);
-        let mut seen: HashSet<_> =
-            files.iter().filter(|path| !is_alias(path)).filter_map(|path| path.canonicalize().ok()).collect();
-        files.retain(|path| !is_alias(path) || path.canonicalize().is_ok_and(|real| seen.insert(real)));
-        self.collection(folder, files, 0)
-    }
-
-    fn collection(&mut self, top: &Source, files: Vec<PathBuf>, depth: u64) -> Result<(), Error> {
-        self.is_collection = true;
-        for path in files {
-            let inner = below(&path, &top.path);
-            let module = if top.module.is_empty() { inner.clone() } else { format!("{}/{inner}", top.module) };
-            let source = Source { label: top.label.join(inner), archive: top.archive.clone(), module, path };
-            // macOS keeps a file's attributes in another of the same extension.
-            let is_attributes = source.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"));
-            // Triton keeps each kernel as a cubin and as PTX, beside its metadata.
-            let is_copy =
-                has_extension(&source.path, &["ptx"]) && source.beside("cubin").and(source.beside("json")).is_some();
-            if !is_attributes && !is_copy {
-                self.file(source, depth)?;
+    /// The files of this folder, each once however many links lead to it. Links are followed last, so that a file goes
+    /// by its own name.
+    pub fn files(&self) -> Result<(Vec<Self>, Vec<Closed>), FileError> {
+        let root = self.path.canonicalize()?;
+        let module = |path: &Path| self.module_of(&below(path, &self.path));
+        let (mut files, mut closed, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut starts = VecDeque::from([self.path.clone()]);
+        while let Some(start) = starts.pop_front() {
+            let real = match start.canonicalize() {
+                Ok(real) if real != root && root.starts_with(&real) => {
+                    Err(io::Error::other("it links to a folder around the input, which is not read"))
+                }
+                Err(error) if error.kind() == io::ErrorKind::NotFound => match names::promises_code(&start) {
+                    true => Err(leads_nowhere()),
+                    false => continue,
+                },
+                real => real,
+            };
+            let Ok(real) = real.map_err(|error| closed.push((module(&start), error))) else { continue };
+            let mut entries = WalkDir::new(&start).sort_by_file_name().into_iter();
+            while let Some(entry) = entries.next() {
+                let entry = entry.map_err(|error| (module(error.path().unwrap_or(&start)), error.into()));
+                let Ok(entry) = entry.map_err(|part| closed.push(part)) else { continue };
+                let path = entry.path();
+                if entry.depth() > 0 && entry.path_is_symlink() {
+                    starts.push_back(path.to_owned());
+                } else if !seen.insert(real.join(path.strip_prefix(&start).unwrap_or(path))) {
+                    path.is_dir().then(|| entries.skip_current_dir());
+                } else if path.is_file() {
+                    files.push(Self { path: path.to_owned(), module: module(path), is_found: true, ..self.clone() });
+                }
+                limits::check("files in a folder", seen.len(), limits::MEMBERS)?;
             }
         }
-        Ok(())
+        Ok((files, closed))
     }
 }
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
-}
-
-/// Whether it is named as PTX, a cubin or a fatbin is.
-pub(super) fn is_gpu_code(path: &Path) -> bool {
-    has_extension(path, &["ptx", "cubin", "fatbin"])
-}
-
-/// Whether it is named as a shared library is, with any version after the `.so`.
-pub(crate) fn is_library(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').ends_with(".so")
-        || has_extension(path, &["dll", "pyd"])
-}
-
-fn is_wanted(path: &Path) -> bool {
-    // Conda's older packages are `NAME-VERSION-BUILD.tar.bz2`.
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_conda = name.ends_with(".tar.bz2") && name.matches('-').count() >= 2;
-    is_gpu_code(path) || is_library(path) || has_extension(path, &["whl", "conda"]) || is_conda
-}
-
-/// An archive is then a file like any other, which the readers refuse.
-#[cfg(not(feature = "archives"))]
-fn unpack(_file: impl io::Read, _wanted: fn(&Path) -> bool) -> Result<Option<Unpacked>, FileError> {
-    Ok(None)
-}
-
-/// JSON may be Triton's metadata.
-fn is_wanted_member(path: &Path) -> bool {
-    let is_payload = path.to_str().is_some_and(|name| name.starts_with("pkg-") && name.ends_with(".tar.zst"));
-    is_wanted(path) || is_payload || has_extension(path, &["json"])
+fn leads_nowhere() -> io::Error {
+    io::Error::other("it links to a file that is not there")
 }
 
 /// `path`, or for `python:NAME` where `python3` would import NAME from.

@@ -1,9 +1,9 @@
 //! What an input itself reports as having failed. No GPU and no launch can undo it.
 
-use super::{Change, Fix, Launch, Resource, Rule, Verdict, Violation, explain};
-use crate::{Gpu, Kernel};
+use super::{Change, DriverError, Fix, Launch, Resource, Rule, Verdict, Violation, explain};
+use crate::{Arch, Gpu, Kernel, Release};
 
-/// The limits that compilers and frameworks enforce before the driver is asked.
+/// The limits that compilers and frameworks enforce before the driver is asked, and the refusals to load a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(not(feature = "analysis"), allow(dead_code, reason = "only the readers find these"))]
 pub(crate) enum Stated {
@@ -16,6 +16,12 @@ pub(crate) enum Stated {
     Compilation,
     TensorMemory,
     Blocks,
+    /// The driver has found no code for a GPU of this architecture.
+    NoCode(Arch),
+    /// The driver has refused PTX of the first version, and reads up to the second.
+    NewerPtx(Option<Release>, Option<Release>),
+    /// The runtime has refused the driver.
+    NewerRuntime,
 }
 
 impl Stated {
@@ -28,6 +34,8 @@ impl Stated {
             Self::Compilation => Resource::Code,
             Self::TensorMemory => Resource::TensorMemory,
             Self::Blocks => Resource::GridDimension,
+            Self::NoCode(_) => Resource::Code,
+            Self::NewerPtx(..) | Self::NewerRuntime => Resource::Driver,
         }
     }
 }
@@ -64,12 +72,21 @@ impl Failure {
                 let fixes = max_block.map(|threads| [Change::LaunchBound(threads), Change::RegisterCap(registers)]);
                 fixes.into_iter().flatten().collect()
             }
+            Rule::Stated(Stated::NoCode(arch)) => vec![Change::CompileFor(arch)],
+            Rule::Stated(Stated::NewerPtx(Some(version), _)) => vec![Change::DriverFor(version.first_to_read())],
             _ => Vec::new(),
+        };
+        let error = match rule {
+            Rule::Stated(Stated::NoCode(_)) => Some(DriverError::NoBinaryForGpu),
+            Rule::Stated(Stated::NewerPtx(..)) => Some(DriverError::UnsupportedPtxVersion),
+            Rule::Stated(Stated::NewerRuntime) => Some(DriverError::InsufficientDriver),
+            _ => None,
         };
         Verdict {
             kernel: kernel.clone(),
             launch: *launch,
             violations: vec![self.violation],
+            error,
             max_block,
             unchecked: Vec::new(),
             fixes: changes.into_iter().map(|change| Fix { changes: vec![change] }).collect(),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::budget::{DEFAULT_HEAP_BYTES, MAX_STACK_BYTES, Memory};
 use super::occupancy::{Shared, block_ceiling};
 use super::{Launch, Rule, SharedOptIn, Violation, stack_reservation, violations};
-use crate::{Arch, Code, Dim3, Gpu, Kernel};
+use crate::{Arch, Code, Dim3, Gpu, Kernel, Release};
 
 const MOST_FIXES: usize = 4;
 /// Bounds the search where the kernel's own declarations contradict each other and no fix exists.
@@ -52,6 +52,8 @@ pub enum Change {
     CompileFor(Arch),
     /// Allow the compiler this many registers per thread.
     RegisterCap(u32),
+    /// Install a driver for this release of CUDA, or a later one.
+    DriverFor(Release),
 }
 
 impl Change {
@@ -65,6 +67,7 @@ impl Change {
                 kernel.required_cluster = kernel.required_cluster.and(cluster).map(|shape| shape.0);
             }
             Self::ClusterOptIn => launch.cluster_opt_in = true,
+            Self::DriverFor(cuda) => launch.driver = cuda.driver(),
             Self::NotCooperative => launch.cooperative = false,
             Self::CompileFor(arch) => (kernel.arch, kernel.code) = (Some(arch), Some(Code::Cubin)),
             Self::Registers(count) | Self::RegisterCap(count) => kernel.registers = Some(count),
@@ -171,6 +174,7 @@ fn choices(violation: &Violation, kernel: &Kernel, gpu: &Gpu, launch: &Launch) -
     match rule {
         Rule::Stated(_) => [None, None],
         Rule::Code => [Some(Change::CompileFor(gpu.arch())), None],
+        Rule::Driver(reason) => [Some(Change::DriverFor(reason.cuda())), None],
         Rule::ClusterRank => [Some(cluster_of(limit)), None],
         Rule::NeedsCluster => [Some(Change::Cluster(Some(1.into()))), None],
         Rule::BlockThreads | Rule::RequiredBlock => [smaller_block(), None],

@@ -28,4 +28,10 @@ pub enum Framework {
     Julia,
     /// Numba.
     Numba,
+    /// CuPy.
+    Cupy,
+    /// ggml, as in llama.cpp and Ollama.
+    Ggml,
+    /// CubeCL, as in Burn.
+    CubeCl,
 }

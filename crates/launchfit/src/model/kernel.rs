@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Arch, Code};
+use crate::{Arch, Code, Release};
 
 /// The resources of one kernel on one architecture. `None` means unknown, never zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +61,18 @@ pub struct Kernel {
     /// Whether its grid counts clusters: `__block_size__`, or `.blocksareclusters` in PTX.
     #[serde(default)]
     pub grid_counts_clusters: bool,
+    /// The release of CUDA that made its machine code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cuda_version: Option<Release>,
+    /// The version of the PTX that the input has for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ptx_version: Option<Release>,
+    /// Whether its fatbin holds it compressed with zstd.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_zstd_compressed: bool,
+    /// Whether it is known to be compiled for a debugger, as `nvcc -G` does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_debug: bool,
 }
 
 impl Kernel {

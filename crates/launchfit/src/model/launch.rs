@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Dim3, Gpu, Kernel};
+use crate::{Dim3, Driver, Gpu, Kernel};
 
 /// How much dynamic shared memory a kernel has been allowed: its `MAX_DYNAMIC_SHARED_SIZE_BYTES` attribute.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +55,9 @@ pub struct Launch {
     pub carveout_percent: Option<u32>,
     /// The SMs of the context, where it has only some of the GPU's, as a green context does.
     pub context_sms: Option<u32>,
+    /// The driver that has to load the kernel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub driver: Option<Driver>,
 }
 
 impl Launch {

@@ -4,6 +4,7 @@
 mod arch;
 pub(crate) mod budget;
 pub(crate) mod code;
+pub(crate) mod driver;
 pub(crate) mod failure;
 mod fix;
 mod framework;
@@ -21,6 +22,7 @@ mod violation;
 pub use arch::{Arch, ParseArchError};
 pub use budget::{Budget, BudgetError, HeapUse, budget, stack_reservation};
 pub use code::{Code, Loads, built_for, loads};
+pub use driver::{Driver, ParseDriverError, Release};
 pub use failure::Failure;
 pub use fix::{Change, Fix};
 pub use framework::Framework;

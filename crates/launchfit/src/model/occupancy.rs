@@ -131,7 +131,7 @@ impl Shared {
 
 /// What each block of a kernel asks of an SM. Whatever is unknown counts as nothing.
 #[derive(Clone, Copy)]
-pub(super) struct Demand<'a> {
+pub(crate) struct Demand<'a> {
     limits: &'a Limits,
     registers: u32,
     /// `None` if a block may not have as much as it asks for.
@@ -154,6 +154,10 @@ impl<'a> Demand<'a> {
                 (gpu.limits().shared_bytes_per_sm * percent.min(100) / 100).max(least)
             }),
         }
+    }
+
+    pub fn with_registers(self, registers: u32) -> Self {
+        Self { registers, ..self }
     }
 
     pub fn occupancy(&self, threads: u64) -> Occupancy {
@@ -203,13 +207,12 @@ impl<'a> Demand<'a> {
         let now = self.occupancy(threads);
         let warps = now.warps_per_sm.checked_div(now.blocks_per_sm)?;
         let wanted = now.blocks_per_sm + 1;
-        let with_registers = |registers| Self { registers, ..*self };
         let registers =
-            (0..=self.registers).rfind(|&count| with_registers(count).blocks_by_registers(warps) >= wanted)?;
+            (0..=self.registers).rfind(|&count| self.with_registers(count).blocks_by_registers(warps) >= wanted)?;
         let share = limits.shared_bytes_per_sm / wanted / limits.shared_bytes_unit * limits.shared_bytes_unit;
         let room = share.checked_sub(limits.shared_bytes_reserved)?;
         let shared_bytes = self.shared_bytes?.min(room.into());
-        let after = Self { shared_bytes: Some(shared_bytes), ..with_registers(registers) }.occupancy(threads);
+        let after = Self { shared_bytes: Some(shared_bytes), ..self.with_registers(registers) }.occupancy(threads);
         (after.blocks_per_sm >= wanted).then(|| OccupancyStep {
             registers: (registers < self.registers).then_some(registers),
             shared_bytes: (Some(shared_bytes) < self.shared_bytes).then_some(shared_bytes),

@@ -1,6 +1,7 @@
 //! The driver's rules, in the order in which it applies them.
 
 use super::budget::{MAX_STACK_BYTES, Memory};
+use super::driver::{Driver, Reason};
 use super::occupancy::{Demand, Shared};
 use super::{DriverError, Launch, Loads, Resource, Rule, Violation, loads};
 use crate::{Dim3, Gpu, Kernel};
@@ -11,6 +12,7 @@ use crate::{Dim3, Gpu, Kernel};
 pub fn violations(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Vec<Violation> {
     let mut rules = Rules { kernel, gpu, launch, broken: Vec::new() };
     rules.code();
+    rules.driver();
     rules.empty_cluster();
     rules.shape();
     rules.sizes();
@@ -58,6 +60,17 @@ impl Rules<'_> {
         if let Some(arch) = self.kernel.arch {
             let gpu = self.gpu.arch();
             self.require(loads(self.kernel, gpu) != Loads::Nothing, Rule::Code, arch.number(), gpu.number());
+        }
+    }
+
+    fn driver(&mut self) {
+        let gpu = self.gpu.arch();
+        let Some(driver) = self.launch.driver.map(|driver| driver.on(gpu)).filter(|_| !self.gpu.is_described()) else {
+            return;
+        };
+        if let Some(reason) = Reason::of(self.kernel, gpu) {
+            let needed = reason.cuda().driver().map_or(Driver::NEWEST.0 + 1, |first| first.0);
+            self.require(reason.allows(driver) != Some(false), Rule::Driver(reason), needed, driver.0);
         }
     }
 
@@ -136,6 +149,8 @@ impl Rules<'_> {
             return;
         }
         let (blocks, threads) = (self.launch.blocks_of(self.kernel), self.launch.threads_of(self.kernel));
+        // A grid that is too large for the smallest block is so for any.
+        let threads = threads.or(Some(self.kernel.required_block.map_or(1, |block| Dim3(block).count())));
         if !self.gpu.limits().cooperative {
             self.require(false, Rule::CooperativeSupport, blocks.unwrap_or(1), 0u64);
         } else if let (Some(blocks), Some(threads), Some(sms)) = (blocks, threads, self.launch.sms_of(self.gpu)) {

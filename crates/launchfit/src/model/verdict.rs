@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::code::{Loads, cannot_run, loads};
 use super::occupancy::Demand;
 use super::{DriverError, Fix, Launch, Occupancy, OccupancyStep, Resource, Violation};
-use super::{fix, max_block, rules, suggested_block, violations};
+use super::{driver, fix, max_block, rules, suggested_block, violations};
 use crate::{Gpu, Kernel};
 
 /// Whether a launch succeeds, why not, and what to do. `Display` gives plain text and `Serialize` the JSON of `explain`.
@@ -24,7 +24,7 @@ pub struct Verdict {
     pub violations: Vec<Violation>,
     /// The most threads per block for this kernel.
     pub max_block: Option<u32>,
-    /// The most registers per thread for this block.
+    /// The most registers per thread for this block, and for all the blocks of a cooperative grid.
     pub max_registers: Option<u32>,
     /// The block that the driver's occupancy API would choose.
     pub suggested_block: Option<u32>,
@@ -106,7 +106,7 @@ pub fn explain(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Verdict {
         launch: *launch,
         error: violations.first().map(|violation| violation.error),
         max_block: max_block(kernel, gpu),
-        max_registers: threads.and_then(|threads| gpu.limits().max_registers(threads)),
+        max_registers: max_registers(kernel, gpu, launch),
         suggested_block: suggested_block(kernel, gpu, launch),
         // No register count can make room for a block that something else keeps out.
         occupancy: threads
@@ -116,9 +116,24 @@ pub fn explain(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Verdict {
         unchecked,
         fixes: fix::fixes(kernel, gpu, launch),
         violations,
-        unknown: cannot_run([kernel], gpu.name(), gpu.arch()).filter(|_| is_for_other_code).or_else(unlinked),
+        unknown: cannot_run([kernel], gpu.name(), gpu.arch())
+            .filter(|_| is_for_other_code)
+            .or_else(unlinked)
+            .or_else(|| driver::doubt(kernel, gpu.arch(), launch.driver?)),
         reported: None,
     }
+}
+
+fn max_registers(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Option<u32> {
+    let threads = launch.threads_of(kernel)?;
+    let for_a_block = gpu.limits().max_registers(threads)?;
+    let grid = launch.blocks_of(kernel).zip(launch.sms_of(gpu)).filter(|_| launch.cooperative);
+    let demand = Demand::new(kernel, gpu, launch);
+    let for_the_grid = grid.and_then(|(blocks, sms)| {
+        let resident = |registers| u64::from(demand.with_registers(registers).occupancy(threads).blocks_per_sm);
+        (1..=for_a_block).rfind(|&registers| resident(registers) * u64::from(sms) >= blocks)
+    });
+    Some(for_the_grid.unwrap_or(for_a_block))
 }
 
 /// Whether device linking can still take this launch away. A kernel stays within its bound, or does not link.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use super::driver::Reason;
 use super::failure::Stated;
 
 /// Something that a launch can ask too much of.
@@ -39,6 +40,8 @@ pub enum Resource {
     Code,
     /// Columns of tensor memory.
     TensorMemory,
+    /// The driver's version.
+    Driver,
 }
 
 /// What the driver returns for a launch that it refuses.
@@ -49,8 +52,14 @@ pub enum DriverError {
     InvalidValue = 1,
     /// `CUDA_ERROR_OUT_OF_MEMORY`.
     OutOfMemory = 2,
+    /// The runtime's `cudaErrorInsufficientDriver`.
+    InsufficientDriver = 35,
+    /// `CUDA_ERROR_INVALID_IMAGE`: "device kernel image is invalid".
+    InvalidImage = 200,
     /// `CUDA_ERROR_NO_BINARY_FOR_GPU`: "no kernel image is available for execution on the device".
     NoBinaryForGpu = 209,
+    /// `CUDA_ERROR_UNSUPPORTED_PTX_VERSION`: "the provided PTX was compiled with an unsupported toolchain".
+    UnsupportedPtxVersion = 222,
     /// `CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES`: "too many resources requested for launch".
     LaunchOutOfResources = 701,
     /// `CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE`.
@@ -72,6 +81,9 @@ impl DriverError {
         match self {
             Self::InvalidValue => "CUDA_ERROR_INVALID_VALUE",
             Self::OutOfMemory => "CUDA_ERROR_OUT_OF_MEMORY",
+            Self::InsufficientDriver => "cudaErrorInsufficientDriver",
+            Self::InvalidImage => "CUDA_ERROR_INVALID_IMAGE",
+            Self::UnsupportedPtxVersion => "CUDA_ERROR_UNSUPPORTED_PTX_VERSION",
             Self::NoBinaryForGpu => "CUDA_ERROR_NO_BINARY_FOR_GPU",
             Self::LaunchOutOfResources => "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES",
             Self::CooperativeLaunchTooLarge => "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE",
@@ -99,6 +111,7 @@ pub(crate) enum Rule {
     #[cfg_attr(not(feature = "analysis"), allow(dead_code, reason = "only the readers find these"))]
     Stated(Stated),
     Code,
+    Driver(Reason),
     ClusterRank,
     NeedsCluster,
     BlockThreads,
@@ -128,7 +141,7 @@ pub(crate) enum Rule {
 pub struct Violation {
     /// What it asks too much of.
     pub resource: Resource,
-    /// How much it asks for, in registers, bytes, threads or blocks.
+    /// How much it asks for, in registers, bytes, threads or blocks. Of a driver, this is its version.
     pub needed: u64,
     /// How much there is. Where a shape has to match or divide another, this is the other's size.
     pub limit: u64,
@@ -144,6 +157,9 @@ impl Violation {
         use DriverError::*;
         let (resource, error) = match rule {
             Rule::Stated(stated) => (stated.resource(), InvalidValue),
+            Rule::Driver(Reason::Ptx(_)) => (Resource::Driver, UnsupportedPtxVersion),
+            Rule::Driver(Reason::Toolkit(_)) => (Resource::Driver, InsufficientDriver),
+            Rule::Driver(Reason::Compression) => (Resource::Driver, InvalidImage),
             Rule::Code => (Resource::Code, NoBinaryForGpu),
             Rule::ClusterRank | Rule::NeedsCluster => (Resource::Cluster, InvalidClusterSize),
             Rule::BlockThreads => (Resource::BlockSize, InvalidValue),

@@ -27,7 +27,7 @@ mod variable;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use crate::{Arch, Code, Kernel};
+use crate::{Arch, Code, Kernel, Release};
 pub(crate) use graph::CallGraph;
 pub use language::Language;
 pub use lines::Line;
@@ -186,6 +186,9 @@ impl<'a> Module<'a> {
         kernel.grid_counts_clusters |= entry.grid_counts_clusters;
         kernel.code = kernel.code.or(Some(Code::Ptx));
         kernel.ptx_arch = kernel.ptx_arch.or(self.target());
+        kernel.ptx_version =
+            kernel.ptx_version.or(self.header.version.and_then(|(major, minor)| Release::of(major, minor)));
+        kernel.is_debug |= self.header.debug;
     }
 
     pub(crate) fn language(&self) -> Language {
@@ -224,10 +227,25 @@ impl<'a> Module<'a> {
 
     /// The size of each `.local` variable of `function`.
     pub fn local_bytes(&self, function: &Function<'_>) -> impl Iterator<Item = u64> + use<'a> {
-        self.statements(function).filter_map(|statement| match statement {
-            Statement::Declaration(text) if text.starts_with(".local") => Some(Variable::parse(text)?.bytes),
+        self.declared_bytes(function, ".local")
+    }
+
+    /// The size of each variable of `function` in a state space, such as `.shared`.
+    pub(crate) fn declared_bytes(
+        &self,
+        function: &Function<'_>,
+        space: &'static str,
+    ) -> impl Iterator<Item = u64> + use<'a> {
+        self.statements(function).filter_map(move |statement| match statement {
+            Statement::Declaration(text) if text.starts_with(space) => Some(Variable::parse(text)?.bytes),
             _ => None,
         })
+    }
+
+    /// Whether the kernel `symbol` calls a function that is not the driver's.
+    pub(crate) fn calls_code(&self, symbol: &str) -> bool {
+        let is_code = |name: &&str| !SYSTEM_CALLS.contains(name) && !HEAP_FUNCTIONS.contains(name);
+        self.function(symbol).is_some_and(|entry| entry.calls_indirectly || entry.callees.iter().any(is_code))
     }
 
     /// The function `symbol`, and all that it can call by name.

@@ -5,30 +5,39 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::binary::cubin::{self, Cubin};
-use super::{Error, Image, ImageKind, Note, Reading, limits};
+use super::{Error, Image, ImageKind, Note, Reading, limits, linked};
 use crate::model::kernel::demangle;
 use crate::ptx::Module;
-use crate::{Arch, Kernel};
+use crate::{Arch, Kernel, Release};
 
 /// How much is decompressed at once, however many threads there are.
 const BATCH_BYTES: u64 = 128 << 20;
 
-/// The kernels, and the versions of their compilers. `on_read` is told of each cubin.
-pub(crate) fn read(images: &[Image<'_>], on_read: &dyn Fn(&Image<'_>)) -> Result<(Reading, BTreeSet<String>), Error> {
+/// What the cubins of a file say.
+pub(crate) struct Cubins {
+    pub reading: Reading,
+    /// The versions of their compilers.
+    pub compilers: BTreeSet<String>,
+    /// The modules of which the device linker has kept no kernel.
+    pub unused: HashSet<usize>,
+}
+
+/// `on_read` is told of each cubin.
+pub(crate) fn read(images: &[Image<'_>], on_read: &dyn Fn(&Image<'_>)) -> Result<Cubins, Error> {
     let mut reading = Reading::default();
     let mut compilers = BTreeSet::new();
 
     let mut cubins = cubins(images, on_read)?;
     mark_hidden_calls(images, &mut cubins);
-    drop_linked(&mut cubins);
     mark_ptx(images, &mut cubins);
+    let unused = linked::merge(images, &mut cubins);
     for (_, cubin) in cubins.into_iter().filter(|(_, cubin)| !cubin.kernels.is_empty()) {
         reading.notes.extend(cubin.is_unlinked.then_some(Note::Unlinked));
         compilers.extend(cubin.compiler);
         reading.kernels.extend(cubin.kernels);
     }
     name(&mut reading.kernels);
-    Ok((reading, compilers))
+    Ok(Cubins { reading, compilers, unused })
 }
 
 /// Calls `read` on each image in parallel, with a bound on the memory that they take together.
@@ -55,7 +64,8 @@ fn cubins(images: &[Image<'_>], on_read: &dyn Fn(&Image<'_>)) -> Result<Vec<(usi
     let mut kernels = 0;
     let counted = each(&images, read).zip(&images).map(|(result, image): (Result<(usize, Cubin), Error>, _)| {
         on_read(image);
-        let (module, cubin) = result?;
+        let (module, mut cubin) = result?;
+        cubin.kernels.iter_mut().for_each(|kernel| kernel.is_zstd_compressed = image.is_zstd());
         kernels += cubin.kernels.len();
         limits::check("kernels", kernels, limits::KERNELS)?;
         Ok((module, cubin))
@@ -66,9 +76,9 @@ fn cubins(images: &[Image<'_>], on_read: &dyn Fn(&Image<'_>)) -> Result<Vec<(usi
 /// Gives each kernel the target of the PTX that has it, and that most GPUs can use. A kernel that is missing from the
 /// cubin for an architecture is missing from its PTX too.
 fn mark_ptx(images: &[Image<'_>], cubins: &mut [(usize, Cubin)]) {
-    let mut targets: HashMap<usize, Vec<Arch>> = HashMap::new();
+    let mut targets: HashMap<usize, Vec<(Arch, Option<Release>)>> = HashMap::new();
     for image in images.iter().filter(|image| image.kind == ImageKind::Ptx) {
-        targets.entry(image.module).or_default().extend(image.arch);
+        targets.entry(image.module).or_default().extend(image.arch.map(|arch| (arch, image.ptx_version)));
     }
     for module in cubins.chunk_by_mut(|one, next| one.0 == next.0) {
         let Some(targets) = targets.get(&module[0].0) else { continue };
@@ -76,12 +86,13 @@ fn mark_ptx(images: &[Image<'_>], cubins: &mut [(usize, Cubin)]) {
         let built: HashSet<_> = kernels().map(|kernel| (kernel.symbol.as_str(), kernel.arch)).collect();
         let archs: HashSet<_> = built.iter().map(|&(_, arch)| arch).collect();
         let widest = |kernel: &Kernel| {
-            let has = |&arch: &Arch| !archs.contains(&Some(arch)) || built.contains(&(&kernel.symbol, Some(arch)));
-            targets.iter().copied().filter(has).min_by_key(|&arch| (arch != arch.base(), arch))
+            let has =
+                |&(arch, _): &(Arch, _)| !archs.contains(&Some(arch)) || built.contains(&(&kernel.symbol, Some(arch)));
+            targets.iter().copied().filter(has).min_by_key(|&(arch, _)| (arch != arch.base(), arch))
         };
         let marks: Vec<_> = kernels().map(widest).collect();
         for (kernel, mark) in module.iter_mut().flat_map(|(_, cubin)| &mut cubin.kernels).zip(marks) {
-            kernel.ptx_arch = mark;
+            (kernel.ptx_arch, kernel.ptx_version) = (mark.map(|mark| mark.0), mark.and_then(|mark| mark.1));
         }
     }
 }
@@ -103,19 +114,6 @@ fn mark_hidden_calls(images: &[Image<'_>], cubins: &mut [(usize, Cubin)]) {
             kernel.stack_is_lower_bound |=
                 unbounded.get(module).is_some_and(|symbols| symbols.contains(&kernel.symbol));
         }
-    }
-}
-
-/// A static library can hold a kernel both before and after device linking. Only the linked one can be launched.
-fn drop_linked(cubins: &mut [(usize, Cubin)]) {
-    let (unlinked, linked): (Vec<_>, Vec<_>) = cubins.iter_mut().partition(|(_, cubin)| cubin.is_unlinked);
-    if unlinked.is_empty() {
-        return;
-    }
-    let linked = linked.iter().flat_map(|(_, cubin)| &cubin.kernels);
-    let linked: HashSet<_> = linked.map(|kernel| (kernel.symbol.as_str(), kernel.arch)).collect();
-    for (_, cubin) in unlinked {
-        cubin.kernels.retain(|kernel| !linked.contains(&(kernel.symbol.as_str(), kernel.arch)));
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use super::reported;
+
 const WHAT_TO_COLLECT: &str = "\
 help: collect the kernel's resources, the block size and the GPU's name:
   CUDA C++       nvcc -Xptxas -v ... 2> build.log, or the executable or library itself
@@ -13,6 +15,17 @@ help: collect the kernel's resources, the block size and the GPU's name:
 help: if the kernel is inside a library, try its newest release or a smaller batch or tile, and send its maintainers
   the GPU's name and what `launchfit run` prints
 help: then run `launchfit explain FILE --block N --gpu GPU`, with `--regs N` if FILE is this message";
+
+/// What a message that reports `error` leaves out, and how to get it.
+fn lacking(error: &str) -> String {
+    match error {
+        reported::OUT_OF_RESOURCES => format!("what the kernel needs\n{WHAT_TO_COLLECT}"),
+        _ => format!(
+            "its cause\nhelp: {}\nhelp: `launchfit run -- PROGRAM` explains a launch as it fails",
+            reported::causes(error).ask
+        ),
+    }
+}
 
 /// Why an input could not be read. The message leaves out the file's name, for the caller to add.
 #[derive(Debug, thiserror::Error)]
@@ -30,7 +43,7 @@ pub enum Error {
     )]
     NoKernel,
     /// The input is a launch error that carries no numbers.
-    #[error("this message reports {error}, but not what the kernel needs\n{WHAT_TO_COLLECT}")]
+    #[error("this message reports {error}, but not {}", lacking(error))]
     BareMessage {
         /// The driver's name for the error.
         error: &'static str,
@@ -55,6 +68,9 @@ help: to judge a size, run `launchfit explain FILE --dynamic-shared B --gpu GPU`
         /// The line of the input, from 1.
         line: usize,
     },
+    /// A profile's compute capability is none.
+    #[error("the CC of a kernel is `{0}`, and no compute capability such as 8.6: a spreadsheet may have changed it")]
+    BadCapability(String),
     /// The input is binary, in no format that holds kernels.
     #[error("not a log, PTX, a cubin, a fatbin, or a program or library that embeds them")]
     UnknownFormat,

@@ -14,11 +14,17 @@ pub(crate) const NAME_BYTES: u64 = 64 << 10;
 pub(crate) const IMAGE_BYTES: u64 = 512 << 20;
 /// All images together may take `IMAGE_BYTES`, and this many times the size of their file.
 pub(crate) const EXPANSION: u64 = 100;
-/// Members of one archive.
-#[cfg(feature = "archives")]
+/// Files of a folder, and members of an archive with those of all the archives in it.
 pub(crate) const MEMBERS: u64 = 1_000_000;
-/// Archives inside each other, as a conda package in a zip file is three.
-pub(crate) const NESTING: u64 = 3;
+/// The path of one member.
+#[cfg(feature = "archives")]
+pub(crate) const PATH_BYTES: u64 = 4096;
+/// The paths of all those members.
+#[cfg(feature = "archives")]
+pub(crate) const PATHS_BYTES: u64 = 64 << 20;
+/// Archives inside each other, as a compressed file in a conda package in a zip file is four.
+#[cfg(feature = "archives")]
+pub(crate) const NESTING: u64 = 8;
 /// Images in one input.
 pub(crate) const IMAGES: u64 = 1_000_000;
 /// Kernels in one input.

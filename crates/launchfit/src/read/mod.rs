@@ -14,8 +14,10 @@ pub(crate) mod callees;
 pub(crate) mod compiled;
 mod error;
 pub(crate) mod limits;
+mod linked;
 pub(crate) mod log;
 mod reading;
+pub(crate) mod reported;
 mod reserve;
 #[doc(hidden)]
 pub mod signature;
@@ -38,7 +40,7 @@ use crate::{Kernel, ptx};
 #[doc(hidden)]
 pub fn images(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
     match recognise(bytes)? {
-        Content::Images(images) => Ok(images),
+        Content::Images(images) => Ok(images.into_iter().filter(|image| !image.is_link_input).collect()),
         Content::Log(_) => Ok(Vec::new()),
     }
 }
@@ -53,7 +55,7 @@ pub fn log(text: &str) -> Result<Reading, Error> {
 /// With an empty log, their registers, stack and shared memory are unknown.
 pub fn ptx(ptx: &str, log: &str) -> Result<Vec<Kernel>, ScanError> {
     let module = ptx::Module::scan(ptx)?;
-    let logged = log::read(log, None).unwrap_or_default();
+    let logged = log::read_whole(log, None).unwrap_or_default();
     Ok(logged.join(&module, module.entries().map(|entry| entry.symbol), None))
 }
 
@@ -63,7 +65,7 @@ pub(crate) enum Content<'a> {
 }
 
 pub(crate) fn recognise(bytes: &[u8]) -> Result<Content<'_>, Error> {
-    if binary::is_code(bytes) || !text::is_text(bytes) {
+    if binary::is_binary(bytes) {
         return binary::images(bytes).map(Content::Images);
     }
     let text = text::decode(bytes)?;
@@ -72,6 +74,13 @@ pub(crate) fn recognise(bytes: &[u8]) -> Result<Content<'_>, Error> {
         Some(_) => Content::Images(vec![binary::ptx(bytes, header.target)]),
         None => Content::Log(text),
     })
+}
+
+/// Whether text is PTX, however long it is.
+pub(crate) fn is_ptx(bytes: &[u8]) -> bool {
+    const OPENING_BYTES: usize = 1 << 20;
+    let opening = text::decode(&bytes[..bytes.len().min(OPENING_BYTES)]).unwrap_or_default();
+    opening.contains(".version") && ptx::Header::scan(&text::source(&opening)).version.is_some()
 }
 
 /// The version in a banner such as `Cuda compilation tools, release 13.0, V13.0.88`.

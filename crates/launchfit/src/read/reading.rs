@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use super::callees::{self, Callee};
+use crate::model::select::family;
 use crate::ptx::Module;
-use crate::{Arch, Failure, Framework, Kernel, Launch};
+use crate::{Arch, Dim3, Driver, Failure, Framework, Kernel, Launch, SharedOptIn};
 
 /// Everything that an input says.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -49,6 +50,8 @@ pub struct LaunchFacts {
     pub max_block: Option<u32>,
     /// The architecture of the GPU that the message names.
     pub gpu: Option<Arch>,
+    /// The driver that the message names, if it reports that code was not loaded.
+    pub driver: Option<Driver>,
     /// Whether the GPU is not NVIDIA's.
     pub is_foreign: bool,
     /// What the kernel was written with.
@@ -64,9 +67,17 @@ pub struct LaunchFacts {
 }
 
 impl LaunchFacts {
-    /// Whether the message reports a launch that failed.
-    pub(crate) fn has_failed(&self) -> bool {
-        self.lacks_shared_memory || self.max_block.is_some() || self.error.is_some()
+    /// The launch that the message describes.
+    pub(crate) fn launch(&self) -> Launch {
+        Launch {
+            block: self.block.map(Dim3),
+            grid: self.grid.map(Dim3),
+            dynamic_shared_bytes: self.dynamic_shared_bytes.unwrap_or(0),
+            shared_opt_in: if self.shared_opt_in { SharedOptIn::AsNeeded } else { SharedOptIn::No },
+            cooperative: self.cooperative,
+            driver: self.driver,
+            ..Launch::default()
+        }
     }
 }
 
@@ -97,7 +108,7 @@ pub enum Note {
     Unfinished(String),
     /// This many kernels appear again for the same architecture with other resources.
     Repeated {
-        /// The name of the first.
+        /// The function that the first is an instance of.
         first: String,
         /// How many there are.
         count: usize,
@@ -121,6 +132,13 @@ pub enum Note {
     },
 }
 
+impl Note {
+    /// How the words of [`Note::Repeated`] end.
+    #[doc(hidden)]
+    pub const REPEATED: &str =
+        "appears more than once for one architecture, with different resources; each version is listed";
+}
+
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -136,11 +154,12 @@ impl fmt::Display for Note {
             }
             Self::Repeated { first, count } => write!(
                 f,
-                "{first}{} appears more than once for one architecture, with different resources; each version is listed",
+                "{first}{} {}",
                 match count {
                     0 | 1 => String::new(),
                     _ => format!(", like {} more,", count - 1),
-                }
+                },
+                Self::REPEATED
             ),
             Self::SharedMayIncludeReserve => f.write_str(
                 "the report names no architecture, and from sm_90 on its shared memory includes 1,024 reserved \
@@ -185,11 +204,13 @@ impl Reading {
 
     /// For each of `symbols`, what the text of `module` says, and this log of its assembly for `arch`.
     pub(crate) fn join<'s>(
-        self,
+        mut self,
         module: &Module<'_>,
         symbols: impl Iterator<Item = &'s str>,
         arch: Option<Arch>,
     ) -> Vec<Kernel> {
+        // The driver makes the machine code of PTX, whichever ptxas wrote the log.
+        self.kernels.iter_mut().for_each(|kernel| kernel.cuda_version = None);
         let mut kernels = module.join(symbols, self.kernels, arch);
         callees::settle(module, &self.callees, &mut kernels);
         kernels
@@ -218,11 +239,11 @@ impl Reading {
             let count = versions.entry(key).or_default();
             *count += usize::from(is_new);
             if is_new && *count == 2 && !kernel.symbol.is_empty() {
-                repeated.push(&kernel.name);
+                repeated.push(family(&kernel.name));
             }
         }
         if let Some(&first) = repeated.first() {
-            self.notes.push(Note::Repeated { first: first.clone(), count: repeated.len() });
+            self.notes.push(Note::Repeated { first: first.to_owned(), count: repeated.len() });
         }
         let mut keep = keep.into_iter();
         self.kernels.retain(|_| keep.next().unwrap_or(true));
@@ -231,7 +252,8 @@ impl Reading {
 
 fn resources(kernel: &Kernel) -> impl std::hash::Hash + Eq + use<> {
     (
-        (kernel.registers, kernel.barriers, kernel.uses_heap),
+        (kernel.registers, kernel.registers_are_lower_bound, kernel.barriers, kernel.uses_heap),
+        (kernel.cuda_version, kernel.is_zstd_compressed),
         (kernel.stack_bytes, kernel.stack_is_lower_bound),
         (kernel.spill_store_bytes, kernel.spill_load_bytes),
         (kernel.callee_spill_store_bytes, kernel.callee_spill_load_bytes),

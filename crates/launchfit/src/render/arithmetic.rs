@@ -4,10 +4,11 @@ use super::{count, number, size};
 use crate::model::Rule;
 use crate::model::budget::Memory;
 use crate::model::code::cannot_run;
+use crate::model::driver::Reason;
 use crate::model::failure::Stated;
 use crate::model::gpu::WARP;
-use crate::model::occupancy::Shared;
-use crate::{Dim3, SharedOptIn, Verdict, Violation};
+use crate::model::occupancy::{Demand, Shared};
+use crate::{Dim3, Driver, Limiter, Release, SharedOptIn, Verdict, Violation};
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
@@ -22,6 +23,10 @@ pub(super) fn summary(violation: &Violation) -> &'static str {
         Rule::Stated(Stated::TensorMemory) => "out of tensor memory",
         Rule::Stated(Stated::Blocks) => "too many blocks",
         Rule::Code => "no code for this GPU",
+        Rule::Stated(Stated::NoCode(_)) => "no code for the GPU",
+        Rule::Stated(Stated::NewerPtx(..)) | Rule::Driver(Reason::Ptx(_)) => "its PTX is newer than the driver",
+        Rule::Stated(Stated::NewerRuntime) | Rule::Driver(Reason::Toolkit(_)) => "its CUDA is newer than the driver",
+        Rule::Driver(Reason::Compression) => "its compression is newer than the driver",
         Rule::ClusterRank | Rule::NeedsCluster => "the cluster is invalid",
         Rule::BlockThreads => "too many threads",
         Rule::BlockExtent(_) => "a block dimension is out of range",
@@ -101,6 +106,16 @@ pub(super) fn sum(violation: &Violation, verdict: &Verdict) -> Sum {
         Rule::Stated(Stated::Compilation) => sum,
         Rule::Stated(Stated::TensorMemory) => sum.value("tensor memory", needed, of("columns")),
         Rule::Stated(Stated::Blocks) => sum.value("grid", needed, of("blocks along one axis")),
+        Rule::Stated(Stated::NoCode(arch)) => sum.words(format!("the GPU is {arch}, and the build has neither a cubin nor PTX for it"), ""),
+        Rule::Stated(Stated::NewerRuntime) => sum,
+        Rule::Stated(Stated::NewerPtx(version, newest)) => {
+            let rows = [("the PTX is", version), ("the driver reads up to", newest)];
+            let known = rows.into_iter().filter_map(|(what, version)| Some((what, version?)));
+            known.fold(sum, |sum, (what, version)| sum.words(what, format!("version {version}, of CUDA {}", version.first_to_read())))
+        }
+        Rule::Driver(reason) => sum
+            .words(reason.to_string(), format!("needs {}", driver_for(reason.cuda())))
+            .words(format!("driver {limit}"), format!("supports CUDA {}", Driver(limit as u32).cuda())),
         Rule::Code => {
             let reason = cannot_run([kernel], gpu.name(), gpu.arch()).unwrap_or_default();
             let own =
@@ -124,7 +139,13 @@ pub(super) fn sum(violation: &Violation, verdict: &Verdict) -> Sum {
         Rule::ArgumentBuffer => sum
             .value("arguments passed", needed, "bytes")
             .value("parameters declared", limit, "bytes")
-            .remark("An extra argument does this, and so does a 64-bit value for a 32-bit parameter."),
+            .remark(match [4, 8, 16].into_iter().find(|&unit| limit.checked_next_multiple_of(unit) == Some(needed)) {
+                Some(unit) => format!(
+                    "A struct of these arguments is padded to a multiple of {unit} bytes: pass where its last member ends, \
+                     not its sizeof. A value that is wider than its parameter does this too."
+                ),
+                None => "An extra argument does this, and so does a 64-bit value for a 32-bit parameter.".to_owned(),
+            }),
         Rule::Stack => sum.value("stack", needed, of("bytes per thread")),
         Rule::ClusterBlocks if limit == 0 => sum.words(cluster, "needs sm_90 or newer"),
         Rule::ClusterBlocks => sum.value(cluster, needed, format!("blocks, which must be 1 to {limit}")),
@@ -145,6 +166,7 @@ pub(super) fn sum(violation: &Violation, verdict: &Verdict) -> Sum {
                 "resident at once",
             )
             .value(grid, needed, "blocks")
+            .remark(residency(verdict, limit / sms, needed.div_ceil(sms)))
         }
         Rule::StackReservation => stacks(violation, verdict),
         Rule::Heap => sum
@@ -152,6 +174,33 @@ pub(super) fn sum(violation: &Violation, verdict: &Verdict) -> Sum {
             .value(available(verdict), limit, bytes(limit))
             .remark("Setting the limit succeeds. The first launch of a kernel that calls malloc takes the memory."),
     }
+}
+
+/// `driver 555 or newer`.
+pub(super) fn driver_for(cuda: Release) -> String {
+    cuda.driver().map_or_else(|| format!("a driver for CUDA {cuda}"), |driver| format!("driver {driver} or newer"))
+}
+
+/// What keeps an SM to `resident` blocks of a cooperative grid, which needs it to hold `wanted`.
+fn residency(verdict: &Verdict, resident: u64, wanted: u64) -> String {
+    let Verdict { kernel, gpu, launch, .. } = verdict;
+    let (limits, demand) = (gpu.limits(), Demand::new(kernel, gpu, launch));
+    let threads = launch.threads_of(kernel).unwrap_or(kernel.required_block.map_or(1, |block| Dim3(block).count()));
+    let cause = match demand.occupancy(threads).limiter {
+        Limiter::Warps => format!("an SM holds {} threads", number(limits.threads_per_sm)),
+        Limiter::Blocks => "no SM holds more".to_owned(),
+        Limiter::SharedMemory => format!("they share {} bytes of shared memory", number(limits.shared_bytes_per_sm)),
+        Limiter::Barriers => {
+            let (each, all) = (kernel.barriers.unwrap_or(0), limits.barriers_per_sm.unwrap_or(0));
+            format!("each takes {each} of its {all} named barriers, by the highest number that it gives `bar.sync`")
+        }
+        Limiter::Registers => {
+            let holds = |most: &u32| u64::from(demand.with_registers(*most).occupancy(threads).blocks_per_sm) >= wanted;
+            let enough = verdict.max_registers.filter(holds).map(|most| format!(", and {most} would do"));
+            format!("a thread has {}{}", count(kernel.registers.unwrap_or(0), "register"), enough.unwrap_or_default())
+        }
+    };
+    format!("The grid needs {wanted} blocks per SM. There is room for {resident}, because {cause}.")
 }
 
 /// The unit to put after a large number of bytes.

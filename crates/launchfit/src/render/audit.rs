@@ -6,7 +6,7 @@ use super::fix::Asker;
 use super::kernel_table::{group, instances, label};
 use super::names::{clip, shorten};
 use super::verdict::describe;
-use super::{Document, Length, Table, Tone, count, number};
+use super::{Document, Length, Table, Tone, count, loading, number};
 use crate::Outcome;
 use crate::audit::{Audit, Coverage, Risk, Row, Sign, Warning};
 use crate::model::select::family;
@@ -18,7 +18,14 @@ const GPUS_AND_WORDS: usize = 75;
 pub fn audit(audit: &Audit, length: Length) -> Document {
     let mut document = Document::new();
     headline(&mut document, audit);
-    let columns = [("GPU", Left), ("arch", Left), ("loads", Left), ("refused", Right), ("warnings", Right)];
+    let columns = [
+        ("GPU", Left),
+        ("arch", Left),
+        ("loads", Left),
+        ("oldest driver", Left),
+        ("refused", Right),
+        ("warnings", Right),
+    ];
     let mut table = Table::new(&columns);
     for row in &audit.gpus {
         let has_code = row.code != Coverage::None;
@@ -27,10 +34,12 @@ pub fn audit(audit: &Audit, length: Length) -> Document {
             _ if row.refusals.is_empty() && (!has_code || audit.launch_count == 0) => "-".to_owned(),
             _ => number(row.refusals.len() as u64),
         };
-        let warnings = if has_code { number(row.warnings.len() as u64) } else { "-".to_owned() };
-        table.row([row.gpu.clone(), row.arch.to_string(), code(row), refused, warnings]);
+        let shown = row.warnings.iter().filter(|warning| is_shown(warning, length)).count();
+        let warnings = if has_code { number(shown as u64) } else { "-".to_owned() };
+        table.row([row.gpu.clone(), row.arch.to_string(), code(row), loading::oldest_driver(row), refused, warnings]);
     }
     document.table(table);
+    loading::describe(&mut document, audit, length);
     refusals(&mut document, audit, length);
     warnings(&mut document, audit, length);
 
@@ -44,16 +53,6 @@ pub fn audit(audit: &Audit, length: Length) -> Document {
         document.message(Tone::Unknown, format!("on {gpus}, {}", clip(found[0].1, length.room(0) * 2)));
     }
     more(&mut document, gaps.len(), length.verdicts());
-    let lacking = |row: &&Row| row.code != Coverage::None && !row.modules_without_code.is_empty();
-    let lacking: Vec<_> = audit.gpus.iter().filter(lacking).collect();
-    for rows in group(&lacking, |row| &row.modules_without_code) {
-        let (modules, gpus) = (&rows[0].modules_without_code, names(rows.iter().map(|row| **row), audit));
-        let files = match modules.len() {
-            many if many > 1 && length != Length::Full => format!("{} and {} more", modules[0], many - 1),
-            _ => modules.join(", "),
-        };
-        document.message(Tone::Note, format!("no code for {gpus} in {files}"));
-    }
     for assumption in &audit.assumptions {
         document.message(Tone::Note, *assumption);
     }
@@ -74,8 +73,13 @@ fn headline(document: &mut Document, audit: &Audit) {
     };
     let findings = [
         (gpus(|row| row.code == Coverage::None), "would find no code"),
+        (
+            gpus(|row| row.code != Coverage::None && !row.modules_without_code.is_empty()),
+            "would find no code in a file",
+        ),
+        (gpus(|row| !row.modules_for_newer_drivers.is_empty()), "would need a newer driver"),
         (gpus(|row| !row.refusals.is_empty()), "would refuse a launch"),
-        (gpus(|row| row.code == Coverage::Partial), "would lack some kernels"),
+        (gpus(|row| row.code == Coverage::Partial && row.modules_without_code.is_empty()), "would lack some kernels"),
         (gpus(|row| row.outcome == Outcome::Unknown), "could not be checked in full"),
     ];
     let findings = findings.iter().filter(|(gpus, _)| *gpus > 0).map(|(gpus, what)| format!("{gpus} {what}"));
@@ -126,7 +130,7 @@ pub(super) fn each<'a, T>(audit: &'a Audit, of: impl Fn(&'a Row) -> &'a Vec<T>) 
 }
 
 /// The GPUs of some rows, which are in the audit's order.
-fn names<'a>(rows: impl Iterator<Item = &'a Row>, audit: &Audit) -> String {
+pub(super) fn names<'a>(rows: impl Iterator<Item = &'a Row>, audit: &Audit) -> String {
     let mut names: Vec<_> = rows.map(|row| row.gpu.as_str()).collect();
     names.dedup();
     match names.len() {
@@ -135,7 +139,7 @@ fn names<'a>(rows: impl Iterator<Item = &'a Row>, audit: &Audit) -> String {
     }
 }
 
-fn more(document: &mut Document, all: usize, shown: usize) {
+pub(super) fn more(document: &mut Document, all: usize, shown: usize) {
     if all > shown {
         document.paragraph(format!("and {} more, which --full shows", number((all - shown) as u64)));
     }
@@ -201,6 +205,7 @@ fn refusals(document: &mut Document, audit: &Audit, length: Length) {
 
 fn warnings(document: &mut Document, audit: &Audit, length: Length) {
     let mut warnings = each(audit, |row| &row.warnings);
+    let hidden: Vec<_> = warnings.extract_if(.., |(_, warning)| !is_shown(warning, length)).collect();
     warnings.sort_by_key(|(_, warning)| match warning.kind {
         Risk::SmallerBlock { max_block, max_block_elsewhere } => (u32::MAX - max_block_elsewhere, max_block),
         Risk::NearRefusal { registers_from_refusal, .. } => (0, registers_from_refusal),
@@ -212,6 +217,23 @@ fn warnings(document: &mut Document, audit: &Audit, length: Length) {
         let heading = of_rule.map(|(_, warning)| title(warning.kind).1).next().unwrap_or_default();
         findings(document, audit, length, &format!("Warning: {heading}"), &found);
     }
+    let largest =
+        |warning: &Warning| if let Risk::SmallerBlock { max_block, .. } = warning.kind { max_block } else { 0 };
+    if let Some((row, least)) = hidden.iter().min_by_key(|(_, warning)| largest(warning)) {
+        let kernels = count(group(&hidden, |(_, warning)| &warning.name).len() as u64, "kernel");
+        let (name, threads) = (clip(family(&least.name), length.room(0)), number(largest(least)));
+        let text =
+            format!("some GPUs allow a smaller block than others for {kernels} with no bound and no known launch");
+        document.message(
+            Tone::Note,
+            format!("{text}, down to {threads} threads for {name} on {}; --full lists them", row.gpu),
+        );
+    }
+}
+
+/// A smaller limit matters only to a larger block, and most kernels are launched with small ones.
+fn is_shown(warning: &Warning, length: Length) -> bool {
+    length == Length::Full || !matches!(warning.kind, Risk::SmallerBlock { .. })
 }
 
 /// A warning's `kind` in JSON, and what it means.

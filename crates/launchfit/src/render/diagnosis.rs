@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::fix::{Asker, naming_fit};
+use super::fix::{Asker, lever, naming_fit};
 use super::names::{WHOLE, shortened};
 use super::verdict::describe_all;
 use super::{Document, Length, Tone, count, json, number};
@@ -42,7 +42,16 @@ pub fn diagnosis(
             format!("an autotuner passed over {choices} that needed up to {needed} of {limit}, which is harmless"),
         );
     }
+    // Where the cause is known and only its size is not, so is what to change.
+    let lever = facts.framework.filter(|_| facts.lacks_shared_memory).and_then(|it| lever(it, Resource::SharedMemory));
+    if let Some(lever) = lever.filter(|_| diagnosis.outcome() == Outcome::Unknown) {
+        document.message(Tone::Help, lever);
+    }
+    let is_of_loading = |verdict: &Verdict| {
+        verdict.violations.iter().any(|it| matches!(it.resource, Resource::Code | Resource::Driver))
+    };
     if diagnosis.outcome() == Outcome::Refused
+        && !verdicts.iter().any(is_of_loading)
         && (facts.library.is_some() || asker.gave_text && facts.framework.is_some())
     {
         let library = facts.library.as_ref();

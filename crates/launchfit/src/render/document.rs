@@ -117,7 +117,7 @@ impl Document {
         let blocks = self.blocks.iter().map(|block| match block {
             Block::Heading(text) => format!("### {}\n", prose(text)),
             Block::Message(tone, text) => format!("**{}:** {}\n", tone.label().0, prose(text)),
-            Block::Paragraph(text) => format!("{}\n", prose(text)),
+            Block::Paragraph(text) => format!("{}\n", paragraph(text)),
             Block::Table(table) => table.markdown(),
             #[cfg(feature = "analysis")]
             Block::Drawn(_, parts) => parts.markdown(),
@@ -174,6 +174,17 @@ impl fmt::Display for Document {
     }
 }
 
+/// Prose that starts a line, where an indent makes code, and `-`, `+` or `1.` a list or a rule.
+fn paragraph(text: &str) -> String {
+    let mut line = prose(text.trim_start());
+    let after = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let is_numbered = after.len() < line.len() && matches!(after.as_bytes(), [b'.' | b')'] | [b'.' | b')', b' ', ..]);
+    if is_numbered || line.starts_with(['-', '+']) {
+        line.insert(line.len() - after.len(), '\\');
+    }
+    line
+}
+
 /// Escapes a line for Markdown, and keeps its code spans if they are all closed and none touches another.
 fn prose(text: &str) -> String {
     if text.matches('`').count() % 2 == 1 || text.contains("``") {
@@ -181,4 +192,13 @@ fn prose(text: &str) -> String {
     }
     let escapes = [markdown, markdown_code].into_iter().cycle();
     text.split('`').zip(escapes).map(|(part, escape)| escape(part)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_paragraph_opens_no_list_rule_or_code() {
+        let lines = ["- 5 registers", "---", "+ 1", "2. Then", "    3)", "2.5 times"].map(super::paragraph);
+        assert_eq!(lines, [r"\- 5 registers", r"\---", r"\+ 1", r"2\. Then", r"3\)", "2.5 times"]);
+    }
 }

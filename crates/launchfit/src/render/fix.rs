@@ -1,7 +1,10 @@
 //! Fixes as advice.
 
 use super::{count, number, size};
-use crate::{Change, Dim3, Fix, Framework, Resource, Verdict};
+use crate::model::Rule;
+use crate::model::driver::Reason;
+use crate::model::failure::Stated;
+use crate::{Arch, Change, Dim3, Fix, Framework, Release, Resource, Verdict, Violation};
 
 /// What is known of whoever asks, so that advice is in their words and its commands run as they stand.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,7 +56,9 @@ pub(super) fn advice(fix: &Fix, verdict: &Verdict, asker: Asker<'_>) -> String {
 /// What moves `resource` in a framework whose users do not set it directly.
 pub(super) fn lever(framework: Framework, resource: Resource) -> Option<&'static str> {
     use Framework::*;
-    use Resource::{BlockSize, Code, GridDimension, LaunchBound, Parameters, Registers, SharedMemory, TensorMemory};
+    use Resource::{
+        BlockSize, Code, Driver, GridDimension, LaunchBound, Parameters, Registers, SharedMemory, TensorMemory,
+    };
     Some(match (framework, resource) {
         (Rust, Registers) => "in Rust, `#[kernel(max_threads = N)]` makes the compiler fit a block of N",
         (Triton, SharedMemory) => {
@@ -66,7 +71,25 @@ pub(super) fn lever(framework: Framework, resource: Resource) -> Option<&'static
         (Inductor, SharedMemory) => {
             "for `torch.compile`, lower `num_stages` or the block sizes (`kernel_options` of `flex_attention`), or leave out `max-autotune`"
         }
-        (PyTorch, Code) => "install a PyTorch that was built for this GPU, or build it with `TORCH_CUDA_ARCH_LIST`",
+        (PyTorch, Code) => {
+            "install a PyTorch that was built for this GPU, or build it and its extensions with `TORCH_CUDA_ARCH_LIST`"
+        }
+        (PyTorch | Inductor, Driver) => {
+            "a PyTorch wheel has its CUDA in its name, such as `cu126`: install one that the driver supports"
+        }
+        (Numba, Driver) => {
+            "Numba writes PTX with the toolkit that is installed: use one that the driver supports, or `numba-cuda`, which links with nvJitLink"
+        }
+        (Cupy, Driver) => "install the CuPy and the NVRTC of a CUDA that the driver supports, such as `cupy-cuda12x`",
+        (Julia, Driver) => "in CUDA.jl, pick a CUDA that the driver supports with `CUDA.set_runtime_version!`",
+        (Ggml, Code | Driver) => {
+            "build llama.cpp or Ollama on this machine with `-DCMAKE_CUDA_ARCHITECTURES=native`, or take a release for this GPU and driver"
+        }
+        (Ggml, SharedMemory) => {
+            "if it fails in attention, turn flash attention off: `-fa off` in llama.cpp, `OLLAMA_FLASH_ATTENTION=0` in Ollama"
+        }
+        (CubeCl, SharedMemory) => "in CubeCL, use a smaller `SharedMemory`, tile or `CubeDim`",
+        (CubeCl, Registers) => "in CubeCL, launch a smaller `CubeDim`",
         (Jax, SharedMemory) => {
             "in Pallas, use smaller blocks in each `BlockSpec`, or lower `num_stages` or `max_concurrent_steps`"
         }
@@ -89,6 +112,40 @@ pub(super) fn lever(framework: Framework, resource: Resource) -> Option<&'static
     })
 }
 
+/// Which build to install, for someone who does not compile the kernel.
+pub(super) fn other_build(violation: &Violation, verdict: &Verdict) -> Option<String> {
+    /// The oldest architecture that CUDA 13 builds for.
+    const TURING: Arch = Arch::new(7, 5);
+    let for_gpu = |arch: Arch| match arch < TURING {
+        true => format!("or install a build for {arch}, which has to be from CUDA 12 or older"),
+        false => {
+            format!("or install a build for {arch}, which has to be from CUDA {} or newer", Release::first_for(arch))
+        }
+    };
+    let older = |cuda: Option<Release>| match cuda {
+        Some(cuda) => format!("use a build from CUDA {cuda} or older"),
+        None => "use a build from a CUDA that is no newer than the one that nvidia-smi shows".to_owned(),
+    };
+    let or = if verdict.fixes.is_empty() { "update the driver, or" } else { "or" };
+    let supported = || Some(crate::Driver(violation.limit as u32).cuda());
+    Some(match violation.rule {
+        Rule::Code => for_gpu(verdict.gpu.arch()),
+        Rule::Stated(Stated::NoCode(arch)) => for_gpu(arch),
+        Rule::Stated(Stated::NewerPtx(_, newest)) => {
+            format!("{or} {}, or one with a cubin for this GPU", older(newest.map(Release::first_to_read)))
+        }
+        Rule::Stated(Stated::NewerRuntime) => {
+            format!("{or} {}; with no driver at all the error is the same", older(None))
+        }
+        Rule::Driver(Reason::Ptx(_)) => {
+            format!("{or} {}, or one with a cubin for {}", older(supported()), verdict.gpu.arch())
+        }
+        Rule::Driver(Reason::Toolkit(_)) => format!("{or} {}", older(supported())),
+        Rule::Driver(Reason::Compression) => format!("{or} build it without `--compress-mode`"),
+        _ => return None,
+    })
+}
+
 fn change(change: Change, verdict: &Verdict, framework: Option<Framework>) -> String {
     let is_rust = framework == Some(Framework::Rust);
     let is_row = |block: Dim3| block.0[1..] == [1, 1];
@@ -106,6 +163,7 @@ fn change(change: Change, verdict: &Verdict, framework: Option<Framework>) -> St
         Change::ClusterOptIn => "set `cudaFuncAttributeNonPortableClusterSizeAllowed`".to_owned(),
         Change::NotCooperative => "split the kernel at its grid-wide barriers and use ordinary launches".to_owned(),
         Change::Registers(registers) => format!("get to {} or fewer", count(registers, "register")),
+        Change::DriverFor(cuda) => format!("install {}", super::arithmetic::driver_for(cuda)),
         Change::CompileFor(arch) => format!("compile it for {arch}"),
         Change::RegisterCap(registers) => {
             format!("raise its cap (`-maxrregcount`, `.maxnreg`) to {}", count(registers, "register"))

@@ -1,7 +1,7 @@
 //! Diffs and checks as reports.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -11,8 +11,8 @@ use super::kernel_table::section;
 use super::names::{clip, shortened};
 use super::verdict::describe;
 use super::{Document, Length, Tone, count, json, number, or_unknown, percent};
-use crate::gate::{Added, Build, Check, Delta, Diff, Id, Impact, Measure, Movement};
-use crate::{Arch, Dim3};
+use crate::gate::{Added, Build, Check, Delta, Diff, Id, Impact, Measure, Movement, Narrowed};
+use crate::{Arch, Dim3, Outcome};
 
 const NO_PTX: &str = "No longer with PTX, so newer GPUs may find no code";
 
@@ -49,10 +49,9 @@ impl Report {
     }
 
     fn architectures(&mut self, what: &str, counts: &BTreeMap<Arch, usize>) {
-        let names: Vec<_> = counts.keys().map(Arch::to_string).collect();
-        if !names.is_empty() {
+        if !counts.is_empty() {
             let all = number(counts.values().sum::<usize>() as u64);
-            self.document.paragraph(format!("{all} {what} {}.", names.join(", ").replace(", sm_", ", ")));
+            self.document.paragraph(format!("{all} {what} {}.", architectures(counts.keys())));
         }
     }
 
@@ -104,6 +103,19 @@ pub(super) fn measure(measure: Measure) -> &'static str {
         Measure::SpillStoreBytes => "spill stores",
         Measure::SpillLoadBytes => "spill loads",
         Measure::StaticSharedBytes => "shared",
+    }
+}
+
+/// `sm_80, 86`.
+fn architectures<'a>(archs: impl IntoIterator<Item = &'a Arch>) -> String {
+    archs.into_iter().map(Arch::to_string).collect::<Vec<_>>().join(", ").replace(", sm_", ", ")
+}
+
+/// The blocks that a kernel now declares.
+pub(super) fn declared(narrowed: &Narrowed) -> String {
+    match narrowed.required_block {
+        Some(block) => format!("only {block}"),
+        None => format!("at most {}", or_unknown(narrowed.launch_bound)),
     }
 }
 
@@ -187,24 +199,33 @@ fn held(check: &Check, length: Length, standard: &str) -> Document {
     let (grown, refused) = (check.regressions.len() as u64, check.refusals.len() as u64);
     let over = check.over_limit.len() as u64;
     let blocks = check.refusals.iter().filter(|refusal| refusal.launch.block.is_some()).count() as u64;
-    let (archs, declared) = (check.dropped_architectures.len(), check.dropped_declarations.len());
+    let (archs, gone) = (check.dropped_architectures.len(), check.dropped_declarations.len());
     let ptx = check.dropped_ptx.len();
+    let lost: BTreeSet<_> = check.dropped_architectures.iter().filter_map(|id| id.arch).collect();
+    let bounded = check.lost_blocks.len();
     let failures = [
+        (bounded > 0).then(|| format!("{} lost blocks to a launch bound", kernels(bounded))),
         (grown > 0).then(|| format!("{} grew past the baseline", count(grown, "resource"))),
         (over > 0).then(|| format!("{} went above a limit", count(over, "resource"))),
         (blocks > 0).then(|| format!("{} cannot launch", count(blocks, "declared block"))),
         (refused > blocks).then(|| format!("{} cannot run at all", count(refused - blocks, "kernel"))),
-        (archs > 0).then(|| format!("{} lost an architecture", kernels(archs))),
+        (archs > 0).then(|| format!("{} lost an architecture ({})", kernels(archs), architectures(&lost))),
         (ptx > 0).then(|| format!("{} lost the PTX for newer GPUs", kernels(ptx))),
-        (declared > 0).then(|| format!("{} with declared launches went missing", kernels(declared))),
+        (gone > 0).then(|| format!("{} with declared launches went missing", kernels(gone))),
         (check.compared == 0)
             .then(|| "no kernel of the baseline was found; are these the same files and the same --gpu?".to_owned()),
     ];
     let failures: Vec<_> = failures.into_iter().flatten().collect();
-    match check.passed() {
-        true => report.document.message(Tone::Ok, format!("{} within {standard}", kernels(check.compared))),
-        false => report.document.message(Tone::Error, failures.join(", and ")),
+    match check.outcome() {
+        Outcome::Fits => report.document.message(Tone::Ok, format!("{} within {standard}", kernels(check.compared))),
+        Outcome::Unknown => report.document.message(Tone::Unknown, format!("whether the build is within {standard}")),
+        Outcome::Refused => report.document.message(Tone::Error, failures.join(", and ")),
     };
+    for gap in check.unknown.iter().take(length.verdicts()) {
+        report.document.message(Tone::Note, clip(gap, length.room(0) * 3));
+    }
+    let rows = check.lost_blocks.iter().map(|lost| (&lost.id, vec![number(lost.old_max_block), declared(lost)]));
+    report.section("Blocks that no longer launch", &[("largest before", Right), ("now", Left)], rows.collect());
     report.movements("Regressions", &check.regressions);
     report.excesses(check);
     report.document.append(refusals(check, length));
@@ -230,7 +251,7 @@ fn held(check: &Check, length: Length, standard: &str) -> Document {
         let parts: Vec<_> = parts.map(|(amount, what)| format!("{} {what}", number(*amount as u64))).collect();
         report.document.message(Tone::Note, format!("{}; --full lists them", parts.join("; ")));
     }
-    report.cut([check.regressions.len(), check.over_limit.len(), archs, ptx, declared]);
+    report.cut([check.regressions.len(), check.over_limit.len(), archs, ptx, gone, bounded]);
     if !check.unchecked.is_empty() {
         let names: Vec<_> = check.unchecked.iter().copied().map(measure).collect();
         report
@@ -239,7 +260,8 @@ fn held(check: &Check, length: Length, standard: &str) -> Document {
     }
     report.compilers(check.baseline_compiler.as_deref(), check.compiler.as_deref());
     let movements = [&check.regressions, &check.tolerated, &check.improvements];
-    let differs = movements.iter().any(|list| !list.is_empty()) || check.added.len() + check.removed.len() + ptx > 0;
+    let differs = movements.iter().any(|list| !list.is_empty())
+        || check.added.len() + check.removed.len() + ptx + bounded + check.unknown.len() > 0;
     if differs && check.compared > 0 && refused == 0 {
         report.document.message(Tone::Help, "`--update` makes this build the baseline");
     }

@@ -26,6 +26,8 @@ mod length;
 #[cfg(feature = "analysis")]
 mod listing;
 #[cfg(feature = "analysis")]
+mod loading;
+#[cfg(feature = "analysis")]
 mod names;
 mod remaining;
 #[cfg(feature = "analysis")]

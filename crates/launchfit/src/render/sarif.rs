@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::audit::{each, left_out, title, why};
-use super::gate::measure;
+use super::gate::{declared, measure};
 use super::json::pretty;
 use super::kernel_table::group;
 use super::names::shorten;
@@ -109,6 +109,12 @@ pub fn audit_sarif(audit: &Audit, input: &str) -> String {
             let text = format!("{gpu} would find no code for {} of the kernels", number(row.missing_count as u64));
             run.add("partial_code", "warning", &text, None, None);
         }
+        for module in row.modules_without_code.iter().filter(|_| row.code != Coverage::None) {
+            run.add("no_code", "error", &format!("{gpu} would find no code in {module}"), None, None);
+        }
+        for need in &row.modules_for_newer_drivers {
+            run.add("newer_driver", "error", &format!("on {gpu}, {}", super::loading::newer_driver(need)), None, None);
+        }
         row.refusals.iter().for_each(|refusal| run.refusal(&refusal.verdict));
         run.gaps.extend(row.unknown.iter().map(|gap| format!("on {gpu}, {gap}")));
     }
@@ -126,6 +132,7 @@ pub fn check_sarif(check: &Check, input: &str) -> String {
     let ids = (check.regressions.iter().map(|moved| &moved.id))
         .chain(check.over_limit.iter().map(|excess| &excess.id))
         .chain(check.dropped_declarations.iter().map(|declared| &declared.id))
+        .chain(check.lost_blocks.iter().map(|narrowed| &narrowed.id))
         .chain(&check.dropped_architectures)
         .chain(&check.dropped_ptx);
     let refused = check.refusals.iter().map(|verdict| &verdict.kernel.name);
@@ -145,11 +152,20 @@ pub fn check_sarif(check: &Check, input: &str) -> String {
             &format!("{} {amount}, above the limit of {limit}", measure(excess.resource)),
         );
     }
+    for narrowed in &check.lost_blocks {
+        let text = format!(
+            "it launched up to {} threads, and now takes {}",
+            number(narrowed.old_max_block),
+            declared(narrowed)
+        );
+        run.failure("lost_block", &narrowed.id, &text);
+    }
+    run.gaps.clone_from(&check.unknown);
     check.refusals.iter().for_each(|verdict| run.refusal(verdict));
     check.dropped_architectures.iter().for_each(|id| run.failure("dropped_architecture", id, "it is no longer built"));
     check.dropped_ptx.iter().for_each(|id| run.failure("dropped_ptx", id, "it has lost the PTX for newer GPUs"));
-    for declared in &check.dropped_declarations {
-        run.failure("dropped_declaration", &declared.id, "it has declared launches, and is not in the build");
+    for gone in &check.dropped_declarations {
+        run.failure("dropped_declaration", &gone.id, "it has declared launches, and is not in the build");
     }
     run.finish()
 }

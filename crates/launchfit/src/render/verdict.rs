@@ -7,11 +7,12 @@ use super::Align::{Code, Left, Right};
 use super::arithmetic::{Sum, sum, summary};
 use super::fix::Asker;
 use super::remaining::{if_it_still_fails, remaining_causes};
-use super::{Document, Table, Tone, count, fix, number, or_unknown, percent};
+use super::{Document, Table, Tone, count, fix, number, or_unknown, percent, size};
 use crate::model::Rule;
+use crate::model::budget::Memory;
 use crate::model::failure::Stated;
 use crate::model::occupancy::Shared;
-use crate::{Kernel, Launch, Limiter, Loads, Outcome, Resource, SharedOptIn, Verdict, loads};
+use crate::{Kernel, Launch, Limiter, Loads, Outcome, Resource, SharedOptIn, Verdict, Violation, loads, violations};
 
 /// Of many verdicts, this many refusals are given in full.
 const MOST_IN_FULL: usize = 5;
@@ -28,6 +29,11 @@ pub(super) fn describe(verdict: &Verdict, asker: Asker<'_>) -> Document {
         Some(reason) => {
             let (name, block, gpu) = (name(&verdict.kernel), block(verdict), &verdict.gpu);
             document.message(Tone::Unknown, format!("whether {name} can launch{block} on {gpu}: {reason}"));
+            if let (None, Some(most)) =
+                (verdict.kernel.registers, verdict.max_registers.filter(|_| !gpu.is_described()))
+            {
+                document.message(Tone::Note, format!("this launch allows {most} registers or fewer"));
+            }
         }
         None => accepted(&mut document, verdict),
     }
@@ -134,6 +140,9 @@ fn refused(document: &mut Document, verdict: &Verdict, asker: Asker<'_>) {
         match verdict.violations[0].rule {
             Rule::Stated(Stated::Compilation) => format!("the build failed: {reasons}"),
             Rule::Stated(Stated::TensorMemory | Stated::Blocks) => format!("{name} cannot launch: {reasons}"),
+            Rule::Stated(Stated::NoCode(_) | Stated::NewerPtx(..) | Stated::NewerRuntime) => {
+                format!("{name} does not load: {reasons}")
+            }
             Rule::Stated(_) => format!("{name} does not compile: {reasons}"),
             _ => format!("{name} cannot launch{block} on {gpu}: {reasons}"),
         },
@@ -143,9 +152,19 @@ fn refused(document: &mut Document, verdict: &Verdict, asker: Asker<'_>) {
             document.detail(lines);
         }
     }
+    let is_costly = |broken: &Violation| {
+        matches!(broken.resource, Resource::Registers | Resource::Stack | Resource::StackReservation)
+    };
+    if verdict.kernel.is_debug && verdict.violations.iter().any(is_costly) {
+        let advice = "this is a debug build (`-G`), which takes more registers and stack: try one without first; `-lineinfo` keeps the lines";
+        document.message(Tone::Help, advice);
+    }
     for (index, fix) in verdict.fixes.iter().enumerate() {
         let or = if index > 0 { "or " } else { "" };
         document.message(Tone::Help, format!("{or}{}", fix::advice(fix, verdict, asker)));
+    }
+    for advice in verdict.violations.iter().filter_map(|broken| fix::other_build(broken, verdict)) {
+        document.message(Tone::Help, advice);
     }
     let mut levers: Vec<_> =
         verdict.violations.iter().filter_map(|one| fix::lever(asker.framework?, one.resource)).collect();
@@ -157,7 +176,7 @@ fn refused(document: &mut Document, verdict: &Verdict, asker: Asker<'_>) {
         document.message(Tone::Note, format!("the compiler says: {words}"));
     }
     if let Some(error) = verdict.error {
-        if verdict.fixes.is_empty() {
+        if verdict.fixes.is_empty() && verdict.violations[0].resource != Resource::Driver {
             document.message(Tone::Help, "no launch satisfies what the kernel declares; change its declarations");
         }
         if !gpu.is_described() {
@@ -170,7 +189,10 @@ fn accepted(document: &mut Document, verdict: &Verdict) {
     let (name, block, gpu) = (name(&verdict.kernel), block(verdict), &verdict.gpu);
     let headline = match (verdict.launch.block, verdict.max_block) {
         (Some(_), Some(_)) => format!("{name} can launch{block} on {gpu}"),
-        (None, Some(most)) => format!("{name} can launch up to {} per block on {gpu}", count(most, "thread")),
+        (None, Some(most)) => match largest_block(verdict, most) {
+            Some(most) => format!("{name} can launch up to {} per block on {gpu}", count(most, "thread")),
+            None => format!("{name} can launch on {gpu}"),
+        },
         (_, None) => match verdict.max_registers {
             Some(most) => {
                 format!("{name} can launch{block} on {gpu} if it has {most} registers or fewer")
@@ -193,10 +215,18 @@ fn accepted(document: &mut Document, verdict: &Verdict) {
     }
 }
 
+/// Of the blocks up to `most` threads, the largest with which a cooperative grid is resident too.
+fn largest_block(Verdict { kernel, gpu, launch, .. }: &Verdict, most: u32) -> Option<u32> {
+    let launches =
+        |&threads: &u32| violations(kernel, gpu, &Launch { block: Some(threads.into()), ..*launch }).is_empty();
+    if launch.cooperative && kernel.required_block.is_none() { (1..=most).rfind(launches) } else { Some(most) }
+}
+
 fn figures(verdict: &Verdict) -> Sum {
     let mut sum = Sum::default();
     if let Some((registers, most)) = verdict.kernel.registers.zip(verdict.max_registers) {
-        sum = sum.value("registers per thread", registers, format!("of the {most} that this block allows"));
+        let shape = if verdict.launch.cooperative { "launch" } else { "block" };
+        sum = sum.value("registers per thread", registers, format!("of the {most} that this {shape} allows"));
     }
     if let Some(threads) = verdict.max_block {
         sum = sum.value("largest block", threads, "threads");
@@ -242,9 +272,26 @@ fn caveats(verdict: &Verdict) -> Vec<String> {
             format!("it may take dynamic shared memory of unknown size: {} bytes fit after opting in; give it with --dynamic-shared", number(bytes))
         }),
         kernel.stack_is_lower_bound.then(|| "indirect calls or recursion hide some of its stack; set `cudaLimitStackSize` to cover them".to_owned()),
+        large_stacks(verdict),
         unchecked(verdict),
     ];
     caveats.into_iter().flatten().collect()
+}
+
+/// Words on a stack that is legal, but takes so much device memory that a program may not have it free.
+fn large_stacks(verdict: &Verdict) -> Option<String> {
+    const LARGE_BYTES: u64 = 8 << 10;
+    let Verdict { kernel, gpu, launch, .. } = verdict;
+    let stack = kernel.stack_bytes.filter(|&bytes| bytes >= LARGE_BYTES && verdict.launches())?;
+    let taken = match Memory::new(kernel, gpu, launch).stack_growth_bytes {
+        Some(0) => return None,
+        Some(bytes) => size(bytes),
+        None => format!("{} for each SM", size(stack * u64::from(gpu.limits().threads_per_sm))),
+    };
+    Some(format!(
+        "a stack of {} bytes makes its first launch reserve {taken} of device memory, whatever the grid, and fail without that",
+        number(stack)
+    ))
 }
 
 fn unchecked(verdict: &Verdict) -> Option<String> {
@@ -271,5 +318,6 @@ fn unknown(resource: Resource) -> &'static str {
         Resource::Cluster => "cluster",
         Resource::Code => "code",
         Resource::TensorMemory => "tensor memory",
+        Resource::Driver => "driver",
     }
 }

@@ -10,6 +10,8 @@
 //! ```
 
 mod error;
+#[doc(hidden)]
+pub mod interrupt;
 pub(crate) mod local;
 mod nvcc;
 mod process;

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::interrupt::Folder;
 use super::{Tool, ToolError, Toolkit, process};
 
 /// How far nvcc goes.
@@ -50,7 +51,7 @@ impl Toolkit {
     ) -> Result<Compilation, ToolError> {
         let failed = |message| ToolError::Failed { tool: Tool::Nvcc, message };
         let broken = |error: std::io::Error| failed(format!("its temporary files: {error}"));
-        let scratch = tempfile::tempdir().map_err(broken)?;
+        let scratch = Folder::new().map_err(broken)?;
         let [rule, ptx, cubin, linked] =
             ["out.d", "out.ptx", "out.cubin", "linked.cubin"].map(|n| scratch.path().join(n));
         let nvcc = || -> Result<Command, ToolError> {
@@ -71,7 +72,10 @@ impl Toolkit {
                 .args(["-keep", "-keep-dir"])
                 .arg(scratch.path()),
         };
-        compile.args(["-x", "cu", "-MMD", "-MF"]).arg(&rule).arg(source);
+        compile.args(["-x", "cu", "-MMD", "-MF"]).arg(&rule);
+        // The name that it is given is the one that `assert` and `__FILE__` put in the code.
+        let inside = source.strip_prefix(folder).ok().filter(|inside| !inside.to_string_lossy().starts_with('-'));
+        compile.arg(inside.unwrap_or(source));
         let mut log = run(compile)?;
         if stage == Stage::Linked {
             let mut link = nvcc()?;

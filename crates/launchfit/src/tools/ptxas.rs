@@ -65,6 +65,18 @@ impl Toolkit {
         cap: Option<Cap>,
         entries: &[&str],
     ) -> Result<Assembly, ToolError> {
+        self.assemble_as(ptx, arch, cap, entries, false)
+    }
+
+    /// The same, but if it `is_for_linker`, what the module calls may be in another.
+    pub(crate) fn assemble_as(
+        &self,
+        ptx: &str,
+        arch: Arch,
+        cap: Option<Cap>,
+        entries: &[&str],
+        is_for_linker: bool,
+    ) -> Result<Assembly, ToolError> {
         // ptxas refuses a byte-order mark, and PTX copied out of a binary ends in NULs.
         let ptx = ptx.trim_start_matches('\u{feff}').trim_end_matches('\0');
         let header = ptx::Header::scan(ptx);
@@ -72,6 +84,7 @@ impl Toolkit {
         let arch = target.unwrap_or(arch);
 
         let mut args = vec![Arg::text("-v"), Arg::text(format!("-arch={arch}"))];
+        args.extend(is_for_linker.then(|| Arg::text("--compile-only")));
         if let Some(Cap::Forced(registers) | Cap::Stored(registers)) = cap {
             args.push(Arg::text(format!("-maxrregcount={registers}")));
         }

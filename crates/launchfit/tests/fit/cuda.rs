@@ -102,3 +102,47 @@ pub fn a_flag_takes_out_what_no_edit_reaches(project: &Project) -> Result<(), Fa
     assert_eq!(compiled(project, "k.cu -DNDEBUG", &kernel)?, figures(unchecked));
     Ok(())
 }
+
+pub fn a_database_is_used_or_named(project: &Project) -> Result<(), Failed> {
+    let folder = "Smith, Jo's";
+    project.write(&format!("{folder}/inc/k.cuh"), "__global__ void __launch_bounds__(B) k(float* x) { x[0] = 1; }")?;
+    project.write(&format!("{folder}/k.cu"), "#include <k.cuh>")?;
+    for (directory, compiler, status, words) in [
+        (".", "nvcc", 0, "arguments are from"),
+        ("/container/project", "nvcc", 2, "/container/project/k.cu, which is not on this machine"),
+        (".", "clang++ -x cuda", 2, "not a run of nvcc"),
+    ] {
+        let record =
+            json!({ "directory": directory, "file": "k.cu", "command": format!("{compiler} -Iinc -DB=128 -c k.cu") });
+        project.write(&format!("{folder}/compile_commands.json"), &format!("\u{feff}[{record}]"))?;
+        let (stdout, stderr) =
+            project.run(&format!("launchfit fit \"{folder}/k.cu\" --block 128 --gpu h100"), status)?;
+        assert!(format!("{stdout}{stderr}").contains(words), "{stdout}{stderr}");
+    }
+    Ok(())
+}
+
+/// The compiler is a script that starts a child, and then sends the signal to launchfit alone.
+pub fn an_interrupt_leaves_nothing(project: &Project) -> Result<(), Failed> {
+    #[cfg(target_os = "linux")]
+    for (name, number) in [("INT", 2), ("TERM", 15)] {
+        use std::os::unix::process::ExitStatusExt;
+        project.write(
+            "tools/nvcc",
+            &format!("#!/bin/sh\nsleep 600 &\necho $! > child\ntouch $TMPDIR/part\nkill -{name} $PPID\nwait"),
+        )?;
+        project.write("k.cu", "")?;
+        project.run("chmod +x tools/nvcc", 0)?;
+        let temporary = tempfile::tempdir()?;
+        let line = format!(
+            "env --default-signal={name} {} fit k.cu --block 32 --gpu h100",
+            shlex::try_quote(env!("CARGO_BIN_EXE_launchfit"))?
+        );
+        let output =
+            project.command(&line).env("LAUNCHFIT_CUDA_TOOLS", "tools").env("TMPDIR", temporary.path()).output()?;
+        assert_eq!(output.status.signal(), Some(number), "{output:?}");
+        assert_eq!(temporary.path().read_dir()?.count(), 0);
+        assert!(!std::path::Path::new("/proc").join(project.text("child")?.trim()).exists());
+    }
+    Ok(())
+}

@@ -13,7 +13,9 @@ use project::Project;
 type Test = fn(&Project) -> Result<(), Failed>;
 
 fn main() {
-    let with_tools: [(&str, Test); 10] = [
+    let with_tools: [(&str, Test); 12] = [
+        ("a_database_is_used_or_named", cuda::a_database_is_used_or_named),
+        ("an_interrupt_leaves_nothing", cuda::an_interrupt_leaves_nothing),
         ("a_patch_to_a_header_gives_the_figures_shown", cuda::a_patch_to_a_header_gives_the_figures_shown),
         ("a_debug_build_from_compile_commands", cuda::a_debug_build_from_compile_commands),
         ("what_cannot_fit_says_what_holds_it", cuda::what_cannot_fit_says_what_holds_it),

@@ -79,7 +79,7 @@ fn a_replay_finds_the_gpu_with_more_registers() {
     let gpus = &project.json(REPLAY)["gpus"];
     assert_eq!((&gpus[0]["refusals"], &gpus[1]["refusals"][0]["max_block"]), (&json!([]), &json!(896)));
     assert_eq!(column(&gpus[0]["warnings"], "registers_from_refusal"), [5]);
-    assert_eq!(column(&gpus[1]["warnings"], "max_block_elsewhere"), [1024]);
+    assert_eq!(gpus[1]["warnings"], json!([]), "the refusal says it all");
     project.says(&format!("{REPLAY} --block pool=256 --exclude po*"), 2, "leaves no kernel");
 }
 
@@ -186,4 +186,49 @@ fn tritons_clusters_count() {
     for line in ["explain k.cubin --gpu a100", "check k.cubin --limit regs=64 --gpu a100"] {
         project.says(line, 1, "cluster");
     }
+}
+
+#[test]
+fn a_smaller_block_is_one_note_until_a_launch_settles_it() {
+    let project = project(&[cubin("pool", "sm_90", 60), cubin("pool", "sm_120", 68)], &[]);
+    let line = "audit lib.json --gpus h100,rtx5090";
+    project.says(line, 0, "down to 896 threads for pool on RTX 5090");
+    project.says(&format!("{line} --full"), 0, "68 registers: 896 threads, not 1,024");
+    assert_eq!(column(&project.json(line)["gpus"][1]["warnings"], "max_block_elsewhere"), [1024]);
+    assert_eq!(project.json(&format!("{line} --block pool=128"))["gpus"][1]["warnings"], json!([]));
+}
+
+#[test]
+fn a_file_without_code_fails_unless_it_is_named_for_another_gpu() {
+    let project = project(&[], &[]);
+    let hopper = include_bytes!("../read/data/13.0.cubin");
+    project.write("out/all.fatbin", FATBIN).write("out/solver", hopper);
+    project.says("audit out --gpus a100", 1, "solver has no code for A100");
+    project.says("audit out --gpus a100", 1, "`--exclude=solver`");
+    project.says("audit out --gpus a100 --format sarif", 1, "would find no code in solver");
+    project.says("audit out --gpus a100 --exclude=solver", 0, "would lack some kernels");
+    assert_eq!(project.json("audit out --gpus a100")["gpus"][0]["missing_kernels"], json!(["clustered"]));
+    project.says("audit out --gpus a100 --full", 1, "clustered  A100");
+
+    let ampere = include_bytes!("../read/data/dynamic.cubin");
+    for (folder, name, status) in [("a", "k_sm90.cubin", 0), ("b", "sm_90/k.cubin", 0), ("c", "k-cuda90.cubin", 1)] {
+        project.write(&format!("{folder}/all.fatbin"), FATBIN).write(&format!("{folder}/{name}"), hopper);
+        for command in ["audit", "explain"] {
+            project.says(&format!("{command} {folder} --gpu a100 --exclude clustered"), status, "");
+        }
+    }
+    // No other file has this one's kernel.
+    project.write("a/other_sm80.cubin", ampere).says("audit a --gpus h100", 1, "other_sm80.cubin has no code");
+}
+
+#[test]
+fn a_launch_that_failed_in_the_run_is_never_passed() {
+    let project = project(&[cubin("a", "sm_90", 56)], &[("a", json!({}))]);
+    let mut report: Value = serde_json::from_slice(&std::fs::read(project.0.path().join("run.json")).unwrap()).unwrap();
+    report["kernels"][0]["shapes"][0]["observed"] = "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES".into();
+    let kernel = cubin("a", "sm_90", 56);
+    report["kernels"][0].as_object_mut().unwrap().extend(kernel.as_object().unwrap().clone());
+    project.write("run.json", report.to_string());
+    project.says("audit lib.json --gpus h100 --launches run.json", 2, "which its shape does not explain");
+    project.says("explain run.json", 2, "which its figures do not explain");
 }

@@ -198,7 +198,6 @@ fn an_update_keeps_links_and_permissions() {
 #[test]
 fn kernels_of_one_name_are_told_apart_by_module() {
     let project = Project::new(&log(&[("other", 10)]));
-    // A directory's files are chosen by their names, and then read by their contents.
     let write = |naive, fixed| {
         project.write("out/a/naive.ptx", log(&[("k", naive)])).write("out/b/fixed.ptx", log(&[("k", fixed)]))
     };
@@ -211,7 +210,13 @@ fn kernels_of_one_name_are_told_apart_by_module() {
 }
 
 fn builds() -> impl Strategy<Value = Build> {
-    let kernel = ("[a-c\"\\\\\n]{0,2}", any::<u32>(), any::<Option<u64>>(), any::<Option<u64>>(), 8..14u8);
+    let kernel = (
+        "[a-c\"\\\\\n]{0,2}",
+        any::<u32>(),
+        proptest::option::of(0..600_000u64),
+        proptest::option::of(0..52_000u64),
+        8..14u8,
+    );
     let kernel = kernel.prop_map(|(symbol, registers, stack, shared, major)| {
         let mut kernel = Kernel::new(symbol);
         (kernel.registers, kernel.stack_bytes, kernel.static_shared_bytes) = (Some(registers % 300), stack, shared);
@@ -237,7 +242,9 @@ proptest! {
         build.write_baseline(&file).unwrap();
         let checked = || gate::check(&Build::read_baseline(&file)?, &build, &Tolerance::default());
         let check = checked().unwrap();
-        prop_assert!(check.passed() && check.compared == build.entries.len() && check.improvements.is_empty());
+        prop_assert!(check.compared == build.entries.len() && check.improvements.is_empty() && check.regressions.is_empty());
+        // What no launch can have fails against any baseline.
+        prop_assert_eq!(check.passed(), check.refusals.is_empty());
 
         let mut bytes = fs::read(&file).unwrap();
         *at.get_mut(&mut bytes) = byte;

@@ -7,7 +7,7 @@ use zip::CompressionMethod::{self, Bzip2, Deflated, Zstd};
 use crate::audit::FATBIN;
 use crate::project::{Project, column, log};
 
-fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
+pub fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
     zip_with(Deflated, members)
 }
 
@@ -20,14 +20,14 @@ fn zip_with(method: CompressionMethod, members: &[(&str, &[u8])]) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
-fn tar(name: &str, size: u64, bytes: &[u8]) -> Vec<u8> {
+pub fn tar(name: &str, size: u64, bytes: &[u8]) -> Vec<u8> {
     let (mut archive, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
     header.set_size(size);
     archive.append_data(&mut header, name, bytes).unwrap();
     archive.into_inner().unwrap()
 }
 
-fn packed<W: Write>(mut encoder: W, bytes: &[u8], finish: fn(W) -> std::io::Result<Vec<u8>>) -> Vec<u8> {
+pub fn packed<W: Write>(mut encoder: W, bytes: &[u8], finish: fn(W) -> std::io::Result<Vec<u8>>) -> Vec<u8> {
     encoder.write_all(bytes).unwrap();
     finish(encoder).unwrap()
 }
@@ -71,9 +71,28 @@ fn an_archive_stays_in_its_folder_and_within_the_limits() {
     assert!(column(&project.json("list a.zip")["kernels"], "module").contains(&"up.fatbin".into()));
     assert!(!outside.exists());
     project.write("huge.tar", tar("k.cubin", 1 << 40, b"")).says("list huge.tar", 2, "too large");
-    let nested = (0..4).fold(FATBIN.to_vec(), |inner, _| zip(&[("k.whl", &inner)]));
+    let nested = (0..9).fold(FATBIN.to_vec(), |inner, _| zip(&[("k.whl", &inner)]));
     project.write("deep.zip", nested).says("list deep.zip", 2, "archives inside each other");
-    project.write("log.zst", zstd::encode_all(&b"text"[..], 1).unwrap()).says("list log.zst", 2, "no tar archive");
+    project.write("log.zst", zstd::encode_all(&b"text"[..], 1).unwrap()).says("list log.zst", 2, "no kernel found");
+    let named = |bytes| tar(&"a".repeat(bytes), 0, b"");
+    project.write("name.tar", named(5000)).says("list name.tar", 2, "4096 bytes in the name of a member");
+    project.write("name.tar", named(2 << 20)).says("list name.tar", 2, "bytes of names and headers for one member");
+}
+
+/// Each of the inner archives is within the limit by itself, and declares what it does not hold.
+#[test]
+fn the_limits_hold_for_all_of_an_archives_nesting_together() {
+    let (project, inner) = (project(), tar("k.cubin", 300 << 20, b""));
+    project.write("one.zip", zip(&[("a.tar", &inner), ("k.so", FATBIN)])).says(
+        "list one.zip",
+        2,
+        "a.tar: the file is cut",
+    );
+    project.write("two.zip", zip(&[("a.tar", &inner), ("b.tar", &inner)])).says(
+        "list two.zip",
+        2,
+        "two.zip: too large",
+    );
 }
 
 #[test]
@@ -112,11 +131,21 @@ fn a_damaged_library_leaves_the_answer_unknown_until_it_is_excluded() {
 fn a_folder_loses_no_library_in_silence() {
     let project = project();
     let audit = "audit out --gpus h100";
-    project.write("out/good.so", FATBIN).write("out/k.o", FATBIN).write("out/libk.a", "");
-    project.says(audit, 0, "k.o and 1 more not read");
-    for lost in [&b""[..], &[0; 4096], b"version https://git-lfs.github.com/spec/v1\nsize 9\n"] {
-        project.write("out/lost.so", lost).says(audit, 2, "unknown: lost.so: the file is cut short");
+    project.write("out/good.so", FATBIN).write("out/k.o", FATBIN).write("out/bin/solver", FATBIN);
+    // Source code and manuals quote errors and logs, and report none.
+    let quoted = log(&[("quoted", 200)]) + "too many resources requested for launch";
+    project.write("out/k.py", &quoted).write("out/README.txt", &quoted).write("out/data.csv", "1,2\n");
+    let mut modules = column(&project.json("list out")["kernels"], "module");
+    modules.dedup();
+    assert_eq!(modules, ["bin/solver", "good.so", "k.o"]);
+    for name in ["lost.so", "lost.a", "lost.whl", "lost.cubin"] {
+        for lost in [&b""[..], &[0; 4096], b"version https://git-lfs.github.com/spec/v1\nsize 9\n", b"<html>404"] {
+            project.write(&format!("out/{name}"), lost).says(audit, 2, &format!("unknown: {name}: "));
+        }
+        project.says(&format!("{audit} --exclude {name}"), 0, "ok: ");
+        std::fs::remove_file(project.0.path().join("out").join(name)).unwrap();
     }
+    project.write("out/more", b"7z\xbc\xaf\x27\x1c").says(audit, 2, "more: this is an archive of a kind");
     let package = tar("libk.so", FATBIN.len() as u64, FATBIN);
     let package = packed(bzip2::write::BzEncoder::new(Vec::new(), Default::default()), &package, |it| it.finish());
     project.write("1.0/k-1.0-h1_0.tar.bz2", &package).write("1.1/k-1.1-h2_0.tar.bz2", &package);
@@ -152,4 +181,48 @@ fn a_name_is_a_template_a_pattern_or_what_to_leave_out() {
         let check = project.json(&format!("check k.log --baseline base.json --block {name}=1024"));
         assert_eq!(column(&check["refusals"], "symbol"), [fold8]);
     }
+}
+
+#[test]
+#[cfg(unix)]
+fn links_are_followed_once_and_one_that_leads_nowhere_is_unknown() {
+    let project = project();
+    let link = |target: &str, name: &str| std::os::unix::fs::symlink(target, project.0.path().join(name)).unwrap();
+    project.write("out/real/a.so", FATBIN).write("other/b.so", FATBIN);
+    [("real", "out/again"), ("../other", "out/more"), ("../out", "other/back"), ("gone", "out/notes")]
+        .into_iter()
+        .for_each(|(target, name)| link(target, name));
+    let mut modules = column(&project.json("list out")["kernels"], "module");
+    modules.dedup();
+    assert_eq!(modules, ["real/a.so", "more/b.so"]);
+    link("libk.so.1", "out/libk.so");
+    project.says("audit out --gpus h100", 2, "libk.so: it links to a file that is not there");
+}
+
+#[test]
+fn a_message_is_set_against_the_files_beside_it() {
+    let project = project();
+    project.write("k.fatbin", FATBIN).write("error.txt", "CUDA error: too many resources requested for launch");
+    project.says("explain error.txt k.fatbin --gpu h100 --kernel table --block 256", 2, "do not explain");
+    project.write("error.txt", "CUDA error: the provided PTX was compiled with an unsupported toolchain.");
+    project.says("explain error.txt k.fatbin --gpu h100 --driver 570", 1, "version 9.0, of CUDA 13.0");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_baseline_replaces_only_a_baseline_that_may_be_written() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let project = project();
+    let path = |name: &str| project.0.path().join(name);
+    project.write("kept/other", "");
+    symlink("kept/new.json", path("link.json")).unwrap();
+    project.says("check k.log --baseline link.json --update", 0, "wrote");
+    let mode = |name| path(name).symlink_metadata().unwrap().permissions().mode();
+    assert!(path("link.json").is_symlink() && mode("kept/new.json") == mode("kept/other"));
+
+    project.says("check ./base.json --baseline base.json --update", 2, "is an input");
+    let before = project.baseline();
+    std::fs::set_permissions(path("base.json"), PermissionsExt::from_mode(0o444)).unwrap();
+    project.write("k.log", log(&[("a", 9)])).says("check k.log --baseline base.json --update", 2, "read-only");
+    assert_eq!(project.baseline(), before);
 }

@@ -3,7 +3,11 @@
 #[cfg(feature = "cli")]
 mod audit;
 #[cfg(feature = "cli")]
+mod bounds;
+#[cfg(feature = "cli")]
 mod command;
+#[cfg(feature = "cli")]
+mod drivers;
 #[cfg(feature = "cli")]
 mod gate;
 mod gpus;
@@ -17,6 +21,8 @@ mod outcomes;
 #[cfg(feature = "cli")]
 mod project;
 mod properties;
+#[cfg(feature = "cli")]
+mod relations;
 #[cfg(feature = "cli")]
 mod review;
 mod rules;

@@ -52,7 +52,8 @@ fn a_log_shows_a_stack_that_leaves_out_a_callee() {
 
 #[test]
 fn both_compressions_hold_the_same_kernels() {
-    let fatbin = reading("zstd.fatbin");
+    let mut fatbin = reading("zstd.fatbin");
+    fatbin.kernels.iter_mut().for_each(|kernel| assert!(std::mem::take(&mut kernel.is_zstd_compressed)));
     assert_eq!(fatbin, reading("lz4.fatbin"));
     let count = |arch: &str| fatbin.kernels.iter().filter(|k| k.arch == arch.parse().ok()).count();
     assert_eq!((count("sm_80"), count("sm_90a"), fatbin.kernels.len()), (7, 8, 15));

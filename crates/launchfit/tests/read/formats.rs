@@ -90,15 +90,19 @@ fn a_reported_failure_is_never_answered_with_ok() {
     for (input, flags, status, mentions) in [
         (warp, "", 2, "unknown:|--static-shared"),
         (warp, "--static-shared 512", 1, "101512 of 101376"),
-        (warp, "--dynamic-shared 90000", 0, "ok:"),
+        (warp, "--dynamic-shared 90000", 2, "unknown:|--static-shared"),
+        (warp, "--static-shared 512 --dynamic-shared 90000", 0, "ok:"),
         (sycl, "", 2, "unknown:|--gpu"),
         (sycl, "--gpu tx2", 1, "32768"),
-        (sycl, "--block 512", 0, "ok:"),
+        (sycl, "--block 512", 2, "unknown:|--gpu"),
+        (sycl, "--gpu tx2 --block 512", 0, "ok:"),
         (tvm, "--gpu rtx4090", 2, "unknown:|--static-shared"),
         (scratch, "", 2, "too little shared memory|smaller tiles"),
         (scratch, "--gpu a100 --regs 32 --block 64", 2, "unknown:|--dynamic-shared"),
         (log, "--gpu a10", 2, "unknown:|LAUNCH_OUT_OF_RESOURCES"),
-        (log, "--gpu a10 --block 128", 0, "ok:"),
+        (log, "--gpu a10 --block 128", 2, "unknown:|--arguments"),
+        (&log.replace("32 reg", "72 reg").replace("256", "1024"), "--gpu a10 --block 128", 0, "ok:"),
+        ("threads per block exceeds kernel limit (768 > 512).", "--gpu a10 --regs 32", 1, "launch bound"),
         ("out of resource: shared memory, Required: 131072, Hardware limit: 101376", "--gpu a100", 0, "ok:"),
     ] {
         answers(Some(input), flags, status, mentions, if status == 0 { "" } else { "ok:" });
@@ -182,4 +186,88 @@ fn newer_and_older_releases_of_the_same_producers() {
     ] {
         answers(Some(input), flags, status, mentions, "launchfit fit");
     }
+}
+
+/// Each is given the flags of a launch that fits.
+#[test]
+fn each_error_is_answered_by_its_own_causes() {
+    let opt_in = |size| {
+        format!(
+            "cudaFuncSetAttribute(f<4, 8192>, cudaFuncAttributeMaxDynamicSharedMemorySize, {size}): invalid argument"
+        )
+    };
+    let newer = "ptxas application ptx input, line 9; fatal   : Unsupported .version 8.7; current version is '8.2'";
+    let device =
+        "Device 0: NVIDIA GeForce GTX 1080, compute capability 6.1, VMM: yes\nggml_cuda: no kernel image is available";
+    for (input, status, mentions) in [
+        (&*opt_in("110592"), 1, "110592 of 101376"),
+        (&opt_in("bytes"), 2, "--dynamic-shared"),
+        (&opt_in("96 * 1024"), 2, "--dynamic-shared"),
+        (
+            "Too much shared memory requested.\nRequested 131072 bytes, maximum 101376 bytes available.",
+            1,
+            "131072|CubeCL",
+        ),
+        (newer, 1, "8.7|8.2|driver 570|CUDA 12.2 or older"),
+        ("cudaErrorUnsupportedPtxVersion", 1, "newer than the driver"),
+        ("CUDA driver version is insufficient for CUDA runtime version", 1, "update the driver"),
+        ("no kernel image is available for execution on the device", 1, "sm_86|CUDA 11.1 or newer"),
+        (device, 1, "sm_61|CUDA 12 or older|CMAKE_CUDA_ARCHITECTURES"),
+        ("CUDA error: device kernel image is invalid", 2, "--driver"),
+        ("CUDA error: invalid configuration argument", 2, "--grid"),
+        ("CUDA error: out of memory", 2, "--free-memory"),
+        ("CUDA error: an illegal memory access was encountered", 2, "compute-sanitizer"),
+        ("cudaErrorCooperativeLaunchTooLarge", 2, "--grid"),
+        ("Used 16 registers\nCUDA error: operation not permitted", 2, "a CUDA error"),
+        ("the solver has stopped", 2, "nor an error that launchfit knows"),
+        ("Used 16 registers\nCUDA error: no error", 0, "ok:"),
+        ("Used 16 registers\nk.cu(9): warning: statement is unreachable\n  return cudaErrorInvalidValue;", 0, "ok:"),
+    ] {
+        answers(
+            Some(input),
+            "--gpu rtx3090 --regs 16 --block 128",
+            status,
+            mentions,
+            if status == 0 { "" } else { "ok:" },
+        );
+        // The flags' own refusal stays, whatever the message.
+        answers(Some(input), "--gpu rtx3090 --grid 1x70000", 1, "70000|65535", "ok:");
+    }
+    answers(Some("too many resources requested for launch"), "--gpu a10 --block 1024", 2, "64 registers|--regs", "ok:");
+}
+
+#[test]
+fn a_profiles_capability_is_read_as_a_spreadsheet_saves_it_or_refused() {
+    let row = |cc| {
+        format!(
+            "ID,Kernel Name,CC,Metric Name,Metric Unit,Metric Value\n0,k,{cc},Registers Per Thread,register/thread,74"
+        )
+    };
+    for (cc, arch) in [("8", "sm_80"), ("10", "sm_100"), ("8.60", "sm_86"), ("\"8,9\"", "sm_89")] {
+        answers(Some(&row(cc)), "--gpu h100", 2, &format!("taken on {arch}"), "");
+    }
+    for cc in ["08-Jun", "", "45451"] {
+        answers(Some(&row(cc)), "--gpu h100", 2, "no compute capability", "");
+    }
+}
+
+#[test]
+fn the_true_cause_is_named() {
+    let log = |rest| format!("Compiling entry function 'k' for 'sm_90'\nUsed {rest}");
+    let barriers = log("16 registers, used 16 barriers");
+    answers(Some(&barriers), "--gpu h100 --cooperative --grid 600 --block 32", 1, "16 of its 64 named barriers", "");
+    answers(Some(&format!("nvcc -G -c k.cu\n{}", log("80 registers"))), "--block 1024", 1, "debug build", "");
+    answers(Some(&log("80 registers")), "--block 1024", 1, "out of registers", "debug build");
+    for (flags, status, mentions, never) in [
+        ("--stack 72512", 0, "reserve 18 GiB", ""),
+        ("--parameters 20 --arguments 24", 1, "padded to a multiple of 8", ""),
+        ("--parameters 16 --arguments 24", 1, "extra argument", "padded"),
+        ("--regs 40 --cooperative --grid 264 --block 960", 1, "32 would do", ""),
+        ("--regs 40 --cooperative --grid 264", 0, "up to 768 threads", ""),
+    ] {
+        answers(None, &format!("--gpu h100 {flags}"), status, mentions, never);
+    }
+    answers(None, "--gpu sm_90 --regs 32 --cooperative --grid 900 --block 32", 2, "number of SMs", "");
+    answers(None, "--gpu 'GRID M40' --regs 32 --format json", 0, "sm_50", "sm_52");
+    answers(None, "--gpu M40 --regs 32 --format json", 0, "sm_52", "sm_50");
 }

@@ -75,6 +75,9 @@ fn a_bare_error_is_told_what_to_collect() {
     ] {
         let error = read::log(message).unwrap_err();
         assert!(matches!(error, Error::BareMessage { error } if error.ends_with(name)), "{message}: {error}");
-        assert!(error.to_string().contains("-Xptxas -v"));
+        let asks_for_registers = error.to_string().contains("-Xptxas -v");
+        assert!(
+            asks_for_registers == (name == resources) && error.to_string().contains("--grid") != asks_for_registers
+        );
     }
 }

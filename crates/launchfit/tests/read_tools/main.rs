@@ -2,6 +2,7 @@
 
 #[path = "../../../../tests/support/needs.rs"]
 mod needs;
+mod separate;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -18,7 +19,10 @@ const TWO_ARCHITECTURES: &str = "-gencode arch=compute_75,code=sm_75 -gencode ar
 type Test = fn(&Folder) -> Result<(), Failed>;
 
 fn main() {
-    let tests: [(&str, Test); 10] = [
+    let tests: [(&str, Test); 13] = [
+        ("the_driver_links_a_librarys_ptx", separate::ptx_of_a_linked_library),
+        ("logs_of_separate_compilation_are_told_apart", separate::logs),
+        ("large_arrays_in_ptx_alone_are_found", separate::large_arrays),
         ("host_files_agree_with_ptxas_and_cuobjdump", host_files),
         ("linked_code_agrees_with_nvlink", linked_code),
         ("unlinked_calls_leave_a_large_block_unknown", unlinked_calls),

@@ -18,7 +18,7 @@ pub fn runs_on_without_it(rig: &Rig) {
         "none.json was not written",
     ]);
     assert_eq!(ran.stderr.matches(WARNING).count(), 1);
-    assert!(ran.status.success() && !rig.path("none.json").exists());
+    assert!(ran.status.code() == Some(2) && !rig.path("none.json").exists());
 }
 
 pub fn runs_on_when_it_is_taken_or_broken(rig: &Rig) {

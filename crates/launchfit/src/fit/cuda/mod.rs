@@ -20,6 +20,7 @@ use super::reach::Reach;
 use super::shadow::Shadow;
 use super::subject::{Built, Step, Subject};
 use super::{Error, Request};
+use crate::tools::interrupt::Folder;
 use crate::tools::{Stage, Toolkit};
 use crate::{Gpu, Kernel, Verdict};
 use arguments::Arguments;
@@ -102,13 +103,21 @@ impl Subject for Cuda {
         let toolkit = self.nvcc.iter().cloned().fold(toolkit.clone(), Toolkit::with_nvcc);
         let stage = if self.arguments.is_relocatable { Stage::Linked } else { Stage::Cubin };
         let compile = |moved: &dyn Fn(&Path) -> PathBuf| {
-            let words = [self.arguments.words(variant, moved), vec![self.target.clone()]].concat();
-            toolkit.compile(&moved(&self.folder), &moved(&self.source), &words, stage)
+            let folder = moved(&self.folder);
+            // nvcc splits a path at its commas and hands it to a shell, so the part that the user never typed is left out.
+            let passed = |path: &Path| {
+                let path = moved(path);
+                let is_plain = !path.to_string_lossy().contains([',', '\'', '"', '$', '`']);
+                let relative = pathdiff::diff_paths(&path, &folder).filter(|_| !is_plain);
+                relative.map_or(path, |relative| Path::new(".").join(relative))
+            };
+            let words = [self.arguments.words(variant, &passed), vec![self.target.clone()]].concat();
+            toolkit.compile(&folder, &moved(&self.source), &words, stage)
         };
         let compiled = if variant.rewrites.is_empty() {
             compile(&Path::to_owned)?
         } else {
-            let scratch = tempfile::tempdir()?;
+            let scratch = Folder::new()?;
             let parents = self.files().iter().chain([&self.source]).filter_map(|file| file.parent());
             // The host's compiler knows the system's folders by their identity, so those must stay where they are.
             let is_near = |path: &Path| {
@@ -118,7 +127,7 @@ impl Subject for Cuda {
             };
             let searched = self.arguments.folders().filter(|folder| is_near(folder));
             let folders: Vec<&Path> = parents.chain([&*self.folder]).chain(searched).collect();
-            let shadow = Shadow::new(scratch.path().join("root"), &folders, &[], variant)?;
+            let shadow = Shadow::new(&scratch.path().join("root"), &folders, &[], variant)?;
             let mut compiled = compile(&|path| if is_near(path) { shadow.of(path) } else { path.to_owned() })?;
             compiled.ptx = shadow.restore(&compiled.ptx);
             compiled

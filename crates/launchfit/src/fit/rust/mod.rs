@@ -52,6 +52,17 @@ pub(super) struct Crate {
     versions: OnceLock<Vec<u8>>,
 }
 
+/// Empties the cache if it has outgrown its limit. Cargo never removes what it has built.
+fn trim(cache: &Path) -> std::io::Result<()> {
+    const MOST_BYTES: u64 = 2 << 30;
+    let files = WalkDir::new(cache).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+    if files.map(|file| file.len()).sum::<u64>() <= MOST_BYTES {
+        return Ok(());
+    }
+    let mut folders = fs::read_dir(cache)?.flatten().map(|entry| entry.path()).filter(|path| path.is_dir());
+    folders.try_for_each(fs::remove_dir_all)
+}
+
 impl Crate {
     pub fn new(request: &Request) -> Result<Self, Error> {
         let path = request.path.canonicalize()?;
@@ -80,6 +91,7 @@ impl Crate {
         let workspace = Manifest::read(&workspace(folder)?)?;
         let turn = fs::File::create(cache.join("lock"))?;
         turn.lock()?;
+        trim(&cache)?;
         Ok(Self {
             crates: manifest.with_neighbours(&workspace),
             workspace,
@@ -109,7 +121,7 @@ impl Crate {
         let sources = files.map(DirEntry::into_path).filter(is_source);
         let copies: Vec<_> = sources.chain([manifest.clone(), versions.clone()]).collect();
         let copies: Vec<&Path> = copies.iter().filter(|file| file.is_file()).map(PathBuf::as_path).collect();
-        let shadow = Shadow::new(root, &[], &copies, variant)?;
+        let shadow = Shadow::new(&root, &[], &copies, variant)?;
         shadow.date(&copies, &mut dates)?;
         self.versions.get().map(|bytes| fs::write(shadow.of(&versions), bytes)).transpose()?;
         // A crate that stands alone must not be taken for a member of a workspace around the cache.

@@ -84,6 +84,7 @@ struct Name {
     key: String,
     memory_gib: Option<u64>,
     is_quadro: bool,
+    is_grid: bool,
     is_max_q: bool,
 }
 
@@ -100,13 +101,23 @@ impl Name {
                 key += BRANDS.iter().fold(word, |word, brand| word.trim_start_matches(brand));
             }
         }
-        Self { key, memory_gib, is_quadro: text.contains("quadro"), is_max_q: text.contains("max") }
+        Self {
+            key,
+            memory_gib,
+            is_quadro: text.contains("quadro"),
+            is_grid: text.contains("grid"),
+            is_max_q: text.contains("max"),
+        }
     }
 
     /// Whether this is one of the names of `row`. `3090` stands for `RTX 3090`.
     fn denotes(&self, row: &Product) -> bool {
         // Three generations each have an RTX 4000, 5000 and 6000, so the number alone names none.
         if row.name.starts_with("Quadro RTX") && !self.is_quadro {
+            return false;
+        }
+        // The GRID M40 and the Tesla M40 are different chips.
+        if row.name.ends_with(" M40") && row.name.starts_with("GRID") != self.is_grid {
             return false;
         }
         let names = [row.name].into_iter().chain(row.aliases.iter().copied());

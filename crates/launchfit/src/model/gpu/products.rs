@@ -102,6 +102,7 @@ pub(super) static TABLE: &[Product] = &[
     product("GTX 980",                  52,  16,    4.0, &[]),
     product("GTX 980 Ti",               52,  22,    6.0, &[]),
     product("GTX Titan X",              52,  24,   12.0, &[]),
+    product("GRID M40",                 50,   0,    0.0, &[]),
     product("Tesla M40",                52,  24,   12.0, &[]),
     product("Tesla M40",                52,  24,   24.0, &[]),
     product("Tesla M60",                52,  16,    8.0, &[]),

@@ -6,7 +6,7 @@ use super::attribute::{self, Attribute};
 use super::calls::{self, Calls};
 use super::elf::{self, Elf, Section, Symbol};
 use crate::read::{Error, compiler_version, reserve};
-use crate::{Arch, Code, Kernel};
+use crate::{Arch, Code, Kernel, Release};
 
 const EM_CUDA: u16 = 190;
 /// The stack size of a kernel whose stack the compiler could not bound.
@@ -68,12 +68,12 @@ pub(in crate::read) fn read(bytes: &[u8], label: Option<Arch>) -> Result<Cubin, 
     // ptxas names a folded function `$kernel$function`, and its own routines for division and the like `$__internal`.
     let is_folded =
         |symbol: &Symbol<'_>| symbol.is_function && symbol.starts_with("$") && !symbol.starts_with("$__internal");
-    Ok(Cubin {
-        kernels,
-        compiler: compiler(&elf)?,
-        is_unlinked: elf.is_relocatable,
-        hides_calls: symbols.iter().any(is_folded),
-    })
+    let compiler = compiler(&elf)?;
+    // Source lines alone do not bring the table of which register holds which variable.
+    let is_debug = elf.sections.iter().any(|section| section.is(".nv_debug_info_reg_sass"));
+    let cuda_version = compiler.as_deref().and_then(Release::parse);
+    kernels.iter_mut().for_each(|kernel| (kernel.cuda_version, kernel.is_debug) = (cuda_version, is_debug));
+    Ok(Cubin { kernels, compiler, is_unlinked: elf.is_relocatable, hides_calls: symbols.iter().any(is_folded) })
 }
 
 fn compiler(elf: &Elf<'_>) -> Result<Option<String>, Error> {

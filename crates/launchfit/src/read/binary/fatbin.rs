@@ -2,6 +2,7 @@
 
 use super::image::{Image, ImageKind, Packing};
 use super::{u16_at, u32_at, u64_at};
+use crate::Release;
 use crate::read::Error;
 
 /// The magic number, the version and the length of the header, which a 64-bit size completes.
@@ -15,6 +16,8 @@ mod field {
     pub const PADDED_SIZE: usize = 8;
     pub const PACKED_SIZE: usize = 16;
     pub const OPTIONS: usize = 20;
+    pub const MINOR_VERSION: usize = 24;
+    pub const MAJOR_VERSION: usize = 26;
     pub const ARCH: usize = 28;
     pub const NAME: usize = 32;
     pub const FLAGS: usize = 40;
@@ -102,7 +105,9 @@ fn labelled<'a>(image: Image<'a>, header: &[u8]) -> Option<Image<'a>> {
         _ => ImageKind::Other,
     };
     let max_registers = (kind == ImageKind::Ptx).then(|| stored_cap(header)).flatten();
-    Some(Image { kind, arch: super::arch(u32_at(header, field::ARCH)?, suffix), max_registers, ..image })
+    let version = Release::of(u16_at(header, field::MAJOR_VERSION)?, u16_at(header, field::MINOR_VERSION)?);
+    let ptx_version = version.filter(|_| kind == ImageKind::Ptx);
+    Some(Image { kind, arch: super::arch(u32_at(header, field::ARCH)?, suffix), max_registers, ptx_version, ..image })
 }
 
 /// The `-maxrregcount` among the options that are stored for the driver's compiler.

@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 
 use crate::read::{Error, limits, text};
-use crate::{Arch, Code};
+use crate::{Arch, Code, Release};
 
 /// What an [`Image`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +53,10 @@ pub struct Image<'a> {
     pub(super) part: Option<Range<usize>>,
     /// The cap on registers that the driver compiles this PTX with.
     pub(crate) max_registers: Option<u32>,
+    /// The version of this PTX, if a fatbin gives it.
+    pub(crate) ptx_version: Option<Release>,
+    /// Whether a linked file keeps it from before the device linker, for the driver to link on a GPU that has no cubin.
+    pub(crate) is_link_input: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +74,17 @@ pub(super) enum Packing {
 
 impl<'a> Image<'a> {
     pub(super) fn plain(kind: ImageKind, arch: Option<Arch>, module: usize, stored: &'a [u8]) -> Self {
-        Self { kind, arch, module, stored, packing: Packing::Plain, part: None, max_registers: None }
+        Self {
+            kind,
+            arch,
+            module,
+            stored,
+            packing: Packing::Plain,
+            part: None,
+            max_registers: None,
+            ptx_version: None,
+            is_link_input: false,
+        }
     }
 
     /// The memory that decompressing it takes.
@@ -79,6 +93,10 @@ impl<'a> Image<'a> {
             Packing::Lz4 { bytes } | Packing::Zstd { bytes } => bytes,
             Packing::Plain | Packing::Unknown => 0,
         }
+    }
+
+    pub(crate) fn is_zstd(&self) -> bool {
+        matches!(self.packing, Packing::Zstd { .. })
     }
 
     /// What it takes in its file.

@@ -16,15 +16,31 @@ use object::read::archive::ArchiveFile;
 use elf::{Elf, Section};
 pub use image::{Image, ImageKind, loaded};
 
-use super::{Error, limits};
+use super::{Error, limits, text};
 use crate::Arch;
 
 /// The starts of compressed archives: gzip, zip, zstd and xz.
-const PACKED: [&[u8]; 4] = [b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ"];
+const PACKED: [&[u8]; 4] = [b"\x1f\x8b\x08", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ"];
 
-/// Whether `bytes` starts as a file of GPU or host code does. Other binary files are searched too, if they are not text.
-pub(super) fn is_code(bytes: &[u8]) -> bool {
-    is_compiled(bytes) || is_packed(bytes)
+/// The starts of archives that are not opened: 7z, RAR, LZ4, lzip, compress, RPM, SquashFS and cabinets.
+const FOREIGN: [&[u8]; 8] = [
+    b"7z\xbc\xaf",
+    b"Rar!\x1a",
+    b"\x04\x22\x4d\x18",
+    b"LZIP\x01",
+    b"\x1f\x9d\x90",
+    b"\xed\xab\xee\xdb",
+    b"hsqs",
+    b"MSCF\0",
+];
+
+/// Whether `bytes` starts as a file of GPU or host code does, or is not text, or has a fatbin after its text.
+pub(crate) fn is_binary(bytes: &[u8]) -> bool {
+    is_compiled(bytes)
+        || is_packed(bytes)
+        || !text::is_text(bytes)
+        || FOREIGN.iter().any(|opening| bytes.starts_with(opening))
+        || memchr::memmem::find(bytes, fatbin::OPENING).is_some()
 }
 
 /// Whether `bytes` starts as a program, a library, an object or a fatbin does.
@@ -41,11 +57,6 @@ pub(crate) fn is_packed(bytes: &[u8]) -> bool {
 
 /// The images in a binary file, at least one.
 pub(super) fn images(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
-    if is_packed(bytes) {
-        return Err(Error::Unsupported(
-            "this is a compressed archive: unpack it first, or give its path to `list`, `explain`, `audit`, `diff` or `check`",
-        ));
-    }
     let mut images = Vec::new();
     if bytes.starts_with(b"!<") {
         archive(bytes, &mut images)?;
@@ -53,7 +64,7 @@ pub(super) fn images(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
         file(bytes, &mut images)?;
     }
     if images.is_empty() {
-        let is_host_code = is_code(bytes) || bytes.starts_with(b"MZ");
+        let is_host_code = is_compiled(bytes) || bytes.starts_with(b"MZ");
         return Err(if is_host_code { Error::NoGpuCode } else { Error::UnknownFormat });
     }
     let unpacked = images.iter().map(Image::own_bytes).fold(0, u64::saturating_add);
@@ -75,8 +86,15 @@ fn archive<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result<(), Error
     if archive.is_thin() {
         return Err(Error::Unsupported("a thin archive only names its objects: give one of those"));
     }
+    // An archive that is cut between two members is whole but for its index.
+    let mut index = archive.symbols().map_err(damaged)?.into_iter().flatten();
+    index.try_for_each(|symbol| archive.member(symbol?.offset()).map(drop)).map_err(damaged)?;
     for member in archive.members() {
-        file(member.and_then(|member| member.data(bytes)).map_err(damaged)?, images)?;
+        let bytes = member.and_then(|member| member.data(bytes)).map_err(damaged)?;
+        if bytes.iter().take(4).all(|&byte| byte == 0) && !bytes.is_empty() {
+            return Err(Error::Corrupt("a member of the static library is blank"));
+        }
+        file(bytes, images)?;
     }
     Ok(())
 }
@@ -84,6 +102,17 @@ fn archive<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result<(), Error
 fn file<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result<(), Error> {
     if bytes.starts_with(&fatbin::OPENING[..4]) {
         return fatbin::read_all(bytes, images);
+    }
+    if is_packed(bytes) {
+        return Err(Error::Unsupported(
+            "this is a compressed archive: unpack it first, or give its path to `list`, `explain`, `audit`, `diff` or `check`",
+        ));
+    }
+    if FOREIGN.iter().any(|opening| bytes.starts_with(opening)) {
+        return Err(Error::Unsupported("this is an archive of a kind that launchfit does not open: unpack it first"));
+    }
+    if windows_end(bytes).is_some_and(|end| end > bytes.len() as u64) {
+        return Err(Error::Corrupt("a section of the Windows program lies past the end"));
     }
     if !bytes.starts_with(elf::MAGIC) {
         return search::search(bytes, images);
@@ -95,12 +124,25 @@ fn file<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result<(), Error> {
     }
     // A program that was linked from separately compiled code holds both the linker's result and its inputs.
     let is_linked = |section: &Section<'_>| section.is(".nv_fatbin");
-    let wants_inputs = elf.is_relocatable || !elf.sections.iter().any(is_linked);
-    let sections = elf.contents(|section| is_linked(section) || (wants_inputs && section.is("__nv_relfatbin")))?;
+    let has_result = !elf.is_relocatable && elf.sections.iter().any(is_linked);
+    let sections = elf.contents(|section| is_linked(section) || section.is("__nv_relfatbin"))?;
     if sections.is_empty() {
         return search::search(bytes, images);
     }
-    sections.iter().try_for_each(|(_, data)| fatbin::read_all(data, images))
+    for (section, data) in sections {
+        let first = images.len();
+        fatbin::read_all(data, images)?;
+        images[first..].iter_mut().for_each(|image| image.is_link_input = has_result && !is_linked(section));
+    }
+    Ok(())
+}
+
+/// Where the last section of a Windows program or library ends.
+fn windows_end(bytes: &[u8]) -> Option<u64> {
+    let header = bytes.get(u32_at(bytes.strip_prefix(b"MZ")?, 58)? as usize..)?.strip_prefix(b"PE\0\0")?;
+    let table = 20 + usize::from(u16_at(header, 16)?);
+    let end = |at| Some(u64::from(u32_at(header, at + 16)?) + u64::from(u32_at(header, at + 20)?));
+    (0..usize::from(u16_at(header, 2)?)).map(|index| end(table + 40 * index).unwrap_or(u64::MAX)).max()
 }
 
 fn add<'a>(images: &mut Vec<Image<'a>>, image: Image<'a>) -> Result<(), Error> {

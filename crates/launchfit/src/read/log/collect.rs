@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::compiler::{Event, Frame, Usage};
-use super::{name, named, narrow};
+use super::{name, named, narrow, separate};
 use crate::read::callees::{self, Callee};
 use crate::read::{Note, only, reserve};
 use crate::{Arch, Kernel};
@@ -52,6 +52,9 @@ pub(super) struct Collector {
     last_job: Option<u64>,
     /// The kernels from ptxas that a linker has not yet corrected, by symbol.
     unlinked: HashMap<String, BTreeMap<Option<Arch>, Vec<usize>>>,
+    has_linker: bool,
+    /// The kernels that a linker has named, and whose figures are missing or could be another's.
+    unsettled: HashSet<String>,
 }
 
 impl Collector {
@@ -76,7 +79,10 @@ impl Collector {
             }
             Event::Module => job.caller = None,
             Event::Frame(frame) => self.frame(&mut job, frame),
-            Event::Linked { symbol, arch } => job.linked.push((symbol, arch)),
+            Event::Linked { symbol, arch } => {
+                self.has_linker = true;
+                job.linked.push((symbol, arch));
+            }
             Event::Used(usage) if usage.by_linker || (job.open.is_empty() && job.is_busy()) => {
                 self.linked(&mut job, usage, line);
             }
@@ -103,11 +109,24 @@ impl Collector {
         }
     }
 
-    pub(super) fn finish(&mut self) {
+    /// `is_separate` is whether the code has yet to go through the device linker.
+    pub(super) fn finish(&mut self, is_separate: bool) {
         for mut job in std::mem::take(&mut self.jobs).into_values() {
+            self.unsettled.extend(job.linked.drain(..).map(|(symbol, _)| symbol));
             self.close(&mut job);
         }
         callees::doubt(&self.callees, &mut self.kernels);
+        // A linker that reports at all reports every kernel that it links.
+        let is_open = |symbol| if self.has_linker { self.unsettled.contains(symbol) } else { is_separate };
+        let open =
+            self.unlinked.iter().filter(|(symbol, _)| is_open(*symbol)).flat_map(|(_, all)| all.values().flatten());
+        for &index in open {
+            let kernel = &mut self.kernels[index];
+            if separate::may_call(kernel) {
+                (kernel.registers_are_lower_bound, kernel.stack_is_lower_bound) = (true, true);
+            }
+        }
+        self.notes.extend(self.kernels.iter().any(|kernel| kernel.registers_are_lower_bound).then_some(Note::Unlinked));
     }
 
     /// A line that has lost its job's prefix, or follows one that has, continues the record before it.
@@ -228,6 +247,7 @@ impl Collector {
 
     fn link(&mut self, mut candidates: Vec<(String, Option<Arch>)>, usage: Usage, line: usize) {
         if candidates.len() > 1 {
+            self.unsettled.extend(candidates.iter().map(|(symbol, _)| symbol.clone()));
             let kernels = candidates.into_iter().map(|(symbol, _)| named(symbol, None).name).collect();
             self.notes.push(Note::Interleaved { line, kernels });
             return;

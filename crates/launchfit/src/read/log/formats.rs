@@ -2,15 +2,11 @@
 //!
 //! [`super::pattern`] has the notation. Where two rows match at one place, the first counts.
 
-use crate::Framework::{self, Cute, Inductor, Jax, Julia, Kokkos, Numba, PyTorch, Sycl, Triton, Tvm, Warp};
+use crate::Framework::{
+    self, CubeCl, Cupy, Cute, Ggml, Inductor, Jax, Julia, Kokkos, Numba, PyTorch, Sycl, Triton, Tvm, Warp,
+};
 use crate::model::failure::Stated;
-
-pub(super) const OUT_OF_RESOURCES: &str = "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES";
-pub(super) const COOPERATIVE: &str = "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE";
-pub(super) const INVALID_VALUE: &str = "CUDA_ERROR_INVALID_VALUE";
-pub(crate) const NO_BINARY: &str = "CUDA_ERROR_NO_BINARY_FOR_GPU";
-const CLUSTER: &str = "CUDA_ERROR_INVALID_CLUSTER_SIZE";
-const INVALID_IMAGE: &str = "CUDA_ERROR_INVALID_IMAGE";
+use crate::read::reported::*;
 
 /// What a match means.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,6 +39,24 @@ pub(super) enum Says {
     Refused(Stated),
     /// The driver's error. Numbers are no guide: old runtimes say 7 where the driver says 701.
     Error(&'static str),
+    /// An error that stands only if the log names no other.
+    Vague,
+    /// The runtime's words for an invalid value, which other programs use too.
+    Invalid,
+    /// The runtime's words for a bad block or grid.
+    BadShape,
+    /// It is no error, though it starts as one.
+    Nothing,
+    /// The program opts in to `needed` bytes of dynamic shared memory, or to an amount that it does not print.
+    OptIn,
+    /// The PTX is of version `needed.other`, and its compiler reads up to `limit.other_limit`.
+    PtxVersions,
+    /// The driver is of the branch `needed`, or supports CUDA up to `needed.other`.
+    DriverVersion,
+    /// The machine has a GPU of this `arch`, and perhaps others.
+    Device,
+    /// The program is written with the row's framework.
+    Uses,
     /// The GPU is of this `arch`.
     Gpu,
     /// It is not NVIDIA's.
@@ -75,6 +89,8 @@ pub(super) static FORMATS: &[(Option<Framework>, Says, &str)] = &[
     (None, Refused(Stack), "entry function {kernel} uses too much local data ({needed} bytes, {limit}"),
     (None, Refused(CalleeRegisters), "entry function {kernel} with max regcount of {limit} calls function {name} with regcount of {needed}"),
     (None, Refused(InstructionRegisters), "insufficient registers ({limit}) to compile instruction*in function {kernel}*register target of {needed}"),
+
+    (None, PtxVersions, "Unsupported .version {needed}.{other}; current version is '{limit}.{other_limit}"),
 
     // The driver's log.
     (None, BadBlock(0), "block dimensions of ({shape}) exceed"),
@@ -155,6 +171,15 @@ pub(super) static FORMATS: &[(Option<Framework>, Says, &str)] = &[
     (Some(Julia), BadGrid(1), "blocks in y-dimension exceeds device limit ({needed} >"),
     (Some(Julia), BadGrid(2), "blocks in z-dimension exceeds device limit ({needed} >"),
 
+    (Some(CubeCl), Shared, "Too much shared memory requested*Requested {needed} bytes, maximum {limit} bytes"),
+    (Some(CubeCl), SharedUntold, "Too much shared memory requested"),
+    (Some(CubeCl), Error(OUT_OF_RESOURCES), "Too many resources were requested"),
+
+    (Some(Ggml), Uses, "ggml_cuda"),
+    (Some(Ggml), Uses, "ggml-cuda"),
+    (Some(Cupy), Uses, "cupy_backends"),
+    (Some(PyTorch), Uses, "TORCH_USE_CUDA_DSA"),
+
     (Some(Numba), Frame, "numba.cuda"),
     (None, Frame, "File '{path}', line"),
 
@@ -171,6 +196,14 @@ pub(super) static FORMATS: &[(Option<Framework>, Says, &str)] = &[
     (None, Grid(0), "grid dimensions: {shape}"),
     (None, Profiled, "Register Ratio*[{needed} registers per thread"),
     (None, Gpu, "Capability Major/Minor version number: {arch}"),
+    (None, Device, "compute capability {arch}, VMM"),
+    (None, Device, "compute={arch} "),
+    (None, DriverVersion, "Driver Version: {needed}."),
+    (None, DriverVersion, "driver={needed}.{other}"),
+    (None, OptIn, "AttributeMaxDynamicSharedMemorySize, {needed})"),
+    (None, OptIn, "AttributeMaxDynamicSharedMemorySize"),
+    (None, OptIn, "MAX_DYNAMIC_SHARED_SIZE_BYTES, {needed})"),
+    (None, OptIn, "MAX_DYNAMIC_SHARED_SIZE_BYTES"),
     (None, Foreign, "+rocm"),
     (None, Foreign, "AMD Instinct"),
     (None, Foreign, "AMD Radeon"),
@@ -189,17 +222,49 @@ pub(super) static FORMATS: &[(Option<Framework>, Says, &str)] = &[
     (None, Error(CLUSTER), "invalid_cluster_size"),
     (None, Error(CLUSTER), "invalid cluster size"),
     (None, Error(CLUSTER), "cluster misconfiguration"),
-    (None, Error(INVALID_VALUE), "invalid configuration argument"),
-    (None, Error(INVALID_VALUE), "cudaErrorInvalidConfiguration"),
+    (None, BadShape, "invalid configuration argument"),
+    (None, BadShape, "cudaErrorInvalidConfiguration"),
     (None, Error(INVALID_VALUE), "cudaErrorInvalidValue"),
     (None, Error(INVALID_VALUE), "error_invalid_value"),
     (None, Error(INVALID_VALUE), "CUDA: Error- invalid value"),
-    (None, Error(INVALID_VALUE), "CUDA error: invalid argument"),
-    (None, Error(INVALID_VALUE), "[CUDA]: invalid argument"),
+    (None, Invalid, "invalid argument"),
     (None, Error(NO_BINARY), "no kernel image is available"),
     (None, Error(NO_BINARY), "cudaErrorNoKernelImageForDevice"),
     (None, Error(NO_BINARY), "error_no_binary_for_gpu"),
     (None, Error(INVALID_IMAGE), "kernel image is invalid"),
     (None, Error(INVALID_IMAGE), "error_invalid_image"),
+    (None, Error(INVALID_IMAGE), "cudaErrorInvalidKernelImage"),
+    (None, Error(NEWER_PTX), "unsupported_ptx_version"),
+    (None, Error(NEWER_PTX), "cudaErrorUnsupportedPtxVersion"),
+    (None, Error(NEWER_PTX), "PTX was compiled with an unsupported toolchain"),
+    (None, Error(NEWER_PTX), "application ptx input*Unsupported .version"),
+    (None, Error(NEWER_RUNTIME), "driver version is insufficient for CUDA runtime"),
+    (None, Error(NEWER_RUNTIME), "cudaErrorInsufficientDriver"),
+    (None, Error(NEWER_RUNTIME), "NVIDIA driver on your system is too old"),
+    (None, Error(INVALID_PTX), "error_invalid_ptx"),
+    (None, Error(INVALID_PTX), "cudaErrorInvalidPtx"),
+    (None, Error(INVALID_PTX), "PTX JIT compilation failed"),
+    (None, Error(NO_FUNCTION), "invalid device function"),
+    (None, Error(NO_FUNCTION), "named symbol not found"),
+    (None, Error(OUT_OF_MEMORY), "CUDA error: out of memory"),
+    (None, Error(OUT_OF_MEMORY), "CUDA out of memory"),
+    (None, Error(OUT_OF_MEMORY), "cuda_error_out_of_memory"),
+    (None, Error(OUT_OF_MEMORY), "cudaErrorMemoryAllocation"),
+    (None, Error(FAULT), "illegal memory access"),
+    (None, Error(FAULT), "error_illegal_"),
+    (None, Error(FAULT), "cudaErrorIllegal"),
+    (None, Error(FAULT), "illegal instruction was encountered"),
+    (None, Error(FAULT), "CUDA error: misaligned address"),
+    (None, Error(FAULT), "unspecified launch failure"),
+    (None, Error(FAULT), "error_launch_failed"),
+    (None, Error(FAULT), "device-side assert triggered"),
+    (None, Error(FAULT), "launch timed out"),
     (None, Error("CUDA_ERROR_UNKNOWN"), "CUDA_ERROR_UNKNOWN"),
+    (None, Nothing, "CUDA error: no error"),
+    (None, Nothing, "CUDA error: cudaSuccess"),
+    (None, Nothing, "CUDA error: 0"),
+    (None, Vague, "CUDA error:"),
+    (None, Vague, "CUDA error at"),
+    (None, Vague, "CUDA runtime error"),
+    (None, Vague, "CUDA driver error"),
 ];

@@ -1,13 +1,17 @@
 //! Gathers what the messages in a log say about one failure.
 
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
 use super::cursor::Cursor;
-use super::formats::{COOPERATIVE, FORMATS, INVALID_VALUE, OUT_OF_RESOURCES, Says};
+use super::formats::{FORMATS, Says};
 use super::pattern::{self, Holes};
 use super::{named, narrow};
 use crate::model::failure::Stated;
 use crate::read::reading::NOTES;
-use crate::read::{LaunchFacts, Note};
-use crate::{Arch, Code, Failure, Framework, Kernel, Resource};
+use crate::read::reported::{self, COOPERATIVE, INVALID_VALUE, NEWER_PTX, NEWER_RUNTIME, OUT_OF_RESOURCES};
+use crate::read::{LaunchFacts, Note, only};
+use crate::{Arch, Code, Failure, Framework, Kernel, Release, Resource};
 
 /// Packages that launch other people's kernels.
 const LAUNCHERS: [&str; 14] = [
@@ -57,14 +61,35 @@ pub(super) struct Messages {
     launch_shared_bytes: Option<u64>,
     /// The last line that held only a number and a larger one.
     pair: Option<(u64, u64)>,
+    /// The call that opts in to shared memory, if the log quotes one.
+    opt_in: Option<Holes>,
+    is_bad_shape: bool,
+    is_vague: bool,
+    /// The version of some PTX, and the newest that its compiler reads.
+    ptx_versions: (Option<Release>, Option<Release>),
+    devices: BTreeSet<Arch>,
+    uses: Option<Framework>,
 }
 
 impl Messages {
     /// `words` are those of the record, if it is a compiler's complaint.
     pub(super) fn read(&mut self, text: &str, words: impl Fn() -> Option<String>) {
+        // A compiler's warning quotes source code, in which the name of an error reports nothing.
+        let is_source = |line: &str| line.ends_with([';', '{']) && (line.contains("cuda") || line.contains("CUDA"));
+        let spoken = text.lines().any(is_source).then(|| {
+            let rest: Vec<_> = text.lines().filter(|line| !is_source(line)).collect();
+            pattern::matches(&rest.join("\n")).map(|(row, _)| row).collect::<BTreeSet<_>>()
+        });
+        let is_of_cuda = LazyCell::new(|| ["cuda", "GPUassert"].iter().any(|word| Cursor::new(text).has(word)));
         for (row, holes) in pattern::matches(text) {
             let (framework, says, _) = FORMATS[row];
-            if !matches!(says, Says::Refused(Stated::Blocks)) {
+            let is_error = matches!(says, Says::Error(_) | Says::Vague | Says::Invalid | Says::BadShape);
+            if is_error && spoken.as_ref().is_some_and(|rows| !rows.contains(&row))
+                || says == Says::Invalid && !*is_of_cuda
+            {
+                continue;
+            }
+            if !matches!(says, Says::Refused(Stated::Blocks) | Says::DriverVersion) {
                 let numbers = [holes.needed, holes.limit, holes.other].into_iter().flatten();
                 self.largest = numbers.chain(holes.shape.into_iter().flatten()).fold(self.largest, u64::max);
             }
@@ -125,7 +150,28 @@ impl Messages {
             }
             Says::Block(axis) | Says::BadBlock(axis) => fill(&mut launch.block, shape(axis)),
             Says::Grid(axis) | Says::BadGrid(axis) => fill(&mut launch.grid, shape(axis)),
-            Says::Error(error) => fill(&mut launch.error, Some(error)),
+            Says::Error(error) => {
+                launch.error.take_if(|first| reported::is_of_loading(error) && !reported::is_of_loading(first));
+                fill(&mut launch.error, Some(error));
+            }
+            Says::Invalid | Says::BadShape => {
+                self.is_bad_shape |= found.says == Says::BadShape;
+                fill(&mut launch.error, Some(INVALID_VALUE));
+            }
+            Says::Vague => self.is_vague = true,
+            Says::Nothing => {}
+            Says::OptIn if self.opt_in.as_ref().is_some_and(|first| first.needed.is_some()) => {}
+            Says::OptIn => self.opt_in = Some(holes.clone()),
+            Says::PtxVersions => {
+                let version = |major: Option<u64>, minor| Release::of(major?, minor?);
+                self.ptx_versions = (version(holes.needed, holes.other), version(holes.limit, holes.other_limit));
+            }
+            Says::DriverVersion => {
+                let version = format!("{}.{}", holes.needed.unwrap_or(0), holes.other.unwrap_or(0));
+                fill(&mut launch.driver, version.parse().ok());
+            }
+            Says::Device => self.devices.extend(holes.archs.first()),
+            Says::Uses => return fill(&mut self.uses, found.framework),
             Says::Gpu => fill(&mut launch.gpu, holes.archs.first().copied()),
             Says::Foreign => launch.is_foreign = true,
             Says::Built => self.built.extend(&holes.archs),
@@ -168,6 +214,9 @@ impl Messages {
         let launch = &mut self.launch;
         launch.cooperative = launch.error == Some(COOPERATIVE);
         launch.dropped = self.dropped.iter().filter_map(|found| found.holes.needed.zip(found.holes.limit)).collect();
+        if let Some(holes) = self.opt_in.take().filter(|_| launch.error == Some(INVALID_VALUE) && !self.is_bad_shape) {
+            self.excesses.push(Excess { says: Says::DynamicShared, framework: None, holes, words: None });
+        }
         let mut is_first = true;
         for Excess { says, framework, mut holes, words } in std::mem::take(&mut self.excesses) {
             if says == Says::SharedBeside {
@@ -199,6 +248,19 @@ impl Messages {
         if launch.dynamic_shared_bytes.is_none() && self.launch_shared_bytes.is_some() {
             (launch.dynamic_shared_bytes, launch.shared_opt_in) = (self.launch_shared_bytes, true);
         }
+        fill(&mut launch.error, self.is_vague.then_some(reported::OTHER));
+        fill(&mut launch.gpu, only(self.devices.iter().copied()));
+        fill(&mut launch.framework, self.uses);
+        // A newer library can stand in for the installed driver, so its version counts only where code was not loaded.
+        launch.driver.take_if(|_| {
+            launch.error.is_none_or(|error| !reported::causes(error).resources.contains(&Resource::Driver))
+        });
+        let stated = match launch.error {
+            Some(NEWER_PTX) => Some(Stated::NewerPtx(self.ptx_versions.0, self.ptx_versions.1)),
+            Some(NEWER_RUNTIME) => Some(Stated::NewerRuntime),
+            _ => None,
+        };
+        self.failures.extend(stated.map(|stated| Failure::new(String::new(), stated, 0, 0)));
     }
 
     /// The kernel that the messages are about, if they have a number to judge it by: once for each architecture that

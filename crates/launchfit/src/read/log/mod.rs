@@ -13,23 +13,58 @@ mod name;
 mod pattern;
 mod profile;
 mod record;
+mod separate;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use collect::Collector;
 use compiler::Event;
 use cursor::Cursor;
 use diagnostic::Remark;
 use message::Messages;
 use record::Record;
+use separate::Signs;
 
 use super::reading::NOTES;
 use super::{Error, Note, Reading, limits};
 use crate::model::failure::Stated;
-use crate::{Arch, Failure, Kernel};
+use crate::{Arch, Failure, Kernel, Release};
+
+/// Whether text is worth reading as a log. A table of data or a licence has none of these words.
+pub(crate) fn may_report(bytes: &[u8]) -> bool {
+    static WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let words = [
+            "ptxas",
+            "nvlink",
+            "nvcc",
+            "register",
+            "REG:",
+            "cuda",
+            "shared memory",
+            "resource",
+            "kernel",
+            "invalid conf",
+            "PTX",
+        ];
+        AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("the list is small")
+    });
+    // Wide characters have a NUL in every other byte.
+    WORDS.is_match(bytes) || bytes.iter().take(8).any(|&byte| byte == 0)
+}
 
 /// A message that has no kernel gives a reading without any.
 pub(crate) fn read(text: &str, target: Option<Arch>) -> Result<Reading, Error> {
+    read_as(text, target, false)
+}
+
+/// Reads the log of a module that is known to have been assembled whole, or linked.
+pub(crate) fn read_whole(text: &str, target: Option<Arch>) -> Result<Reading, Error> {
+    read_as(text, target, true)
+}
+
+fn read_as(text: &str, target: Option<Arch>, is_whole: bool) -> Result<Reading, Error> {
     if text.trim().is_empty() {
         return Err(Error::Empty);
     }
@@ -43,12 +78,13 @@ pub(crate) fn read(text: &str, target: Option<Arch>) -> Result<Reading, Error> {
         })?;
         messages.finish();
         reading.launch.error = messages.launch.error;
+        reading.launch.max_block = messages.launch.max_block;
         reading.launch.lacks_shared_memory = messages.launch.lacks_shared_memory;
         return Ok(reading);
     }
     let mut log = Log { collector: Collector::new(target), ..Log::default() };
     record::for_each(text, |record| log.add(record))?;
-    log.finish()
+    log.finish(is_whole)
 }
 
 #[derive(Default)]
@@ -60,6 +96,8 @@ struct Log {
     versions: BTreeSet<String>,
     /// The first error of a compiler.
     fatal: Option<Failure>,
+    signs: Signs,
+    is_debug: bool,
 }
 
 impl Log {
@@ -70,6 +108,7 @@ impl Log {
         if let Some(event) = compiler::parse(text) {
             largest = check(&event)?;
             in_range(largest, *line)?;
+            self.signs.add(&event, *job);
             self.collector.add(event, *job, *line);
             is_report = !text.contains('\n');
         } else if let Some(remark) = diagnostic::remark(text) {
@@ -88,14 +127,18 @@ impl Log {
             self.fatal = Some(Failure { words: diagnostic::complaint(text), ..failure });
         }
         self.messages.read(text, || diagnostic::complaint(text));
+        for mut words in text.lines().filter(|line| line.contains("nvcc")).map(str::split_whitespace) {
+            self.is_debug |= words.clone().any(|word| ["-G", "--device-debug"].contains(&word));
+            self.signs.is_commanded |= words.any(separate::is_flag);
+        }
         self.versions.extend(super::compiler_version(text));
         in_range(largest.max(self.messages.largest), *line)?;
         let kernels = self.collector.kernels.len() + self.remarks.len();
         limits::check("kernels", kernels, limits::KERNELS)
     }
 
-    fn finish(mut self) -> Result<Reading, Error> {
-        self.collector.finish();
+    fn finish(mut self, is_whole: bool) -> Result<Reading, Error> {
+        self.collector.finish(!is_whole && self.signs.are_seen());
         self.messages.finish();
         let Collector { mut kernels, mut notes, device_functions, callees, .. } = self.collector;
         let is_interleaved = |note: &&Note| matches!(note, Note::Interleaved { .. } | Note::Unfinished(_));
@@ -121,6 +164,8 @@ impl Log {
         failures.extend(self.fatal.filter(|_| failures.is_empty() && launch.dropped.is_empty()));
         notes.append(&mut self.complaints);
         let compiler = super::only(self.versions);
+        let cuda_version = compiler.as_deref().and_then(Release::parse);
+        kernels.iter_mut().for_each(|kernel| (kernel.cuda_version, kernel.is_debug) = (cuda_version, self.is_debug));
         let reading = Reading { kernels, compiler, launch, notes, failures, launches: Vec::new(), callees };
         Ok(reading.tidied())
     }

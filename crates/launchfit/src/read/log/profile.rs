@@ -11,6 +11,8 @@ use crate::{Arch, Code, Dim3, Kernel, Launch, SharedOptIn};
 struct Profiled {
     kernel: Kernel,
     launch: Launch,
+    /// What stands where its compute capability should, if that is none.
+    bad_capability: Option<String>,
 }
 
 /// `None` unless `text` is such a report, with a count of registers in it.
@@ -25,7 +27,8 @@ pub(super) fn read(text: &str) -> Result<Option<Reading>, Error> {
     }
     limits::check("kernels", all.len(), limits::KERNELS)?;
     let (mut reading, mut seen) = (Reading::default(), HashSet::new());
-    for Profiled { kernel, launch } in all {
+    for Profiled { kernel, launch, bad_capability } in all {
+        bad_capability.map_or(Ok(()), |text| Err(Error::BadCapability(text.chars().take(20).collect())))?;
         limits::check("bytes in a name", kernel.symbol.len(), limits::NAME_BYTES)?;
         if seen.insert((kernel.symbol.clone(), launch.block, launch.dynamic_shared_bytes)) {
             reading.launches.push((kernel.symbol.clone(), launch));
@@ -36,10 +39,11 @@ pub(super) fn read(text: &str) -> Result<Option<Reading>, Error> {
 }
 
 impl Profiled {
-    fn new(name: &str, grid: &str, block: &str, capability: &str) -> Self {
+    fn new(name: &str, grid: &str, block: &str, capability: Option<&str>) -> Self {
         let shape = |text: &str| text.replace(' ', "").parse::<Dim3>().ok();
-        let arch = capability.replace(',', ".").parse::<Arch>().ok();
+        let arch = capability.and_then(compute_capability);
         Self {
+            bad_capability: capability.filter(|_| arch.is_none()).map(str::to_owned),
             kernel: Kernel { arch, code: Some(Code::Running), ..Kernel::new(name.trim()) },
             // It ran, so it had opted in to whatever it took.
             launch: Launch {
@@ -67,6 +71,13 @@ impl Profiled {
     }
 }
 
+/// Reads `8.6`, also as a spreadsheet saves it: `8,6`, `8.60`, or `8` for 8.0.
+fn compute_capability(text: &str) -> Option<Arch> {
+    let number = text.trim().replace(',', ".").parse::<f64>().ok().filter(|number| (1.0..20.0).contains(number));
+    let is_tenths = |number: &f64| ((number * 10.0).round() - number * 10.0).abs() < 1e-6;
+    number.filter(is_tenths).map_or(text.to_owned(), |number| format!("{number:.1}")).parse().ok()
+}
+
 /// Reads `1,024` or `65.54` Kbyte, with either mark for either purpose. A Kbyte is 1,000 bytes, and of the sizes that
 /// round to the figure this takes the most aligned.
 fn amount(unit: &str, value: &str) -> Option<u64> {
@@ -88,7 +99,9 @@ fn sections(text: &str) -> Vec<Profiled> {
     let (mut all, mut is_open) = (Vec::<Profiled>::new(), false);
     for line in text.lines().map(|line| line.trim_start_matches(['>', '#', ' ', '\t']).trim_end()) {
         if let Some((start, rest)) = line.split_once(", Context ").filter(|(_, rest)| rest.contains("Stream")) {
-            let capability = rest.rsplit_once("CC ").map_or("", |(_, capability)| capability);
+            let capability = rest
+                .rsplit_once("CC ")
+                .map(|(_, capability)| capability.split([' ', '<']).next().unwrap_or(capability));
             let shapes = start.rsplit_once(")x(").and_then(|(start, block)| Some((start.rsplit_once('(')?, block)));
             let undated = || ((start.rsplit_once(", ").map_or(start, |(name, _)| name), ""), "");
             let ((name, grid), block) = shapes.unwrap_or_else(undated);
@@ -97,8 +110,8 @@ fn sections(text: &str) -> Vec<Profiled> {
         } else if line.contains("Section: Launch Statistics") {
             // Where the paste lacks a kernel's first line, its figures must not go to the kernel before.
             if !std::mem::take(&mut is_open) {
-                let arch = all.last().and_then(|last| last.kernel.arch).map(String::from).unwrap_or_default();
-                all.push(Profiled::new(&format!("kernel {}", all.len() + 1), "", "", &arch));
+                let arch = all.last().and_then(|last| last.kernel.arch).map(String::from);
+                all.push(Profiled::new(&format!("kernel {}", all.len() + 1), "", "", arch.as_deref()));
             }
         } else if let Some(current) = all.last_mut() {
             let mut words: Vec<_> = line.split_whitespace().collect();
@@ -136,7 +149,7 @@ fn table(text: &str) -> Option<Vec<Profiled>> {
         }
         let key = Some([id, name].map(str::to_owned));
         if last != key {
-            all.push(Profiled::new(name, grid, block, capability));
+            all.push(Profiled::new(name, grid, block, identity[4].map(|_| capability)));
             last = key;
         }
         let (current, [name, unit, value]) = (all.last_mut()?, metric.map(cell));
