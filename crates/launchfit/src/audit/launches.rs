@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::Sign;
 use super::versions::Versions;
-use super::{Sign, Supply};
-use crate::load::{self, Build, Entry};
+use crate::load::{self, Entry};
 use crate::model::Rule;
 use crate::{Dim3, Gpu, Kernel, Launch, SharedOptIn, Verdict, violations};
 
@@ -128,9 +128,7 @@ pub fn is_nvidias(path: &str) -> bool {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
-    /// A block for every kernel.
-    ForAll,
-    /// A block for this kernel, or a launch that the input holds.
+    /// A declared block, or a launch that the input holds.
     Declared,
     /// A run, on a GPU with this many SMs.
     Run(Option<u32>),
@@ -150,13 +148,13 @@ pub(super) struct Plans<'a> {
 }
 
 impl<'a> Plans<'a> {
-    pub fn new(build: &Build, kernels: &[Versions<'_>], recorded: &'a [Recorded]) -> Self {
+    pub fn new(kernels: &[Versions<'_>], recorded: &'a [Recorded]) -> Self {
         let declared = |versions: &Versions<'_>| {
             let entry = versions.entries[0];
             let shared_bytes = entry.dynamic_shared_bytes.max(entry.recorded_shared_bytes().unwrap_or(0));
             let planned = |block: &Dim3| Planned {
                 launch: Entry::launch_of(Some(*block), shared_bytes),
-                origin: if build.blocks.contains(block) && !entry.is_named { Origin::ForAll } else { Origin::Declared },
+                origin: Origin::Declared,
             };
             let held = entry.launches.iter().map(|&launch| Planned { launch, origin: Origin::Declared });
             entry.blocks.iter().map(planned).chain(held).collect()
@@ -185,15 +183,10 @@ impl<'a> Plans<'a> {
 }
 
 impl Planned {
-    /// A block for every kernel does not ask that every kernel be built for every GPU.
-    pub fn is_for(&self, supply: Supply) -> bool {
-        supply != Supply::Nothing || self.origin != Origin::ForAll
-    }
-
     /// `is_left_out` is whether the GPU has cubins in the kernel's file, but none of the kernel.
     pub fn sign(&self, versions: &Versions<'_>, kernel: &Kernel, is_left_out: bool) -> Option<Sign> {
         match self.origin {
-            Origin::ForAll | Origin::Declared => None,
+            Origin::Declared => None,
             _ if versions.module().is_some_and(is_nvidias) => Some(Sign::NvidiaLibrary),
             _ if is_left_out => Some(Sign::NotBuilt),
             _ if versions.is_stub(kernel) => Some(Sign::Stub),

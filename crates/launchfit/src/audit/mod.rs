@@ -35,7 +35,7 @@ pub fn default_gpus() -> Vec<Gpu> {
 /// `recorded` by a run. With a `driver`, that has to load the code.
 pub fn audit(build: &Build, recorded: &[Recorded], gpus: &[Gpu], driver: Option<Driver>) -> Audit {
     let kernels = versions::group(&build.entries);
-    let plans = Plans::new(build, &kernels, recorded);
+    let plans = Plans::new(&kernels, recorded);
     let mut unknown = build.unknown.clone();
     unknown.extend(build.reported_launch());
     unknown.extend(recorded.iter().filter_map(Recorded::unexplained).collect::<BTreeSet<_>>());
@@ -150,7 +150,7 @@ fn row(build: &Build, kernels: &[Versions<'_>], plans: &Plans<'_>, gpu: &Gpu, dr
             if entry.kernel.code.is_none() && entry.kernel.registers.is_none() {
                 unknown.insert(format!("the log does not give the figures of {}", entry.kernel.name));
             }
-            for plan in plans.iter().filter(|plan| plan.is_for(supply)) {
+            for plan in plans {
                 let sign = plan.sign(versions, &entry.kernel, is_left_out);
                 unknown.extend(row.judge(entry, plan, sign, gpu));
             }

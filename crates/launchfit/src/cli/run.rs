@@ -74,7 +74,7 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
         .with_context(|| format!("cannot start `{}`", args.command[0].display()))?;
     let saved = match &args.report {
         // An empty report would tell `diff` that every kernel is gone.
-        Some(path) if log.is_blind() => {
+        Some(path) if !log.watched => {
             Err(anyhow::anyhow!("{} was not written, as no launch could be watched", path.display()))
         }
         Some(path) => file::write(path, render::watch::json(&log).as_bytes()).with_context(|| cannot_write(path)),

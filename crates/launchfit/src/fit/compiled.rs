@@ -29,7 +29,31 @@ pub(super) fn modules<'a>(images: &'a [Image<'a>], request: &Request) -> Result<
         let gpu = super::gpu_for(request, job.image.arch.map(|arch| arch.max(oldest)), &mut Vec::new())?;
         Ok(Compiled { job, gpu })
     };
-    inspect::jobs(images, request.gpu.as_ref(), request.kernel.as_deref())?.into_iter().map(module).collect()
+    let name = request.kernel.as_deref();
+    let modules = images.chunk_by(|one, next| one.module == next.module).filter(|module| !module[0].is_link_input);
+    if name.is_none() && modules.clone().any(|module| module.iter().all(|image| image.kind == ImageKind::Other)) {
+        let message =
+            "some of its GPU code awaits link-time optimisation: give the linked file, or name a kernel with --kernel";
+        return Err(Error::Input(message.to_owned()));
+    }
+    // A module with no code for the GPU is judged too, so that its kernels are seen not to load.
+    let gpu = request.gpu.as_ref().map(Gpu::arch);
+    let choose = |module: &'a [Image<'a>]| match gpu {
+        Some(_) => Vec::from_iter(read::loaded(module, gpu).pop().or(read::loaded(module, None).pop())),
+        None => inspect::choose(module, None),
+    };
+    let jobs = inspect::jobs_of(modules.flat_map(choose).collect(), images, name)?;
+    let is_linked_there = |gpu| {
+        let has_ptx =
+            images.iter().any(|image| image.is_link_input && image.kind == ImageKind::Ptx && image.runs_on(gpu));
+        has_ptx && jobs.iter().any(|job| !job.image.runs_on(gpu))
+    };
+    if gpu.is_some_and(is_linked_there) {
+        return Err(Error::Input(
+            "it has no cubin for this GPU, where the driver links its PTX: give the source".to_owned(),
+        ));
+    }
+    jobs.into_iter().map(module).collect()
 }
 
 impl Compiled<'_> {

@@ -131,7 +131,8 @@ pub fn fit(request: &Request, progress: &(dyn Fn(&str) + Sync)) -> Result<Vec<Fi
         return fit_all(&[rust::Crate::new(request)?], request, progress);
     }
     let input = Input::open(path)?;
-    fit_all(&compiled::modules(&read::images(&input)?, request)?, request, progress)
+    let images = if let read::Content::Images(images) = read::recognise(&input)? { images } else { Vec::new() };
+    fit_all(&compiled::modules(&images, request)?, request, progress)
 }
 
 fn fit_all(

@@ -116,8 +116,16 @@ pub fn inspect_with_progress(
 }
 
 /// The images that hold the kernels that `name` selects, as `gpu` would load them.
-pub(crate) fn jobs<'a>(images: &'a [Image<'a>], gpu: Option<&Gpu>, name: Option<&str>) -> Result<Vec<Job<'a>>, Error> {
-    let chosen = choose(images, gpu);
+fn jobs<'a>(images: &'a [Image<'a>], gpu: Option<&Gpu>, name: Option<&str>) -> Result<Vec<Job<'a>>, Error> {
+    jobs_of(choose(images, gpu), images, name)
+}
+
+/// The same for the `chosen` ones of `images`.
+pub(crate) fn jobs_of<'a>(
+    chosen: Vec<&'a Image<'a>>,
+    images: &'a [Image<'a>],
+    name: Option<&str>,
+) -> Result<Vec<Job<'a>>, Error> {
     if chosen.is_empty() {
         return Err(Error::NoCode);
     }
@@ -127,7 +135,7 @@ pub(crate) fn jobs<'a>(images: &'a [Image<'a>], gpu: Option<&Gpu>, name: Option<
 }
 
 /// The images that `gpu` would load. Failing that, every cubin, and the PTX of modules that have none.
-fn choose<'a>(images: &'a [Image<'a>], gpu: Option<&Gpu>) -> Vec<&'a Image<'a>> {
+pub(crate) fn choose<'a>(images: &'a [Image<'a>], gpu: Option<&Gpu>) -> Vec<&'a Image<'a>> {
     let loaded = gpu.map(|gpu| read::loaded(images, Some(gpu.arch())));
     loaded.filter(|loaded| !loaded.is_empty()).unwrap_or_else(|| {
         let cubins = images.iter().filter(|image| image.kind == ImageKind::Cubin);

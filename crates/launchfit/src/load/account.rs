@@ -60,8 +60,9 @@ fn file(source: &Source, request: Request<'_>, spent: Option<&Spent>) -> Result<
         return one(Part::Excluded);
     }
     let bytes = source.open()?;
+    // A survey asks whether each file has code for a GPU, and a program may take any one object of a static library.
     #[cfg(feature = "archives")]
-    if archive::is_archive(&bytes) {
+    if archive::is_archive(&bytes, request.survey.is_some()) {
         let own = Spent { packed_bytes: bytes.len() as u64, ..Spent::default() };
         let spent = spent.unwrap_or(&own);
         let unpacked = archive::unpack(&bytes, source, spent).map_err(|error| match error {
@@ -112,7 +113,10 @@ fn found(bytes: &[u8], source: &Source, request: Request<'_>) -> Result<Part, Fi
         Ok(_) if is_promised => Err(read::Error::Corrupt("it is not what its name says").into()),
         Ok(_) | Err(FileError::Read(read::Error::OnlyDeviceFunctions)) => Ok(Part::Empty),
         Err(FileError::Read(read::Error::NoGpuCode)) if !is_promised || is_empty_fatbin(bytes) => Ok(Part::Empty),
-        Err(FileError::Read(read::Error::UnknownFormat)) if !is_promised => Ok(Part::Empty),
+        // A log that has only a compiler's warnings comes here too. Its errors are failures, above.
+        Err(FileError::Read(read::Error::UnknownFormat | read::Error::CompilerFailed(_))) if !is_promised => {
+            Ok(Part::Empty)
+        }
         Err(error) => Err(error),
     }
 }

@@ -11,24 +11,29 @@ use object::read::archive::ArchiveFile;
 use super::FileError;
 use super::sources::Source;
 use super::unpacked::{Spent, Unpacked};
-use crate::read::{self, Error, binary, limits};
+use crate::read::{Error, binary, limits};
 
 const TAR_BLOCK_BYTES: u64 = 512;
 /// The most that is read between two members of a tar archive. The reader holds a long name in memory.
 const TAR_HEADER_BYTES: u64 = 1 << 20;
 
-/// Whether `bytes` is an archive or a compressed file. A static library of objects is not: it is read as one file.
-pub(super) fn is_archive(bytes: &[u8]) -> bool {
+/// Whether `bytes` is an archive or a compressed file. A static library of objects is one only if it is read `by_object`.
+pub(super) fn is_archive(bytes: &[u8], by_object: bool) -> bool {
     let is_file = |data: &[u8]| {
-        binary::is_packed(data)
-            || is_tar(data)
-            || data.starts_with(b"!<arch>\n")
-            || !binary::is_binary(data) && read::is_ptx(data)
+        binary::is_packed(data) || is_tar(data) || data.starts_with(b"!<arch>\n") || !binary::is_binary(data)
     };
     let has_files = |archive: ArchiveFile<'_>| {
-        archive.members().map_while(Result::ok).any(|member| member.data(bytes).is_ok_and(is_file))
+        let mut members = archive.members().map_while(Result::ok);
+        !archive.is_thin() && (by_object || members.any(|member| member.data(bytes).is_ok_and(is_file)))
     };
-    binary::is_packed(bytes) || is_tar(bytes) || ArchiveFile::parse(bytes).is_ok_and(has_files)
+    binary::is_packed(bytes) || is_tar(bytes) || is_zip(bytes) || ArchiveFile::parse(bytes).is_ok_and(has_files)
+}
+
+/// A zip archive is known by its end too, since a script may stand before it.
+fn is_zip(bytes: &[u8]) -> bool {
+    let has_end = bytes.last_chunk::<22>().is_some_and(|end| end.starts_with(b"PK\x05\x06"));
+    bytes.starts_with(b"PK\x03\x04")
+        || has_end && !binary::is_compiled(bytes) && !binary::is_packed(bytes) && !is_tar(bytes)
 }
 
 /// Unpacks every member of the archive `source`, which holds `bytes`.
@@ -38,7 +43,7 @@ pub(super) fn unpack(bytes: &[u8], source: &Source, spent: &Spent) -> Result<Unp
     let kept = Unpacked { file, members: Vec::new(), dangling: Vec::new(), is_single: false };
     let mut sink = Sink { kept, links: Vec::new(), source, spent };
     let unpacked = match bytes {
-        [b'P', b'K', 3, 4, ..] => sink.zip(bytes),
+        _ if is_zip(bytes) => sink.zip(bytes),
         _ if is_tar(bytes) => sink.stream(bytes),
         [b'!', ..] => sink.ar(bytes),
         [0x1f, ..] => sink.stream(flate2::bufread::MultiGzDecoder::new(bytes)),
@@ -108,11 +113,8 @@ impl Sink<'_> {
     }
 
     fn ar(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        let damaged = |_| Error::Corrupt("a member of the archive is not whole");
-        for member in ArchiveFile::parse(bytes).map_err(damaged)?.members() {
-            let member = member.map_err(damaged)?;
-            let data = member.data(bytes).map_err(damaged)?;
-            let name = self.admit(Path::new(&*String::from_utf8_lossy(member.name())), data.len() as u64)?;
+        for (name, data) in binary::members(bytes)? {
+            let name = self.admit(Path::new(&*String::from_utf8_lossy(name)), data.len() as u64)?;
             self.take(name, data.len() as u64, data)?;
         }
         Ok(())

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::{Request, Survey};
 use crate::ptx::{Function, Module};
+use crate::read::binary::cubin;
 use crate::read::compiled::Cubins;
 use crate::read::{Error, Image, ImageKind, Note, Reading, compiled, limits, loaded, log, only};
 use crate::tools::{Cap, Tool, ToolError, Toolkit, assemble_nearest};
@@ -201,7 +202,7 @@ fn assemble(
         Ok(assembly) => {
             let mut report = log::read_whole(&assembly.log, Some(arch))?;
             if image.is_link_input {
-                mark_callers(&assembly.cubin, &mut report.kernels)?;
+                link(&assembly.cubin, &mut report.kernels)?;
             }
             reading.notes.append(&mut report.notes);
             reading.compiler = toolkit.version(Tool::Ptxas).ok().map(|version| version.to_string());
@@ -218,13 +219,14 @@ fn assemble(
     Ok(reading)
 }
 
-/// Marks the kernels to which the driver's linker will add what they call. The unlinked `cubin` shows which those are.
-fn mark_callers(cubin: &[u8], kernels: &mut [Kernel]) -> Result<(), Error> {
-    let unlinked = compiled::read(&crate::read::images(cubin)?, &|_| ())?.reading.kernels;
-    let callers = unlinked.iter().filter(|kernel| kernel.registers_are_lower_bound);
-    let callers: HashSet<_> = callers.map(|kernel| &kernel.symbol).collect();
-    for kernel in kernels.iter_mut().filter(|kernel| callers.contains(&kernel.symbol)) {
-        (kernel.registers_are_lower_bound, kernel.stack_is_lower_bound) = (true, true);
+/// Adds to `kernels` what the driver's linker would, as far as their unlinked `cubin` has the functions that they call.
+fn link(cubin: &[u8], kernels: &mut [Kernel]) -> Result<(), Error> {
+    let linked = cubin::linked_registers(cubin)?;
+    for kernel in kernels {
+        let registers = linked.get(&kernel.symbol).copied();
+        kernel.registers_are_lower_bound = registers.is_none();
+        kernel.stack_is_lower_bound |= registers != kernel.registers;
+        kernel.registers = registers.or(kernel.registers);
     }
     Ok(())
 }

@@ -53,8 +53,6 @@ pub struct Entry {
     pub dynamic_shared_bytes: u64,
     /// The launches that the input records for it, as a profile and Triton's metadata do.
     pub launches: Vec<Launch>,
-    /// Whether a declaration names it or its file, so that every GPU must have code for it.
-    pub(crate) is_named: bool,
 }
 
 /// What a report calls an entry.
@@ -71,14 +69,7 @@ pub struct Id {
 
 impl From<Kernel> for Entry {
     fn from(kernel: Kernel) -> Self {
-        Self {
-            module: None,
-            kernel,
-            blocks: Vec::new(),
-            dynamic_shared_bytes: 0,
-            launches: Vec::new(),
-            is_named: false,
-        }
+        Self { module: None, kernel, blocks: Vec::new(), dynamic_shared_bytes: 0, launches: Vec::new() }
     }
 }
 
@@ -192,10 +183,7 @@ impl Build {
                     indices.retain(|&index| symbols.contains(&entries[index].kernel.symbol));
                 }
             }
-            for index in indices {
-                add(&mut entries[index].blocks, block);
-                entries[index].is_named |= name.is_some();
-            }
+            indices.into_iter().for_each(|index| add(&mut entries[index].blocks, block));
         }
         Ok(())
     }

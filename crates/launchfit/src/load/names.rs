@@ -36,8 +36,12 @@ pub(super) fn is_log(path: &Path) -> bool {
     ["log", "txt", "out", "err", "stdout", "stderr", "csv"].contains(&kind) && !is_manual
 }
 
-/// Whether `pattern` is the path `module`, or matches it or its last part. Without a dot or a slash it matches only kernels.
+/// Whether `pattern` is the path `module`, or matches it or its last part, or does so of an archive or a folder around it.
+/// Without a dot or a slash it has to be the whole path.
 pub(super) fn names_file(pattern: &str, module: &str) -> bool {
-    let mut names = [module].into_iter().chain(module.rsplit('/').next());
+    let paths = module.match_indices('/').map(|(end, _)| &module[..end]).chain([module]);
+    let mut names = paths.flat_map(|path| {
+        [path].into_iter().chain(path.rsplit('/').next().filter(|name| path == module || name.contains('.')))
+    });
     pattern == module || pattern.contains(['.', '/']) && names.any(|name| WildMatch::new(pattern).matches(name))
 }

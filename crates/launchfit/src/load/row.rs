@@ -195,7 +195,6 @@ impl Row {
             },
             blocks: Block::shapes(self.blocks, notes)?,
             launches: Vec::new(),
-            is_named: false,
             dynamic_shared_bytes: self.dynamic_shared_bytes.unwrap_or(0),
         })
     }

@@ -1,8 +1,8 @@
 //! Which drivers can load a kernel.
 //!
-//! The table is from the release history in NVIDIA's PTX ISA manual and the driver table in the toolkit's release notes.
-//! That machine code needs only its major release is from "CUDA Compatibility", and that zstd needs CUDA 12.4 is from
-//! the nvcc manual, under `--compress-mode`.
+//! The table is the release history in NVIDIA's PTX ISA manual, with the later drivers that "CUDA Compatibility" gives for
+//! 10.0 and 11.0. That machine code needs only its major release is from that document too, and that zstd needs CUDA 12.4
+//! is from the nvcc manual, under `--compress-mode`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -14,7 +14,7 @@ use crate::{Arch, Kernel};
 
 /// A release of CUDA, the newest PTX that it reads, and the branch of the driver that came with it.
 #[rustfmt::skip]
-static RELEASES: [(Release, Release, u32); 28] = [
+static RELEASES: [(Release, Release, u32); 30] = [
     row((9, 0), (6, 0), 384), row((9, 1), (6, 1), 387), row((9, 2), (6, 2), 396),
     row((10, 0), (6, 3), 410), row((10, 1), (6, 4), 418), row((10, 2), (6, 5), 440),
     row((11, 0), (7, 0), 450), row((11, 1), (7, 1), 455), row((11, 2), (7, 2), 460),
@@ -25,6 +25,7 @@ static RELEASES: [(Release, Release, u32); 28] = [
     row((12, 6), (8, 5), 560), row((12, 7), (8, 6), 565), row((12, 8), (8, 7), 570),
     row((12, 9), (8, 8), 575),
     row((13, 0), (9, 0), 580), row((13, 1), (9, 1), 590), row((13, 2), (9, 2), 595),
+    row((13, 3), (9, 3), 610), row((13, 4), (9, 4), 615),
 ];
 
 const fn row(cuda: (u8, u8), ptx: (u8, u8), branch: u32) -> (Release, Release, u32) {
@@ -77,6 +78,7 @@ impl Release {
             89 | 90 => (11, 8),
             100 | 101 | 120 => (12, 8),
             103 | 121 => (12, 9),
+            107 => (13, 4),
             _ => (13, 0),
         };
         Self::new(major, minor)

@@ -57,10 +57,20 @@ pub(crate) struct Items<'a> {
 
 pub(super) fn items(text: &str) -> Result<Items<'_>, ScanError> {
     let mut scanner = Scanner { text, tokens: Tokens::new(text), items: Items::default() };
+    let cut = |start: usize| ScanError::Cut { line: text[..start].matches('\n').count() + 1 };
+    // Where a directive stands that nothing has completed yet.
+    let mut open = None;
     while let Some(token) = scanner.tokens.next() {
-        scanner.item(token).ok_or_else(|| ScanError::Cut { line: text[..token.start].matches('\n').count() + 1 })?;
+        scanner.item(token).ok_or_else(|| cut(token.start))?;
+        open = match token.text {
+            ".entry" | ".func" | ".section" | ".file" | ".version" | ".target" | ".address_size" | ";" | "=" => None,
+            word => open.or(word.starts_with('.').then_some(token.start)),
+        };
     }
-    Ok(scanner.items)
+    // Compilers announce each function in a comment.
+    let (before, last) = text.trim_end().rsplit_once('\n').unwrap_or_default();
+    let announced = last.trim_start().starts_with("// .globl").then_some(before.len() + 1);
+    open.or(announced).map_or(Ok(scanner.items), |start| Err(cut(start)))
 }
 
 /// Its methods return `None` when the text ends too soon.

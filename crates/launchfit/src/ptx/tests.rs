@@ -96,3 +96,12 @@ fn a_parameter_is_without_its_comments() {
     assert_eq!(module.function("a").unwrap().parameters, [".param .u64 p", ".param .f32 q"]);
     assert!(module.function("b").unwrap().parameters.is_empty() && module.function("c").is_none());
 }
+
+#[test]
+fn text_that_stops_before_a_kernel_is_cut_short() {
+    let whole = ".version 8.0\n.target sm_90\n.entry a() { ret; }\n";
+    for rest in [".visible", ".visible .ent", "\t// .globl\tb\n", ".global .u32 x"] {
+        assert_eq!(Module::scan(&format!("{whole}{rest}")).err(), Some(ScanError::Cut { line: 4 }), "{rest}");
+    }
+    assert!(Module::scan(&format!("{whole}.global .u32 x;\n.file 1 \"a.cu\", 0, 0\n// The end.")).is_ok());
+}

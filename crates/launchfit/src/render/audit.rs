@@ -43,9 +43,10 @@ pub fn audit(audit: &Audit, length: Length) -> Document {
     refusals(&mut document, audit, length);
     warnings(&mut document, audit, length);
 
-    for gap in &audit.unknown {
+    for gap in audit.unknown.iter().take(length.rows()) {
         document.message(Tone::Unknown, gap);
     }
+    more(&mut document, audit.unknown.len(), length.rows());
     let gaps = each(audit, |row| &row.unknown);
     let gaps = group(&gaps, |(_, gap)| *gap);
     for found in gaps.iter().take(length.verdicts()) {

@@ -42,7 +42,9 @@ fn each_gpu_loads_a_cubin_ptx_some_or_nothing() {
     assert_eq!(column(&audit["gpus"], "code"), ["none", "cubin", "cubin", "ptx"]);
     project.says("audit k.fatbin", 1, "1 would find no code");
     assert_eq!(column(&project.json("audit lib.json --gpus a100,h100")["gpus"], "code"), ["partial", "cubin"]);
-    project.says("audit lib.json --gpus a100 --block 256", 0, "would lack some kernels");
+    project.says("audit lib.json --gpus a100", 0, "would lack some kernels");
+    project.says("audit lib.json --gpus a100 --block 256", 1, "NO_BINARY_FOR_GPU");
+    project.says("audit lib.json --gpus a100 --block a=256", 0, "would lack some kernels");
     project.says("audit lib.json --gpus a100 --block b=256", 1, "NO_BINARY_FOR_GPU");
 }
 
@@ -50,7 +52,7 @@ fn each_gpu_loads_a_cubin_ptx_some_or_nothing() {
 fn what_cannot_be_known_is_not_passed() {
     let project = project(&[cubin("a", "sm_90", 8)], &[("other", json!({}))]);
     project.write("k.fatbin", FATBIN).says(
-        "audit k.fatbin --gpus rtx5090 --block 1024 --exclude bounded",
+        "audit k.fatbin --gpus rtx5090 --block 1024 --exclude bounded --exclude clustered",
         2,
         "are not known",
     );

@@ -84,3 +84,15 @@ fn a_baseline_groups_what_is_equal_and_loses_nothing() {
     project.write("new.json", text.replace(r#""name":"empty""#, r#""arch":"sm_80","name":"empty""#));
     project.says("check out --baseline new.json", 2, "needs one of");
 }
+
+/// It is what the release before the grouping wrote of two copies of the fatbin, with `--block empty=64`.
+#[test]
+fn a_baseline_with_a_line_for_each_file_and_architecture_opens_whole() {
+    let project = Project::new(&log(&[("a", 8)]));
+    project.write("out/a.so", FATBIN).write("out/b.so", FATBIN);
+    project.write("base.json", include_str!("data/released-modules.json"));
+    project.says("check out --baseline base.json", 0, "30 kernels within the baseline");
+    project.says("check out --baseline base.json --update", 0, "30 unchanged");
+    project.says("check out --baseline new.json --update --block empty=64", 0, "wrote");
+    assert_eq!(project.baseline(), std::fs::read_to_string(project.0.path().join("new.json")).unwrap());
+}

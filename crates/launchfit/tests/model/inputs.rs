@@ -135,6 +135,7 @@ fn a_folder_loses_no_library_in_silence() {
     // Source code and manuals quote errors and logs, and report none.
     let quoted = log(&[("quoted", 200)]) + "too many resources requested for launch";
     project.write("out/k.py", &quoted).write("out/README.txt", &quoted).write("out/data.csv", "1,2\n");
+    project.write("out/make.log", "ptxas warning : Unresolved extern variable 'x'").says(audit, 0, "ok: ");
     let mut modules = column(&project.json("list out")["kernels"], "module");
     modules.dedup();
     assert_eq!(modules, ["bin/solver", "good.so", "k.o"]);

@@ -120,12 +120,12 @@ proptest! {
         }
     }
 
-    /// An audit only warns of a kernel that is not built for a GPU which has the rest of its file, until a block names it.
+    /// An audit only warns of a kernel that is not built for a GPU which has the rest of its file, until a block is declared for it.
     #[test]
     fn what_explain_refuses_no_command_passes((name, bytes) in file(), flags in flags()) {
         let project = project();
         let [explain, audit, check] = answers(project.write(&name, bytes), &name, &flags);
-        let audit = if audit == 0 { project.run(&format!("audit {name} {flags} --block *=1")).0 } else { audit };
+        let audit = if audit == 0 && !flags.contains("--block") { project.run(&format!("audit {name} {flags} --block 1")).0 } else { audit };
         prop_assert!(explain != 1 || audit != 0 && check != 0, "{audit} {check}");
     }
 

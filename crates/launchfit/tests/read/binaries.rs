@@ -125,3 +125,10 @@ fn concatenated_images_are_read_one_by_one() {
     assert!(read::loaded(&images, "sm_120".parse().ok())[0].text().unwrap().contains(".target sm_90"));
     assert!(reading("13.0.cubin").kernels.iter().all(|kernel| !kernel.takes_dynamic_shared));
 }
+
+#[test]
+fn a_fatbins_opening_among_a_programs_constants_is_no_fatbin() {
+    let program =
+        [b"MZ\x90\0", &data("zstd.fatbin")[..8], b"no size, and no image".as_slice(), &data("13.0.cubin")].concat();
+    assert_eq!(launchfit::load::bytes(&program, None).unwrap().kernels, reading("13.0.cubin").kernels);
+}

@@ -11,7 +11,8 @@ use crate::{Folder, find};
 fn add_sources(folder: &Folder) -> Result<(), Failed> {
     let kernels = r#"extern __device__ float other(float*);
         extern "C" __global__ void calls(float* x) { x[0] = other(x); }
-        extern "C" __global__ void leaf(float* x) { x[0] = 1; }"#;
+        extern "C" __global__ void leaf(float* x) { x[0] = 1; }
+        extern "C" __global__ void divides(double* x) { x[0] = x[1] / x[2]; }"#;
     fs::write(folder.0.path().join("a.cu"), kernels)?;
     Ok(fs::write(folder.0.path().join("b.cu"), "__device__ float other(float* x) { return x[1] * x[2]; }")?)
 }
@@ -30,12 +31,31 @@ pub fn ptx_of_a_linked_library(folder: &Folder) -> Result<(), Failed> {
     folder.run("nvcc -dc -gencode arch=compute_80,code=sm_80 -Xcompiler -fPIC b.cu -o bare.o")?;
     folder.run("nvcc -shared -arch=sm_80 a.o b.o -o whole.so")?;
     folder.run("nvcc -shared -arch=sm_80 a.o bare.o -o half.so")?;
-    assert_eq!(folder.read("whole.so", None)?.kernels.len(), 2);
+    assert_eq!(folder.read("whole.so", None)?.kernels.len(), 3);
+    // nvlink does with the same PTX what the driver would.
+    folder.run("nvcc -rdc=true -shared -Xcompiler -fPIC -gencode arch=compute_80,code=sm_90 a.cu b.cu -o hopper.so")?;
+    let (linked, predicted) = (folder.read("hopper.so", None)?, folder.read("whole.so", Some("sm_90".parse()?))?);
+    let divides = predicted.kernels.iter().rfind(|kernel| kernel.symbol == "divides").ok_or("it was not assembled")?;
+    let expected = find(&linked, "divides");
+    assert_eq!(
+        (divides.arch, divides.registers, divides.registers_are_lower_bound),
+        (expected.arch, expected.registers, false)
+    );
+    fs::remove_file(folder.0.path().join("hopper.so"))?;
+    says(folder, "fit whole.so --gpu h100 --block 32", 2, "the driver links its PTX");
     says(folder, "audit whole.so --gpus h100 --block 256 --block leaf=1024", 0, "PTX, through the JIT");
     says(folder, "audit whole.so --gpus h100 --block calls=1024", 2, "calls is yet to be device-linked");
     says(folder, "audit half.so --gpus h100 --block calls=32", 1, "no code for this GPU");
+    folder.run("nvcc -c -gencode arch=compute_90,code=sm_90 kernels.cu")?;
+    folder.run("ar rcs both.a a.o kernels.o")?;
+    says(folder, "audit both.a --gpus a100", 1, "kernels.o has no code for A100");
+    says(folder, "fit both.a --gpu a100 --block 32", 1, "no code for this GPU");
+    let library = fs::read(folder.0.path().join("both.a"))?;
+    let last = library.windows(10).position(|name| name == b"kernels.o/").ok_or("it has no such member")?;
+    fs::write(folder.0.path().join("both.a"), &library[..last])?;
+    ["audit both.a --gpus a100", "list both.a"].into_iter().for_each(|line| says(folder, line, 2, "not whole"));
     // The objects in the folder are what the library was linked from.
-    says(folder, "audit . --gpus a100 --block 1024", 0, "ok: ");
+    says(folder, "audit . --gpus a100 --block 1024 --exclude both.a --exclude kernels.o", 0, "ok: ");
     Ok(())
 }
 

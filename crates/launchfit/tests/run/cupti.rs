@@ -19,6 +19,10 @@ pub fn runs_on_without_it(rig: &Rig) {
     ]);
     assert_eq!(ran.stderr.matches(WARNING).count(), 1);
     assert!(ran.status.code() == Some(2) && !rig.path("none.json").exists());
+
+    let ran = Ran::of(&mut rig.run("--report none.json -- true"));
+    ran.says(&["saw no process initialise CUDA", "none.json was not written"]);
+    assert!(ran.status.code() == Some(2) && !rig.path("none.json").exists());
 }
 
 pub fn runs_on_when_it_is_taken_or_broken(rig: &Rig) {

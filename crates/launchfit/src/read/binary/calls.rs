@@ -17,6 +17,8 @@ pub(super) struct Calls {
     pub calls_indirectly: Vec<bool>,
     /// Whether it or a callee calls `malloc`.
     pub calls_malloc: Vec<bool>,
+    /// The functions that call it.
+    callers: Vec<Vec<usize>>,
 }
 
 pub(super) fn is_malloc(symbol: &Symbol<'_>) -> bool {
@@ -54,7 +56,32 @@ impl Calls {
             calls_code,
             calls_indirectly: reaching(&callers, indirect),
             calls_malloc: reaching(&callers, mallocs.collect()),
+            callers,
         })
+    }
+
+    /// The registers that the linker gives each function: the most of any that it can reach. `None` if one of those is in
+    /// another module, or behind a pointer. `own` gives a function's own.
+    pub(super) fn linked_registers(
+        &self,
+        symbols: &[Symbol<'_>],
+        own: impl Fn(usize) -> Option<u32>,
+    ) -> Vec<Option<u32>> {
+        let known = |index: usize| own(index).or(is_system_call(&symbols[index]).then_some(0));
+        let mut functions: Vec<_> = (0..symbols.len()).map(|index| (known(index).unwrap_or(u32::MAX), index)).collect();
+        functions.sort_unstable();
+        let mut most = vec![None; symbols.len()];
+        for (registers, function) in functions.into_iter().rev() {
+            let mut waiting = vec![function];
+            while let Some(function) = waiting.pop() {
+                if most[function].is_none() {
+                    most[function] = Some(registers);
+                    waiting.extend(&self.callers[function]);
+                }
+            }
+        }
+        let settled = |(most, is_indirect): (Option<u32>, &bool)| most.filter(|&most| most < u32::MAX && !is_indirect);
+        most.into_iter().zip(&self.calls_indirectly).map(settled).collect()
     }
 }
 

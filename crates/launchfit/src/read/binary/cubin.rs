@@ -76,6 +76,20 @@ pub(in crate::read) fn read(bytes: &[u8], label: Option<Arch>) -> Result<Cubin, 
     Ok(Cubin { kernels, compiler, is_unlinked: elf.is_relocatable, hides_calls: symbols.iter().any(is_folded) })
 }
 
+/// The registers that each kernel of an unlinked cubin has after linking, where the cubin holds all that it calls.
+pub(crate) fn linked_registers(bytes: &[u8]) -> Result<HashMap<String, u32>, Error> {
+    let elf = Elf::parse(bytes)?;
+    let symbols = elf.symbols()?;
+    let module = Module::new(&elf, &symbols, None)?;
+    let own = |index: usize| {
+        module.numbers.get(&(attribute::REGCOUNT, index)).copied().filter(|_| symbols[index].section != 0)
+    };
+    let counts = symbols.iter().zip(module.calls.linked_registers(&symbols, own));
+    let kernels =
+        counts.filter_map(|(symbol, registers)| Some((symbol, registers?))).filter(|(symbol, _)| symbol.is_kernel());
+    kernels.map(|(symbol, registers)| Ok((String::from_utf8_lossy(symbol.name()?).into_owned(), registers))).collect()
+}
+
 fn compiler(elf: &Elf<'_>) -> Result<Option<String>, Error> {
     let notes = elf.contents(|section| section.is(".note.nv.tkinfo"))?;
     let noted = notes.iter().find_map(|(_, note)| compiler_version(&String::from_utf8_lossy(note)));

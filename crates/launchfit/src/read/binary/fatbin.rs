@@ -36,6 +36,15 @@ mod flag {
     pub const FAMILY_SPECIFIC: u64 = 0x20_0000;
 }
 
+/// Whether a fatbin starts here, even a damaged one. A program that writes fatbins has the opening among its constants,
+/// with neither a size nor an image's header after it.
+pub(super) fn starts(bytes: &[u8]) -> bool {
+    const IMAGE_VERSION: u16 = 0x101;
+    let has_size = u64_at(bytes, OPENING.len()).is_none_or(|size| size <= bytes.len() as u64);
+    bytes.starts_with(OPENING)
+        && (has_size || u16_at(bytes, HEADER_BYTES + 2).is_none_or(|version| version == IMAGE_VERSION))
+}
+
 /// Adds the images of the fatbin that `bytes` starts with, and returns what follows it.
 pub(super) fn read<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result<&'a [u8], Error> {
     let split = || {

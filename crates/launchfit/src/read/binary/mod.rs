@@ -4,7 +4,7 @@
 
 mod attribute;
 mod calls;
-pub(super) mod cubin;
+pub(crate) mod cubin;
 mod elf;
 pub(crate) mod facts;
 mod fatbin;
@@ -21,6 +21,8 @@ use crate::Arch;
 
 /// The starts of compressed archives: gzip, zip, zstd and xz.
 const PACKED: [&[u8]; 4] = [b"\x1f\x8b\x08", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ"];
+
+const MACH_O: &[u8] = b"\xcf\xfa\xed\xfe";
 
 /// The starts of archives that are not opened: 7z, RAR, LZ4, lzip, compress, RPM, SquashFS and cabinets.
 const FOREIGN: [&[u8]; 8] = [
@@ -45,8 +47,8 @@ pub(crate) fn is_binary(bytes: &[u8]) -> bool {
 
 /// Whether `bytes` starts as a program, a library, an object or a fatbin does.
 pub(crate) fn is_compiled(bytes: &[u8]) -> bool {
-    let openings = [elf::MAGIC, &fatbin::OPENING[..4], b"!<arch>\n", b"!<thin>\n", b"MZ\x90", b"MZx"];
-    openings.iter().any(|opening| bytes.starts_with(opening))
+    let openings = [elf::MAGIC, &fatbin::OPENING[..4], b"!<arch>\n", b"!<thin>\n", b"MZ\x90", b"MZx", MACH_O];
+    openings.iter().any(|opening| bytes.starts_with(opening)) || windows_end(bytes).is_some()
 }
 
 /// Whether `bytes` starts as a compressed file does.
@@ -59,7 +61,12 @@ pub(crate) fn is_packed(bytes: &[u8]) -> bool {
 pub(super) fn images(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
     let mut images = Vec::new();
     if bytes.starts_with(b"!<") {
-        archive(bytes, &mut images)?;
+        for (_, data) in members(bytes)? {
+            if data.starts_with(&[0; 4]) {
+                return Err(Error::Corrupt("a member of the static library is blank"));
+            }
+            file(data, &mut images)?;
+        }
     } else {
         file(bytes, &mut images)?;
     }
@@ -80,7 +87,11 @@ pub(super) fn ptx(bytes: &[u8], arch: Option<Arch>) -> Image<'_> {
     Image::plain(ImageKind::Ptx, arch, 0, bytes)
 }
 
-fn archive<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result<(), Error> {
+/// A name and its contents.
+type Member<'a> = (&'a [u8], &'a [u8]);
+
+/// The members of a static library.
+pub(crate) fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>, Error> {
     let damaged = |_| Error::Corrupt("a member of the static library is not whole");
     let archive = ArchiveFile::parse(bytes).map_err(damaged)?;
     if archive.is_thin() {
@@ -89,14 +100,8 @@ fn archive<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result<(), Error
     // An archive that is cut between two members is whole but for its index.
     let mut index = archive.symbols().map_err(damaged)?.into_iter().flatten();
     index.try_for_each(|symbol| archive.member(symbol?.offset()).map(drop)).map_err(damaged)?;
-    for member in archive.members() {
-        let bytes = member.and_then(|member| member.data(bytes)).map_err(damaged)?;
-        if bytes.iter().take(4).all(|&byte| byte == 0) && !bytes.is_empty() {
-            return Err(Error::Corrupt("a member of the static library is blank"));
-        }
-        file(bytes, images)?;
-    }
-    Ok(())
+    let members = archive.members().map(|member| member.and_then(|member| Ok((member.name(), member.data(bytes)?))));
+    members.collect::<Result<_, _>>().map_err(damaged)
 }
 
 fn file<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result<(), Error> {
@@ -110,6 +115,9 @@ fn file<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result<(), Error> {
     }
     if FOREIGN.iter().any(|opening| bytes.starts_with(opening)) {
         return Err(Error::Unsupported("this is an archive of a kind that launchfit does not open: unpack it first"));
+    }
+    if is_compiled(bytes) && memchr::memmem::find(&bytes[..bytes.len().min(1024)], b"UPX!").is_some() {
+        return Err(Error::Unsupported("this program is compressed with UPX: unpack it first"));
     }
     if windows_end(bytes).is_some_and(|end| end > bytes.len() as u64) {
         return Err(Error::Corrupt("a section of the Windows program lies past the end"));

@@ -17,7 +17,7 @@ pub(super) fn search<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Result
     let mut hits = finders.each_ref().map(|finder| find(finder, 0));
     while let Some(start) = hits.iter().flatten().copied().min() {
         let rest = &bytes[start..];
-        let taken = if rest.starts_with(fatbin::OPENING) {
+        let taken = if fatbin::starts(rest) {
             rest.len() - fatbin::read(rest, images)?.len()
         } else if let Some(image) = cubin_at(rest, images).or_else(|| ptx_at(rest, images)) {
             let length = image.stored.len();
