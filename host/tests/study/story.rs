@@ -66,8 +66,16 @@ fn survives_a_damaged_cache() -> Result<(), Failed> {
     let modules: HashSet<_> = ladder::case("rounding")?.steps.iter().map(|step| &step.code).collect();
     assert_eq!(entries.len(), modules.len(), "steps that share a module share an entry");
 
-    fs::write(&entries[0], fs::read_to_string(&entries[0])?.replace("\"name\":\"", "\"name\":\"kept "))?;
-    assert_has(&told(), &["of `kept "]);
+    // An entry that is written again is a new file, and so no longer the one behind this link.
+    let (whole, link) = (fs::read(&entries[0])?, cache.path().join("link"));
+    fs::hard_link(&entries[0], &link)?;
+    assert_eq!(told(), first);
+    let mut renamed = whole.clone();
+    renamed[whole.windows(8).position(|key| key == b"\"name\":\"").ok_or("it has no name")? + 8] = b'X';
+    fs::write(&link, &renamed)?;
+    assert_eq!(fs::read(&entries[0])?, renamed, "a whole entry is used as it is");
+    assert_eq!(told(), first);
+    assert_ne!(fs::read(&entries[0])?, renamed);
     fs::write(&entries[0], "[{")?;
     assert_eq!(told(), first);
     Ok(())
