@@ -13,7 +13,8 @@ const RUNS: &str = "CUDA_SUCCESS";
 
 pub fn trials() -> Vec<Trial> {
     type Test = fn() -> Result<(), Failed>;
-    let tests: [(&str, Test); 6] = [
+    let tests: [(&str, Test); 7] = [
+        ("a_released_ladder_and_its_run_open_whole", a_released_ladder_and_its_run_open_whole),
         ("no_output_replaces_an_input", no_output_replaces_an_input),
         ("a_saved_run_has_no_path_of_its_author", a_saved_run_has_no_path_of_its_author),
         ("every_kind_of_step_is_mixed", every_kind_of_step_is_mixed),
@@ -145,5 +146,20 @@ fn a_saved_run_has_no_path_of_its_author() -> Result<(), Failed> {
     }
     assert_eq!(folder.case("--from run.json", 0)["code_changed"], json!(null));
     assert_eq!(folder.case("--ladder k.toml --from run.json", 0)["code_changed"], json!(false));
+    Ok(())
+}
+
+/// Both files are as a release wrote and read them, and never change. The run has its ladder's absolute path.
+fn a_released_ladder_and_its_run_open_whole() -> Result<(), Failed> {
+    let folder = Folder::new();
+    let text = include_str!("data/released-run.json");
+    folder.write("twice.toml", include_str!("data/released-ladder.toml"));
+    folder.write("run.json", text.replace("/tmp/ladders", &folder.path().display().to_string()));
+    let stored: serde_json::Value = serde_json::from_str(text)?;
+    let case = folder.case("--from run.json", 0);
+    assert_eq!((&case["steps"], &case["code_changed"]), (&stored["cases"][0]["steps"], &json!(null)));
+    assert_eq!(folder.case("--ladder twice.toml --from run.json", 0)["code_changed"], json!(false));
+    folder.edit("twice.toml", "twice.toml", "block = 128", "block = 64");
+    assert_eq!(folder.case("--from run.json", 0)["code_changed"], json!(true));
     Ok(())
 }
