@@ -5,11 +5,13 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::Sign;
 use super::versions::Versions;
-use super::{Sign, Supply};
-use crate::load::{self, Build, Entry};
+use crate::load::{self, Entry};
 use crate::model::Rule;
-use crate::{Dim3, Kernel, Launch, SharedOptIn, Verdict};
+use crate::{Dim3, Gpu, Kernel, Launch, SharedOptIn, Verdict, violations};
+
+const SUCCESS: &str = "CUDA_SUCCESS";
 
 /// The starts of the names of NVIDIA's libraries and driver, after any `lib`.
 const NVIDIA_LIBRARIES: [&str; 18] = [
@@ -39,11 +41,14 @@ pub struct Recorded {
     pub(super) kernel: Kernel,
     pub(super) launch: Launch,
     sms: Option<u32>,
+    /// What the driver returned, if the launch failed.
+    error: Option<String>,
 }
 
 impl Recorded {
     /// Keeps of a launch on a GPU with `sms` what the program would repeat elsewhere, and not the state of the context.
-    pub fn new(kernel: Kernel, seen: &Launch, sms: Option<u32>) -> Self {
+    /// `result` is the driver's name for what it returned.
+    pub fn new(kernel: Kernel, seen: &Launch, sms: Option<u32>, result: &str) -> Self {
         let shared_opt_in = match seen.shared_opt_in {
             // A program often opts in to all that the GPU at hand has.
             SharedOptIn::Bytes(bytes) if bytes >= seen.dynamic_shared_bytes => SharedOptIn::AsNeeded,
@@ -53,7 +58,18 @@ impl Recorded {
         // A cluster of one block is what a GPU without clusters runs anyway.
         let cluster = cluster.filter(|shape| shape.count() > 1 || kernel.needs_cluster);
         let launch = Launch { block, grid, dynamic_shared_bytes, cooperative, cluster, ..Launch::default() };
-        Self { kernel, launch: Launch { shared_opt_in, cluster_opt_in, ..launch }, sms }
+        let error = (result != SUCCESS).then(|| result.to_owned());
+        Self { kernel, launch: Launch { shared_opt_in, cluster_opt_in, ..launch }, sms, error }
+    }
+
+    /// Words on a launch that failed, if its replay would not: the cause is in the context or the arguments.
+    pub(super) fn unexplained(&self) -> Option<String> {
+        let error = self.error.as_ref()?;
+        let gpu = self.kernel.arch.and_then(|arch| Gpu::from_arch(arch).ok());
+        let launch = Launch { context_sms: self.sms, ..self.launch };
+        gpu.is_none_or(|gpu| violations(&self.kernel, &gpu, &launch).is_empty()).then(|| {
+            format!("a launch of {} returned {error} in the run, which its shape does not explain", self.kernel.name)
+        })
     }
 
     pub fn kernel(&self) -> &Kernel {
@@ -80,6 +96,7 @@ pub fn recorded(path: &Path) -> Result<(Vec<Recorded>, Vec<String>), load::Error
         kernel: Option<Kernel>,
         launch: Option<Launch>,
         gpu: Option<Device>,
+        observed: Option<String>,
     }
     #[derive(Deserialize)]
     struct Device {
@@ -87,8 +104,19 @@ pub fn recorded(path: &Path) -> Result<(Vec<Recorded>, Vec<String>), load::Error
     }
     let report: Report = load::report(path)?;
     let shapes = report.kernels.into_iter().flat_map(|kernel| kernel.shapes);
-    let launch = |shape: Shape| Some(Recorded::new(shape.kernel?, &shape.launch?, shape.gpu.and_then(|gpu| gpu.sms)));
-    Ok((shapes.filter_map(launch).collect(), report.unknown))
+    let (mut launches, mut unknown) = (Vec::new(), report.unknown);
+    for Shape { kernel, launch, gpu, observed } in shapes {
+        let result = observed.as_deref().unwrap_or(SUCCESS);
+        match kernel.zip(launch) {
+            Some((kernel, launch)) => {
+                launches.push(Recorded::new(kernel, &launch, gpu.and_then(|gpu| gpu.sms), result))
+            }
+            None => {
+                unknown.extend((result != SUCCESS).then(|| format!("a launch returned {result}, and is not described")))
+            }
+        }
+    }
+    Ok((launches, unknown))
 }
 
 /// Whether the file at this path is one of NVIDIA's libraries.
@@ -100,9 +128,7 @@ pub fn is_nvidias(path: &str) -> bool {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
-    /// A block for every kernel.
-    ForAll,
-    /// A block for this kernel, or a launch that the input holds.
+    /// A declared block, or a launch that the input holds.
     Declared,
     /// A run, on a GPU with this many SMs.
     Run(Option<u32>),
@@ -122,13 +148,13 @@ pub(super) struct Plans<'a> {
 }
 
 impl<'a> Plans<'a> {
-    pub fn new(build: &Build, kernels: &[Versions<'_>], recorded: &'a [Recorded]) -> Self {
+    pub fn new(kernels: &[Versions<'_>], recorded: &'a [Recorded]) -> Self {
         let declared = |versions: &Versions<'_>| {
             let entry = versions.entries[0];
             let shared_bytes = entry.dynamic_shared_bytes.max(entry.recorded_shared_bytes().unwrap_or(0));
             let planned = |block: &Dim3| Planned {
                 launch: Entry::launch_of(Some(*block), shared_bytes),
-                origin: if build.blocks.contains(block) { Origin::ForAll } else { Origin::Declared },
+                origin: Origin::Declared,
             };
             let held = entry.launches.iter().map(|&launch| Planned { launch, origin: Origin::Declared });
             entry.blocks.iter().map(planned).chain(held).collect()
@@ -157,15 +183,10 @@ impl<'a> Plans<'a> {
 }
 
 impl Planned {
-    /// A block for every kernel does not ask that every kernel be built for every GPU.
-    pub fn is_for(&self, supply: Supply) -> bool {
-        supply != Supply::Nothing || self.origin != Origin::ForAll
-    }
-
     /// `is_left_out` is whether the GPU has cubins in the kernel's file, but none of the kernel.
     pub fn sign(&self, versions: &Versions<'_>, kernel: &Kernel, is_left_out: bool) -> Option<Sign> {
         match self.origin {
-            Origin::ForAll | Origin::Declared => None,
+            Origin::Declared => None,
             _ if versions.module().is_some_and(is_nvidias) => Some(Sign::NvidiaLibrary),
             _ if is_left_out => Some(Sign::NotBuilt),
             _ if versions.is_stub(kernel) => Some(Sign::Stub),

@@ -52,7 +52,8 @@ fn a_log_shows_a_stack_that_leaves_out_a_callee() {
 
 #[test]
 fn both_compressions_hold_the_same_kernels() {
-    let fatbin = reading("zstd.fatbin");
+    let mut fatbin = reading("zstd.fatbin");
+    fatbin.kernels.iter_mut().for_each(|kernel| assert!(std::mem::take(&mut kernel.is_zstd_compressed)));
     assert_eq!(fatbin, reading("lz4.fatbin"));
     let count = |arch: &str| fatbin.kernels.iter().filter(|k| k.arch == arch.parse().ok()).count();
     assert_eq!((count("sm_80"), count("sm_90a"), fatbin.kernels.len()), (7, 8, 15));
@@ -123,4 +124,11 @@ fn concatenated_images_are_read_one_by_one() {
     let images = read::images(&fatbin).unwrap();
     assert!(read::loaded(&images, "sm_120".parse().ok())[0].text().unwrap().contains(".target sm_90"));
     assert!(reading("13.0.cubin").kernels.iter().all(|kernel| !kernel.takes_dynamic_shared));
+}
+
+#[test]
+fn a_fatbins_opening_among_a_programs_constants_is_no_fatbin() {
+    let program =
+        [b"MZ\x90\0", &data("zstd.fatbin")[..8], b"no size, and no image".as_slice(), &data("13.0.cubin")].concat();
+    assert_eq!(launchfit::load::bytes(&program, None).unwrap().kernels, reading("13.0.cubin").kernels);
 }

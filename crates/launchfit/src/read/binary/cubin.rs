@@ -6,7 +6,7 @@ use super::attribute::{self, Attribute};
 use super::calls::{self, Calls};
 use super::elf::{self, Elf, Section, Symbol};
 use crate::read::{Error, compiler_version, reserve};
-use crate::{Arch, Code, Kernel};
+use crate::{Arch, Code, Kernel, Release};
 
 const EM_CUDA: u16 = 190;
 /// The stack size of a kernel whose stack the compiler could not bound.
@@ -68,12 +68,26 @@ pub(in crate::read) fn read(bytes: &[u8], label: Option<Arch>) -> Result<Cubin, 
     // ptxas names a folded function `$kernel$function`, and its own routines for division and the like `$__internal`.
     let is_folded =
         |symbol: &Symbol<'_>| symbol.is_function && symbol.starts_with("$") && !symbol.starts_with("$__internal");
-    Ok(Cubin {
-        kernels,
-        compiler: compiler(&elf)?,
-        is_unlinked: elf.is_relocatable,
-        hides_calls: symbols.iter().any(is_folded),
-    })
+    let compiler = compiler(&elf)?;
+    // Source lines alone do not bring the table of which register holds which variable.
+    let is_debug = elf.sections.iter().any(|section| section.is(".nv_debug_info_reg_sass"));
+    let cuda_version = compiler.as_deref().and_then(Release::parse);
+    kernels.iter_mut().for_each(|kernel| (kernel.cuda_version, kernel.is_debug) = (cuda_version, is_debug));
+    Ok(Cubin { kernels, compiler, is_unlinked: elf.is_relocatable, hides_calls: symbols.iter().any(is_folded) })
+}
+
+/// The registers that each kernel of an unlinked cubin has after linking, where the cubin holds all that it calls.
+pub(crate) fn linked_registers(bytes: &[u8]) -> Result<HashMap<String, u32>, Error> {
+    let elf = Elf::parse(bytes)?;
+    let symbols = elf.symbols()?;
+    let module = Module::new(&elf, &symbols, None)?;
+    let own = |index: usize| {
+        module.numbers.get(&(attribute::REGCOUNT, index)).copied().filter(|_| symbols[index].section != 0)
+    };
+    let counts = symbols.iter().zip(module.calls.linked_registers(&symbols, own));
+    let kernels =
+        counts.filter_map(|(symbol, registers)| Some((symbol, registers?))).filter(|(symbol, _)| symbol.is_kernel());
+    kernels.map(|(symbol, registers)| Ok((String::from_utf8_lossy(symbol.name()?).into_owned(), registers))).collect()
 }
 
 fn compiler(elf: &Elf<'_>) -> Result<Option<String>, Error> {
