@@ -11,6 +11,9 @@ use crate::types::{Bindings, INTEGERS, Type};
 /// How many forms to try for one hole. A form fails if it needs a variable that is not there.
 const TRIES: usize = 6;
 
+/// In an array. Forms that take an element would otherwise nest arrays without end.
+const MOST_NUMBERS: usize = 600;
+
 pub struct Generator {
     random: Rng,
     /// Few types make a kernel whose values meet each other.
@@ -182,6 +185,7 @@ impl Generator {
             }
             "Field" => return Some(Node::new(of, [Part::Field(self.name("f"), of.arguments[0].clone())])),
             "Each" | "Far" | "Whole" => return Some(self.plain_input(of)),
+            "Array" if of.numbers() > MOST_NUMBERS => return None,
             "Const" => return Some(Node::new(of, [Part::Text(self.literal(&of.arguments[0]))])),
             _ => {}
         }

@@ -57,7 +57,7 @@ fn run_in_children(batch: &Path, assemblers: &[PathBuf]) -> Result<Vec<Finding>>
 /// Makes a batch's launches after the first `skipped`. It prints each finding with the number of launches so far.
 pub fn child(batch: &Path, assemblers: &[PathBuf], skipped: usize) -> Result<()> {
     let (_context, cases) = (cust::quick_init()?, batch::cases(batch)?);
-    CurrentContext::set_resource_limit(ResourceLimit::StackSize, STACK_BYTES)?;
+    let turn = fs::File::open(batch.parent().context("a batch is in a folder")?)?;
     let arch = launchfit_launch::current_gpu()?.arch().to_string();
     let ways = [None].into_iter().chain(assemblers.iter().map(Some)).flat_map(|ptxas| PROFILES.map(|it| (ptxas, it)));
     for (way, (ptxas, profile)) in ways.enumerate().skip(skipped / cases.len()) {
@@ -78,6 +78,9 @@ pub fn child(batch: &Path, assemblers: &[PathBuf], skipped: usize) -> Result<()>
                 continue;
             }
         };
+        // The driver reserves the stack for every thread that the GPU can hold, which is too much for all children at once.
+        turn.lock()?;
+        CurrentContext::set_resource_limit(ResourceLimit::StackSize, STACK_BYTES)?;
         for (index, case) in cases.iter().enumerate().skip(skipped.saturating_sub(way * cases.len())) {
             match data::run(&mut gpu, &batch::kernel_name(index), &case.arguments) {
                 Ok(output) if batch::digest(&output) == case.digest => {}
@@ -88,6 +91,8 @@ pub fn child(batch: &Path, assemblers: &[PathBuf], skipped: usize) -> Result<()>
                 }
             }
         }
+        CurrentContext::set_resource_limit(ResourceLimit::StackSize, 1 << 10)?;
+        turn.unlock()?;
     }
     Ok(())
 }

@@ -26,6 +26,12 @@ unsafe fn wrapping(table: *const u32, i: i8, out: &Cell<u32>) {
     out.set(unsafe { *table.offset(i.into()) ^ *table.offset(i.wrapping_add(1).into()) });
 }
 
+//@ flipped has: xor.b16
+#[kernel]
+fn flipped(table: &[u32; 256], i: i8, out: &Cell<u32>) {
+    out.set(table[(isize::from(i) + 128) as usize] ^ table[(isize::from(i.wrapping_add(-128)) + 128) as usize]);
+}
+
 //@ polled has: ld.volatile.global
 #[kernel]
 fn polled(flag: &u32, out: &Cell<u32>) {

@@ -40,6 +40,18 @@ fn ones(a: u32, out: &[Cell<u32>; 2]) {
     out[0].set(if a == 42 { out[1].set(1); u32::MAX } else { 0x3F80_0000 });
 }
 
+//@ sign_only lacks: abs.f32 | neg.f64
+#[kernel]
+fn sign_only(a: f32, b: f64, out: &Cell<(f32, u64)>) {
+    out.set((if b < 1.0 { a.abs() } else { 2.0 }, (-b).to_bits()));
+}
+
+//@ computed_with has: abs.f32
+#[kernel]
+fn computed_with(a: f32, b: f32, out: &Cell<f32>) {
+    out.set(if b < 1.0 { a.abs() } else { b } + 1.0);
+}
+
 //@ untouched has: setp.lt.s32 | not.b32 | shr.s32
 #[kernel]
 fn untouched(a: i32, b: i32, out: &Cell<(bool, i32, i32)>) {

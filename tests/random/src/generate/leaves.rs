@@ -46,7 +46,7 @@ impl Generator {
             "Option" if inner.is_value() => within("(t % 3 != 0).then_some(", inner.clone(), ")")?,
             "Table" => self.table(inner, choice),
             "Own" if inner.is_value() => self.cell(inner, choice),
-            _ if of.is_plain() && choice < 2 => self.parameter(Passing::Value, of, ["", ""]),
+            _ if of.is_plain() && choice < 2 && of.layout().0 <= 1024 => self.parameter(Passing::Value, of, ["", ""]),
             _ if of.is_plain() && choice < 6 => self.parameter(Passing::Reference, of, ["", "[t]"]),
             _ if of.is_plain() => self.parameter(Passing::Slice, of, ["", "[t]"]),
             _ if of.is_value() => {

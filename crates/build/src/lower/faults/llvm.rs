@@ -9,9 +9,8 @@ use crate::{copies, memory, origins};
 
 /// The remedies that must come before any of the back end's passes, including those that we run ourselves.
 pub fn avoid_early(module: Module) {
-    for offset in module.instructions().filter(|instruction| instruction.opcode() == Opcode::OFFSET) {
-        (1..offset.arguments().len() as u32).for_each(|index| hide_wrapping_index(offset, index));
-    }
+    let is_extension = |it: &Value| [Opcode::SIGN_EXTEND, Opcode::ZERO_EXTEND].contains(&it.opcode());
+    module.instructions().filter(is_extension).filter(|&it| is_in_index(it, 3)).for_each(hide_wrapping);
 }
 
 /// The remedies that come last.
@@ -78,27 +77,38 @@ fn allow_shift_into_sign(shift: Value) {
     }
 }
 
-/// Three passes take the extension of a narrow sum for the sum of its extended terms, though it may wrap:
-/// SeparateConstOffsetFromGEP (183402), SLSR (204278) and the load and store vectoriser (221381, 223500).
-fn hide_wrapping_index(offset: Value, position: u32) {
-    let index = offset.operand(position);
-    if ![Opcode::SIGN_EXTEND, Opcode::ZERO_EXTEND].contains(&index.opcode()) {
-        return;
-    }
-    let (sum, wide) = (index.operand(0), index.type_of());
-    let (Opcode::ADD | Opcode::SUB, Some(bits), Some(wide_bits)) =
-        (sum.opcode(), sum.type_of().integer_bits(), wide.integer_bits())
-    else {
+/// Whether it is an index, or a term of one that is at most this many sums deep.
+fn is_in_index(value: Value, depth: u32) -> bool {
+    value.users().into_iter().any(|user| match user.opcode() {
+        Opcode::ADD | Opcode::SUB | Opcode::OR => depth > 0 && is_in_index(user, depth - 1),
+        other => other == Opcode::OFFSET,
+    })
+}
+
+/// Three passes take a narrow index that is another plus a constant to stay so once both are extended, though it may have
+/// wrapped: SeparateConstOffsetFromGEP (183402, 221381), SLSR (204278) and the load and store vectoriser (223500).
+fn hide_wrapping(extension: Value) {
+    let (narrow, wide) = (extension.operand(0), extension.type_of());
+    let (Some(bits), Some(wide_bits)) = (narrow.type_of().integer_bits(), wide.integer_bits()) else {
         return;
     };
-    let builder = Builder::before(offset);
-    if index.opcode() == Opcode::SIGN_EXTEND && !sum.has_no_signed_wrap() {
+    let is_signed = extension.opcode() == Opcode::SIGN_EXTEND;
+    let may_wrap = match narrow.opcode() {
+        _ if narrow.as_instruction().is_none() || !is_signed && bits >= 32 => false,
+        Opcode::LOAD | Opcode::CALL => false,
+        Opcode::ADD | Opcode::SUB if narrow.arguments().iter().all(|term| term.opcode() != Opcode::TRUNCATE) => {
+            !if is_signed { narrow.has_no_signed_wrap() } else { narrow.has_no_unsigned_wrap() }
+        }
+        other => is_signed || [Opcode::ADD, Opcode::SUB, Opcode::XOR, Opcode::TRUNCATE].contains(&other),
+    };
+    let builder = Builder::before(extension);
+    if may_wrap && is_signed {
         let spare = wide.constant((wide_bits - bits).into());
-        let high = builder.operate(Opcode::SHIFT_LEFT, builder.cast(Opcode::ZERO_EXTEND, sum, wide), spare);
-        offset.set_operand(position, builder.operate(Opcode::SHIFT_RIGHT_SIGNED, high, spare));
-    } else if index.opcode() == Opcode::ZERO_EXTEND && bits < 32 && !sum.has_no_unsigned_wrap() {
-        let signed = builder.cast(Opcode::SIGN_EXTEND, sum, wide);
-        offset.set_operand(position, builder.operate(Opcode::AND, signed, wide.constant((1 << bits) - 1)));
+        let high = builder.operate(Opcode::SHIFT_LEFT, builder.cast(Opcode::ZERO_EXTEND, narrow, wide), spare);
+        extension.replace(builder.operate(Opcode::SHIFT_RIGHT_SIGNED, high, spare));
+    } else if may_wrap {
+        let signed = builder.cast(Opcode::SIGN_EXTEND, narrow, wide);
+        extension.replace(builder.operate(Opcode::AND, signed, wide.constant((1 << bits) - 1)));
     }
 }
 

@@ -5,7 +5,7 @@
 //! value. In optimised code LLVM has used that knowledge first, and a look at the function shows where any is left. In
 //! unoptimised code ptxas learns it through the stack, so there the remedies apply to every such instruction.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::ptx::{self, Function, Instruction, register_bits, word};
 
@@ -17,7 +17,9 @@ pub fn avoid(text: &str, is_optimised: bool) -> String {
         let facts = Facts::of(&function, is_optimised);
         function.write(&mut out, |instruction| {
             let remedy = match (instruction.operation(), &instruction.operands[..]) {
-                ("neg" | "abs", &[to, from]) => negation(instruction, to, from),
+                ("neg" | "abs", &[to, from]) => {
+                    negation(instruction, to, from).or_else(|| float_sign(instruction, to, from, &facts))
+                }
                 ("min" | "max", &[to, a, b]) => narrow_extreme(instruction, to, a, b),
                 ("not", &[to, from]) => complement(instruction, to, from, &facts),
                 ("setp", &[to, a, b]) => signed_comparison(instruction, to, a, b, &facts),
@@ -47,6 +49,8 @@ struct Facts<'a> {
     with_known_ones: HashSet<&'a str>,
     /// The registers and the addresses that are given the bits of the float 1.
     given_one: HashSet<&'a str>,
+    /// Those whose bits may be seen, and not only computed with as a float.
+    seen_as_bits: HashSet<&'a str>,
 }
 
 impl<'a> Facts<'a> {
@@ -80,7 +84,44 @@ impl<'a> Facts<'a> {
                 facts.tested_for_equality.extend(&instruction.operands);
             }
         }
+        if is_optimised {
+            facts.seen_as_bits = seen_as_bits(function);
+        }
         facts
+    }
+}
+
+fn seen_as_bits<'a>(function: &Function<'a>) -> HashSet<&'a str> {
+    let (mut pending, mut passed_from) = (Vec::new(), HashMap::<&str, Vec<&str>>::new());
+    for instruction in function.instructions() {
+        match (instruction.operation(), &instruction.operands[..]) {
+            ("mov", &[to, from]) if register_bits(to) == register_bits(from) => {
+                passed_from.entry(to).or_default().push(from)
+            }
+            ("selp" | "neg" | "abs" | "copysign", &[to, ref from @ ..]) => {
+                passed_from.entry(to).or_default().extend(from)
+            }
+            (operation, _) if operation != "st" && sign_bits(instruction).is_some() => {}
+            (_, operands) => pending.extend(&operands[1..]),
+        }
+    }
+    let mut seen = HashSet::new();
+    while let Some(register) = pending.pop() {
+        if seen.insert(register) {
+            pending.extend(passed_from.get(register).into_iter().flatten());
+        }
+    }
+    seen
+}
+
+/// For an instruction on floats, the width of its operands and the bits that are their signs.
+fn sign_bits(instruction: &Instruction<'_>) -> Option<(u32, u64)> {
+    match instruction.data_type() {
+        "f16" | "bf16" => Some((16, 1 << 15)),
+        "f16x2" | "bf16x2" => Some((32, 1 << 31 | 1 << 15)),
+        "f32" => Some((32, 1 << 31)),
+        "f64" => Some((64, 1 << 63)),
+        _ => None,
     }
 }
 
@@ -130,6 +171,16 @@ fn negation(instruction: &Instruction<'_>, to: &str, from: &str) -> Option<Strin
              sub.s{bits} {to}, %lf_flipped, %lf_sign;",
             bits - 1
         ),
+    })
+}
+
+/// Rust's `-x` and `x.abs()` change only the sign, and PTX's may give any NaN for a NaN. This fault is LLVM 22's (219089),
+/// which would undo a remedy in the IR. They stay where only arithmetic follows, since there they cost nothing.
+fn float_sign(instruction: &Instruction<'_>, to: &str, from: &str, facts: &Facts<'_>) -> Option<String> {
+    let (bits, signs) = sign_bits(instruction).filter(|_| !instruction.is_assembly)?;
+    (!facts.is_optimised || facts.seen_as_bits.contains(to)).then(|| match instruction.operation() {
+        "neg" => format!("xor.b{bits} {to}, {from}, {signs:#x};"),
+        _ => format!("and.b{bits} {to}, {from}, {:#x};", !signs & u64::MAX >> (64 - bits)),
     })
 }
 

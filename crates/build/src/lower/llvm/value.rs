@@ -23,6 +23,8 @@ impl Opcode {
     pub const SHIFT_RIGHT: Self = Self(21);
     pub const SHIFT_RIGHT_SIGNED: Self = Self(22);
     pub const AND: Self = Self(23);
+    pub const OR: Self = Self(24);
+    pub const XOR: Self = Self(25);
     pub const ALLOCA: Self = Self(26);
     pub const LOAD: Self = Self(27);
     pub const STORE: Self = Self(28);
