@@ -9,6 +9,7 @@ use std::{env, fs, thread};
 use anyhow::{Context as _, Result, bail, ensure};
 use cust::context::{CurrentContext, ResourceLimit};
 use cust::event::EventStatus;
+use cust::function::FunctionAttribute;
 use cust::prelude::*;
 use rayon::prelude::*;
 
@@ -17,8 +18,9 @@ use crate::data::{self, Processor, THREADS};
 
 /// No kernel takes a thousandth of this, unless it was compiled to a loop with no end.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// The driver cannot see how much stack a recursion needs.
+/// The driver cannot see how much stack a recursion needs. A kernel gets this, or a few of its own frames if that is more.
 const STACK_BYTES: usize = 32 << 10;
+const FRAMES: usize = 4;
 /// How a child ends when it has reported a launch that failed.
 const RUINED: i32 = 3;
 
@@ -80,7 +82,6 @@ pub fn child(batch: &Path, assemblers: &[PathBuf], skipped: usize) -> Result<()>
         };
         // The driver reserves the stack for every thread that the GPU can hold, which is too much for all children at once.
         turn.lock()?;
-        CurrentContext::set_resource_limit(ResourceLimit::StackSize, STACK_BYTES)?;
         for (index, case) in cases.iter().enumerate().skip(skipped.saturating_sub(way * cases.len())) {
             match data::run(&mut gpu, &batch::kernel_name(index), &case.arguments) {
                 Ok(output) if batch::digest(&output) == case.digest => {}
@@ -118,9 +119,14 @@ impl Processor for Gpu {
     }
 
     fn launch(&mut self, kernel: &str, arguments: &[*mut c_void]) -> Result<()> {
+        let function = self.module.get_function(kernel)?;
+        let stack_bytes = STACK_BYTES.max(FRAMES * function.get_attribute(FunctionAttribute::LocalSizeBytes)? as usize);
+        if CurrentContext::get_resource_limit(ResourceLimit::StackSize)? < stack_bytes {
+            CurrentContext::set_resource_limit(ResourceLimit::StackSize, stack_bytes)?;
+        }
         let (end, start) = (Event::new(EventFlags::DEFAULT)?, Instant::now());
         // SAFETY: the kernel was generated with these arguments, and for this block.
-        unsafe { self.stream.launch(&self.module.get_function(kernel)?, 1, THREADS as u32, 0, arguments) }?;
+        unsafe { self.stream.launch(&function, 1, THREADS as u32, 0, arguments) }?;
         end.record(&self.stream)?;
         while end.query()? == EventStatus::NotReady {
             ensure!(start.elapsed() < PATIENCE, "it has not ended after {PATIENCE:?}");

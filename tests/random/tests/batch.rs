@@ -16,7 +16,7 @@ fn main() -> ExitCode {
         needs::test(
             "compiles_and_assembles",
             || needs::program("ptxas"),
-            |_| passes(&["--count=38", "--no-run", "--ptxas=ptxas"], "38 kernels were built and not run, and 0 failed"),
+            |_| passes(&["--count=40", "--no-run", "--ptxas=ptxas"], "40 kernels were built and not run, and 0 failed"),
         ),
         needs::test("gpu::gives_the_cpus_results", gpu, |()| passes(&["--count=100"], "100 kernels ran, and 0 failed")),
     ];

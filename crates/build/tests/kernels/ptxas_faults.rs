@@ -34,6 +34,18 @@ fn summed(a: i32, b: i32, out: &[Cell<i32>]) {
     out.iter().fold(0, |sum, cell| sum + high + cell.replace(sum));
 }
 
+//@ borrowed lacks: mul.hi.u32
+#[kernel]
+fn borrowed(a: u32, b: u32, c: u32, out: &Cell<i64>) {
+    out.set(i64::from(a.carrying_mul(b, 0).1) - i64::from(c));
+}
+
+//@ by_float has: %lf_amount
+#[kernel]
+fn by_float(x: u64, a: f32, out: &Cell<u64>) {
+    out.set(x.unbounded_shr((a * 0.75).to_bits()));
+}
+
 //@ ones has: %laneid
 #[kernel]
 fn ones(a: u32, out: &[Cell<u32>; 2]) {

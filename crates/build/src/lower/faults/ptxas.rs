@@ -23,6 +23,9 @@ pub fn avoid(text: &str, is_optimised: bool) -> String {
                 ("min" | "max", &[to, a, b]) => narrow_extreme(instruction, to, a, b),
                 ("not", &[to, from]) => complement(instruction, to, from, &facts),
                 ("setp", &[to, a, b]) => signed_comparison(instruction, to, a, b, &facts),
+                ("shl" | "shr", &[to, from, amount]) if facts.floats.contains(amount) => {
+                    shift_by_float(instruction, to, from, amount)
+                }
                 ("shr", &[to, from, amount]) => signed_shift(instruction, to, from, amount, &facts),
                 ("mul", &[to, a, b]) => high_product(instruction, to, a, b, &facts),
                 ("mov", &[to, from]) => all_ones(instruction, to, from, &facts),
@@ -49,18 +52,24 @@ struct Facts<'a> {
     with_known_ones: HashSet<&'a str>,
     /// The registers and the addresses that are given the bits of the float 1.
     given_one: HashSet<&'a str>,
+    /// Those that hold the result of an instruction on floats.
+    floats: HashSet<&'a str>,
     /// Those whose bits may be seen, and not only computed with as a float.
     seen_as_bits: HashSet<&'a str>,
 }
 
 impl<'a> Facts<'a> {
     fn of(function: &Function<'a>, is_optimised: bool) -> Self {
-        let mut facts = Self { is_optimised, ..Self::default() };
+        let (mut facts, mut widened) = (Self { is_optimised, ..Self::default() }, HashMap::new());
         for instruction in function.instructions() {
             let [to, ref sources @ ..] = instruction.operands[..] else {
                 continue;
             };
             let has_known_ones = sources.iter().any(|source| facts.with_known_ones.contains(source));
+            let is_copy = instruction.operation() == "mov" && sources.iter().any(|from| facts.floats.contains(from));
+            if is_copy || instruction.name.split('.').any(|part| part == "f32") {
+                facts.floats.insert(to);
+            }
             match (instruction.operation(), sources) {
                 ("mov" | "st", &[from]) if word(from) == Some(ONE_AS_FLOAT) => _ = facts.given_one.insert(to),
                 _ if !is_optimised => {}
@@ -68,7 +77,9 @@ impl<'a> Facts<'a> {
                 ("setp", &[a, b]) if instruction.data_type().starts_with('u') => {
                     facts.ordered_unsigned.extend([pair(a, b), pair(b, a)]);
                 }
-                ("add" | "sub", _) => facts.added.extend(sources),
+                ("cvt", &[from]) if register_bits(to) == Some(64) && !has_known_ones => _ = widened.insert(to, from),
+                ("add" | "addc", _) => facts.added.extend(sources),
+                ("sub" | "subc", _) => facts.added.extend(sources.iter().map(|term| widened.get(term).unwrap_or(term))),
                 ("or" | "xor", &[_, bits]) if word(bits).is_some() => _ = facts.with_known_ones.insert(to),
                 ("not", _) => _ = facts.with_known_ones.insert(to),
                 ("or" | "xor" | "and" | "shl" | "shr" | "mov" | "cvt", _) if has_known_ones => {
@@ -219,7 +230,14 @@ fn signed_shift(shift: &Instruction<'_>, to: &str, from: &str, amount: &str, fac
     is_known.then(|| format!("bfe.s32 {to}, {from}, {amount}, {};", 32 - amount))
 }
 
-/// Of several additions of the same high half of a product, every other one is dropped (m004).
+/// A shift of 64 bits by the bits of a float converts that float to an integer. Version 13.5 does so too.
+fn shift_by_float(shift: &Instruction<'_>, to: &str, from: &str, amount: &str) -> Option<String> {
+    let name = Some(shift.name).filter(|name| name.ends_with("64"))?;
+    Some(format!(".reg .u32 %lf_amount; mov.b32 %lf_amount, {amount}; {name} {to}, {from}, %lf_amount;"))
+}
+
+/// Of several additions of the same high half of a product, every other one is dropped (m004). Subtracting 0 from it in 64
+/// bits borrows, also with version 13.5.
 fn high_product(product: &Instruction<'_>, to: &str, a: &str, b: &str, facts: &Facts<'_>) -> Option<String> {
     let data_type = product.name.strip_prefix("mul.hi.").filter(|data_type| data_type.ends_with("32"))?;
     (!facts.is_optimised || facts.added.contains(to)).then(|| {
