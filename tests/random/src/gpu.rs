@@ -63,10 +63,10 @@ pub fn child(batch: &Path, assemblers: &[PathBuf], skipped: usize) -> Result<()>
     let arch = launchfit_launch::current_gpu()?.arch().to_string();
     let ways = [None].into_iter().chain(assemblers.iter().map(Some)).flat_map(|ptxas| PROFILES.map(|it| (ptxas, it)));
     for (way, (ptxas, profile)) in ways.enumerate().skip(skipped / cases.len()) {
-        let report = |index: usize, fault: Fault| -> Result<()> {
+        let report = |index: usize, fault: Fault| {
             let batch = batch.file_name().unwrap_or_default().display().to_string();
             let finding = Finding { batch, index, seed: cases[index].seed, profile, ptxas: ptxas.cloned(), fault };
-            Ok(println!("{}", serde_json::to_string(&(way * cases.len() + index + 1, finding))?))
+            println!("{}", serde_json::json!((way * cases.len() + index + 1, finding)));
         };
         let path = batch::ptx_path(batch, profile);
         let module = match ptxas {
@@ -76,7 +76,7 @@ pub fn child(batch: &Path, assemblers: &[PathBuf], skipped: usize) -> Result<()>
         let mut gpu = match module {
             Ok(module) => Gpu { module, stream: Stream::new(StreamFlags::DEFAULT, None)?, memory: Vec::new() },
             Err(why) => {
-                report(0, Fault::Assembler(format!("{why:#}")))?;
+                report(0, Fault::Assembler(format!("{why:#}")));
                 continue;
             }
         };
@@ -85,9 +85,9 @@ pub fn child(batch: &Path, assemblers: &[PathBuf], skipped: usize) -> Result<()>
         for (index, case) in cases.iter().enumerate().skip(skipped.saturating_sub(way * cases.len())) {
             match data::run(&mut gpu, &batch::kernel_name(index), &case.arguments) {
                 Ok(output) if batch::digest(&output) == case.digest => {}
-                Ok(output) => report(index, Fault::Wrong(output))?,
+                Ok(output) => report(index, Fault::Wrong(output)),
                 Err(why) => {
-                    report(index, Fault::Launch(format!("{why:#}")))?;
+                    report(index, Fault::Launch(format!("{why:#}")));
                     process::exit(RUINED);
                 }
             }

@@ -52,11 +52,10 @@ impl Node {
 
     /// Its parts and those of all below it, in the order of the text.
     pub fn all_parts(&self) -> Vec<&Part> {
-        let expand = |part| match part {
-            &Part::Child(ref child, _) => child.all_parts(),
-            leaf => vec![leaf],
-        };
-        self.parts.iter().flat_map(expand).collect()
+        self.parts
+            .iter()
+            .flat_map(|part| if let Part::Child(child, _) = part { child.all_parts() } else { vec![part] })
+            .collect()
     }
 
     /// Whether every variable that it uses is among `known`, or is declared within it.
