@@ -7,7 +7,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::panics::WRITER;
 use crate::ptx::{self, Function, Instruction, register_bits, word};
 
 const ONE_AS_FLOAT: u32 = 0x3F80_0000;
@@ -50,22 +49,19 @@ pub fn avoid(text: &str, is_optimised: bool) -> String {
 }
 
 /// For sm_90 and later, ptxas crashes on a recursive function if it finds that no call of it is reached, unless the function
-/// is visible. So must those be through which it records a panic. Version 13.5 needs neither. This gives the functions that are
-/// on a cycle of calls, or on the way from one to another or to a record.
+/// and those that it calls are visible. Version 13.5 does not. This gives the functions that a cycle of calls reaches.
 fn recursive<'a>(functions: &[Function<'a>]) -> HashSet<&'a str> {
     let mut calls = Vec::new();
-    for (function, caller) in functions.iter().filter_map(|function| Some((function, function.private_name()?))) {
+    for (function, caller) in functions.iter().filter_map(|function| Some((function, function.own_name()?))) {
         let operands = function.instructions().filter(|it| it.operation() == "call").flat_map(|call| &call.operands);
         calls.extend(operands.map(|&callee| (caller, callee)));
     }
     loop {
-        let (callers, callees): (HashSet<&str>, HashSet<&str>) = calls.iter().copied().unzip();
+        let callees: HashSet<&str> = calls.iter().map(|call| call.1).collect();
         let count = calls.len();
-        calls.retain(|(caller, callee)| {
-            callees.contains(caller) && (callers.contains(callee) || callee.starts_with(WRITER))
-        });
+        calls.retain(|(caller, _)| callees.contains(caller));
         if calls.len() == count {
-            return callers;
+            return callees;
         }
     }
 }
