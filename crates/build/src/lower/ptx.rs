@@ -85,6 +85,11 @@ impl Instruction<'_> {
     }
 }
 
+/// The names of the functions that these instructions call, among the calls' other operands.
+pub fn callees<'a: 'b, 'b>(instructions: impl Iterator<Item = &'b Instruction<'a>>) -> impl Iterator<Item = &'a str> {
+    instructions.filter(|it| it.operation() == "call").flat_map(|call| call.operands.iter().copied())
+}
+
 /// The width of one of LLVM's registers.
 pub fn register_bits(operand: &str) -> Option<u32> {
     match operand.trim_end_matches(|character: char| character.is_ascii_digit()) {

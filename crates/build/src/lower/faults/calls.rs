@@ -5,7 +5,7 @@
 //! call. So the call is followed by a jump back to the branch, which is never taken: the caller then needs all that either
 //! side does.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::iter::successors;
 
 use crate::flow::{self, Block};
@@ -13,16 +13,15 @@ use crate::ptx::{self, Function};
 
 pub fn keep_both_sides(text: &str) -> String {
     let functions = ptx::functions(text);
-    // ptxas is right about calls of other modules' functions, and about calls through a pointer.
+    let exposed = called_by_name_from_kernels(&functions);
+    // Calls of other modules' functions follow the ABI, and so do calls through a pointer.
     let own: HashSet<&str> = functions.iter().filter_map(Function::own_name).collect();
     let mut out = String::with_capacity(text.len());
-    for function in &functions {
+    for (function, is_exposed) in functions.iter().zip(exposed) {
         let lines: Vec<&str> = function.lines().collect();
         let blocks = flow::blocks(&lines);
         let instructions = |block: usize| function.instructions_in(blocks[block].body.clone());
-        let calls = |block: &usize| {
-            instructions(*block).any(|it| it.operation() == "call" && it.operands.iter().any(|it| own.contains(it)))
-        };
+        let calls = |block: &usize| is_exposed && ptx::callees(instructions(*block)).any(|name| own.contains(name));
         let is_empty = |block: usize| instructions(block).next().is_none();
         let jumps = jumps_back(&blocks, (0..blocks.len()).filter(calls).collect(), is_empty);
 
@@ -41,6 +40,22 @@ pub fn keep_both_sides(text: &str) -> String {
         }
     }
     out
+}
+
+/// Whether each function is a kernel, or can be reached from one with no call through a pointer. The others, such as most of
+/// `core::fmt`, follow the ABI, which does not have the fault. The remedy would double their registers.
+fn called_by_name_from_kernels(functions: &[Function<'_>]) -> Vec<bool> {
+    // A function's definition comes after its declaration.
+    let numbered = functions.iter().enumerate();
+    let by_name: HashMap<&str, usize> = numbered.filter_map(|(index, it)| Some((it.own_name()?, index))).collect();
+    let mut pending: Vec<usize> = (0..functions.len()).filter(|&index| functions[index].own_name().is_none()).collect();
+    let mut reached = vec![false; functions.len()];
+    while let Some(index) = pending.pop() {
+        if !std::mem::replace(&mut reached[index], true) {
+            pending.extend(ptx::callees(functions[index].instructions()).filter_map(|name| by_name.get(name)));
+        }
+    }
+    reached
 }
 
 /// For each of `pending` that runs while other threads may wait with work to do, the branch at which they wait. That branch

@@ -7,6 +7,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::panics::WRITER;
 use crate::ptx::{self, Function, Instruction, register_bits, word};
 
 const ONE_AS_FLOAT: u32 = 0x3F80_0000;
@@ -49,19 +50,21 @@ pub fn avoid(text: &str, is_optimised: bool) -> String {
 }
 
 /// For sm_90 and later, ptxas crashes on a recursive function if it finds that no call of it is reached, unless the function
-/// and those that it calls are visible. Version 13.5 does not. This gives the functions that a cycle of calls reaches.
+/// is visible. So must those be through which it records a panic. Version 13.5 needs neither. This gives the functions that are
+/// on a cycle of calls, or on the way from one to another or to a record.
 fn recursive<'a>(functions: &[Function<'a>]) -> HashSet<&'a str> {
     let mut calls = Vec::new();
-    for (function, caller) in functions.iter().filter_map(|function| Some((function, function.own_name()?))) {
-        let operands = function.instructions().filter(|it| it.operation() == "call").flat_map(|call| &call.operands);
-        calls.extend(operands.map(|&callee| (caller, callee)));
+    for (function, caller) in functions.iter().filter_map(|function| Some((function, function.private_name()?))) {
+        calls.extend(ptx::callees(function.instructions()).map(|callee| (caller, callee)));
     }
     loop {
-        let callees: HashSet<&str> = calls.iter().map(|call| call.1).collect();
+        let (callers, callees): (HashSet<&str>, HashSet<&str>) = calls.iter().copied().unzip();
         let count = calls.len();
-        calls.retain(|(caller, _)| callees.contains(caller));
+        calls.retain(|(caller, callee)| {
+            callees.contains(caller) && (callers.contains(callee) || callee.starts_with(WRITER))
+        });
         if calls.len() == count {
-            return callees;
+            return callers;
         }
     }
 }

@@ -15,6 +15,7 @@ use std::collections::HashMap;
 
 use callers::Callers;
 use message::Message;
+pub use record::WRITER;
 
 use crate::job::Job;
 use crate::llvm::{Builder, Machine, Module, Type, Value};

@@ -10,7 +10,7 @@ use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value, space}
 use crate::numbering::Numbering;
 
 /// How the name of each function that writes a record starts. `launchfit inspect` knows them by it too.
-const WRITER: &str = "launchfit_panic_write";
+pub const WRITER: &str = "launchfit_panic_write";
 /// The address of the record, which the host sets.
 const RECORD: &str = "launchfit_panic_record";
 const SITES: &str = "launchfit_panic_sites";
