@@ -90,8 +90,8 @@ pub fn atomics(narrow: &[Cell<i32>], wide: &[Cell<i64>], singles: &[Cell<f32>], 
     every_atomic(wide);
     every_atomic(&*NARROW);
     every_atomic(&*WIDE);
-    singles[0].fetch_add(math::sqrt(0.25));
-    doubles[0].fetch_add(math::sqrt(0.25));
+    singles[0].fetch_add(0.25_f32.sqrt());
+    doubles[0].fetch_add(0.25_f64.sqrt());
     SINGLE.fetch_add(0.5);
     DOUBLE.fetch_add(0.5);
     atomic::fence();
