@@ -235,20 +235,21 @@ fn held(check: &Check, length: Length, standard: &str) -> Document {
     let others = check.removed.iter().filter(|id| check.dropped_architectures.binary_search(id).is_err());
     let others: Vec<_> = others.cloned().collect();
     let harmless = [
-        (check.tolerated.len(), "grew within the tolerance"),
-        (check.improvements.len(), "shrank"),
-        (check.added.len(), "not in the baseline, so not checked"),
-        (others.len(), "only in the baseline"),
+        (check.tolerated.len(), "resource", "grew by no more than this check allows"),
+        (check.improvements.len(), "resource", "shrank"),
+        (check.added.len(), "kernel", "joined the build, with no baseline to compare"),
+        (others.len(), "kernel", "left the build"),
     ];
-    let all: usize = harmless.iter().map(|(amount, _)| amount).sum();
+    let all: usize = harmless.iter().map(|(amount, ..)| amount).sum();
     if length == Length::Full || !check.passed() && all <= length.rows() {
-        report.movements("Within the tolerance", &check.tolerated);
+        report.movements("Growth that this check allows", &check.tolerated);
         report.movements("Improvements", &check.improvements);
         report.listed("Not in the baseline, so not checked", &check.added);
         report.listed("Only in the baseline", &others);
     } else if all > 0 {
-        let parts = harmless.iter().filter(|(amount, _)| *amount > 0);
-        let parts: Vec<_> = parts.map(|(amount, what)| format!("{} {what}", number(*amount as u64))).collect();
+        let parts = harmless.iter().filter(|(amount, ..)| *amount > 0);
+        let parts: Vec<_> =
+            parts.map(|(amount, noun, what)| format!("{} {what}", count(*amount as u64, noun))).collect();
         report.document.message(Tone::Note, format!("{}; --full lists them", parts.join("; ")));
     }
     report.cut([check.regressions.len(), check.over_limit.len(), archs, ptx, gone, bounded]);

@@ -25,7 +25,10 @@ fn a_diff_groups_instances_and_architectures() {
     assert!(project.run("diff k.log new.log --full").1.lines().count() > 400);
     project.write("k.log", instances(&["sm_80", "sm_86", "sm_89"], 40));
     let (status, text) = project.run(CHECK);
-    assert!(status == 0 && text.lines().count() <= 5 && text.contains("400 shrank; 200 not in the baseline"), "{text}");
+    assert!(
+        status == 0 && text.lines().count() <= 5 && text.contains("400 resources shrank; 200 kernels joined the build"),
+        "{text}"
+    );
 }
 
 /// What ptxas says of a function that was not inlined.
@@ -94,6 +97,7 @@ fn cubs_kernels_stay_themselves_in_another_release() {
 fn a_check_can_fail_only_on_a_lost_block() {
     let project = Project::new(&log(&[("a", 32), ("b", 64)]));
     project.write("k.log", log(&[("a", 64), ("b", 64)])).says(&format!("{CHECK} --fail-on launch"), 0, "ok: ");
+    project.says(&format!("{CHECK} --fail-on launch"), 0, "1 resource grew by no more than this check allows");
     let check = project.write("k.log", log(&[("a", 64), ("b", 65)])).json(&format!("{CHECK} --fail-on launch"));
     assert_eq!([column(&check["regressions"], "name"), column(&check["tolerated"], "name")], [["b"], ["a"]]);
 }
