@@ -32,7 +32,7 @@ fn main() -> ExitCode {
 }
 
 fn no_stack() -> Result<(), Failed> {
-    let [rust, cpp] = everyday::compile(Arch::new(9, 0), Rival::Cpp)?.map(|cubin| launchfit::read::bytes(&cubin, None));
+    let [rust, cpp] = everyday::compile(Arch::new(9, 0), Rival::Cpp)?.map(|cubin| launchfit::load::bytes(&cubin, None));
     let (rust, cpp) = (rust?, cpp?);
     for name in KERNELS {
         let [rust, cpp] =

@@ -15,7 +15,7 @@ pub fn kernels(step: &Step, log: &str) -> Result<Vec<Kernel>> {
                 cubin.get(18) == Some(&190),
                 "it is a program or a library: `cuobjdump -xelf all` writes its cubins"
             );
-            launchfit::read::bytes(cubin, None)?.kernels
+            launchfit::load::bytes(cubin, None)?.kernels
         }
         _ => assemble::kernels(step, log)?,
     };

@@ -8,7 +8,8 @@ mod rebuild;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use launchfit::inspect::{Cause, Footprint, Inspection, Note, Options, Report, Sources, inspect};
+use launchfit::inspect::{Cause, Footprint, Inspection, Note, Options, Sources, inspect};
+use launchfit::render::inspect::Report;
 use launchfit::tools::Toolkit;
 use launchfit_suite::ladder::{self, Step};
 use libtest_mimic::{Arguments, Failed, Trial};

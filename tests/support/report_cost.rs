@@ -5,7 +5,7 @@ use libtest_mimic::Failed;
 
 /// No kernel has more stack, or fewer resident blocks of any size.
 pub fn assert_none(report: &[u8], trap: &[u8], gpu: &Gpu) -> Result<(), Failed> {
-    let (report, trap) = (launchfit::read::bytes(report, None)?, launchfit::read::bytes(trap, None)?);
+    let (report, trap) = (launchfit::load::bytes(report, None)?, launchfit::load::bytes(trap, None)?);
     assert!(!trap.kernels.is_empty());
     for trap in &trap.kernels {
         let report = report.kernels.iter().find(|kernel| kernel.name == trap.name).ok_or("a kernel is missing")?;

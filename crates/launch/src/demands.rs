@@ -7,7 +7,7 @@
 
 use std::ffi::CString;
 
-use launchfit::{Dim3, Launch};
+use launchfit_model::{Dim3, Launch};
 
 use crate::Error;
 use crate::arguments::Arguments;

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use launchfit::Verdict;
-use launchfit::render::{count, failure, plain};
+use launchfit_model::Verdict;
+use launchfit_model::render::{count, failure, plain};
 
 use crate::{DriverResult, Panic};
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use launchfit::{Gpu, Kernel, Launch, LoadedKernel, SharedOptIn, Verdict, violations};
+use launchfit_model::{Gpu, Kernel, Launch, LoadedKernel, SharedOptIn, Verdict, violations};
 
 use crate::arguments::Arguments;
 use crate::demands::Demands;
@@ -112,7 +112,7 @@ impl<L: Library> Launcher<'_, L> {
         if loaded.kernel.uses_heap.is_none() {
             judged.heap_limit_bytes = launch.heap_limit_bytes;
         }
-        launchfit::explain(&loaded.kernel, &self.gpu, &judged)
+        launchfit_model::explain(&loaded.kernel, &self.gpu, &judged)
     }
 
     /// Explains a launch that other code has made and the driver has refused, as in `launch!(…).map_err(…)`.

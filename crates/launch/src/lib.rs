@@ -29,7 +29,7 @@ mod typed;
 pub use driver::{DriverResult, current_gpu};
 pub use error::Error;
 pub use launcher::Launcher;
-pub use launchfit::{Dim3, Gpu, Kernel, Launch, Resource, SharedOptIn, Verdict};
+pub use launchfit_model::{Dim3, Gpu, Kernel, Launch, Resource, SharedOptIn, Verdict};
 #[cfg(feature = "cudarc")]
 pub use library::cudarc::{Arg, Builder, Cudarc, cudarc_context};
 #[cfg(feature = "cust")]

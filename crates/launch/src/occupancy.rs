@@ -1,6 +1,6 @@
 //! Launch shapes from the driver's occupancy API.
 
-use launchfit::{Dim3, Launch, SharedOptIn, max_block};
+use launchfit_model::{Dim3, Launch, SharedOptIn, max_block};
 
 use crate::driver::context_sms;
 use crate::{Error, Launcher, Library};

@@ -1,6 +1,6 @@
 //! The launches that have passed the model lately, since judging one anew would add about 5% to it.
 
-use launchfit::{Dim3, Launch};
+use launchfit_model::{Dim3, Launch};
 
 const MOST: usize = 8;
 

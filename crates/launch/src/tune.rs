@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use launchfit::Launch;
+use launchfit_model::Launch;
 
 use crate::{Error, Library, driver};
 

@@ -100,7 +100,7 @@ fn growth(criterion: &mut Criterion) {
         for (name, input) in [("log", log(copies)), ("fatbin", FATBIN.repeat(copies))] {
             group.throughput(Throughput::Bytes(input.len() as u64));
             group.bench_function(BenchmarkId::new(name, copies), |bencher| {
-                bencher.iter(|| launchfit::read::bytes(&input, None).expect("the input is sound"));
+                bencher.iter(|| launchfit::load::bytes(&input, None).expect("the input is sound"));
             });
         }
     }

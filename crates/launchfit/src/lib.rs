@@ -15,6 +15,18 @@
 //!
 //! Items that these pages leave out serve the project's own commands, and can change in any release.
 
+/// `Kernel { arch, ..other }`, which Rust refuses outside the crate of a struct that may gain fields.
+#[cfg(feature = "analysis")]
+macro_rules! amended {
+    ($type:ident { $($field:ident $(: $value:expr)?,)* ..$base:expr }) => {{
+        let mut amended: $type = $base;
+        $(amended.$field = amended!($field $(: $value)?);)*
+        amended
+    }};
+    ($field:ident) => { $field };
+    ($field:ident: $value:expr) => { $value };
+}
+
 #[cfg(feature = "analysis")]
 #[doc(hidden)]
 pub mod audit;
@@ -32,7 +44,6 @@ pub mod gate;
 pub mod inspect;
 #[cfg(feature = "analysis")]
 pub mod load;
-mod model;
 #[cfg(feature = "analysis")]
 #[doc(hidden)]
 pub mod ptx;
@@ -41,17 +52,20 @@ pub mod read;
 pub mod render;
 #[cfg(feature = "analysis")]
 pub mod testing;
-mod text;
 #[cfg(feature = "analysis")]
 pub mod tools;
 #[cfg(all(feature = "cli", target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 #[doc(hidden)]
 pub mod watch;
 
+use launchfit_model as model;
 #[doc(hidden)]
-pub use model::budget::DEFAULT_STACK_BYTES;
+pub use model::DEFAULT_STACK_BYTES;
 #[doc(hidden)]
 pub use model::select::{could_name, is_excluded};
+#[cfg(feature = "analysis")]
+use model::text;
+#[doc(inline)]
 pub use model::{
     Arch, Budget, BudgetError, Change, Code, Dim3, Driver, DriverError, Failure, Fix, Framework, Gpu, HeapUse, Kernel,
     Launch, Limiter, Limits, LoadedKernel, Loads, Occupancy, OccupancyStep, Outcome, ParseArchError, ParseDriverError,

@@ -2,15 +2,16 @@
 //!
 //! They go through that library's bindings. Those are for one version of CUDA, which the program chooses, and have enums
 //! that cannot hold a newer number. So the calls in [`newer`] are found by name in the driver that is installed.
+//! With both libraries the bindings are cudarc's, so that only a program that itself uses cust links the driver.
 
 use std::ffi::{CStr, c_int, c_void};
 use std::{fmt, ptr};
 
-#[cfg(not(feature = "cust"))]
+#[cfg(feature = "cudarc")]
 use cudarc::driver::sys;
-#[cfg(feature = "cust")]
+#[cfg(not(feature = "cudarc"))]
 use cust::sys;
-use launchfit::{Dim3, Gpu, Launch};
+use launchfit_model::{Dim3, Gpu, Launch};
 
 use crate::Error;
 

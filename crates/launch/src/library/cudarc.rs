@@ -11,7 +11,7 @@ use cudarc::driver::{
     DeviceRepr, DeviceSlice, DriverError, SyncOnDrop, UnifiedSlice, UnifiedView, UnifiedViewMut,
 };
 use cudarc::nvrtc::Ptx;
-use launchfit::Launch;
+use launchfit_model::Launch;
 
 use super::{Buffer, BufferMut, Context, Library, Loan, milliseconds, sealed};
 use crate::driver::{self, Handle, named};

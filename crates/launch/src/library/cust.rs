@@ -9,7 +9,7 @@ use cust::error::{CudaError, CudaResult};
 use cust::function::Function;
 use cust::memory::{DeviceBox, DeviceCopy};
 use cust::prelude::*;
-use launchfit::Launch;
+use launchfit_model::Launch;
 
 use super::{Buffer, BufferMut, Library, Loan, milliseconds, sealed};
 use crate::arguments::Arguments;

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use launchfit::{Dim3, Launch, SharedOptIn};
+use launchfit_model::{Dim3, Launch, SharedOptIn};
 
 use crate::{Context, Error, Launcher, Library, current_gpu, driver};
 

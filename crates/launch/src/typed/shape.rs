@@ -1,6 +1,6 @@
 //! Fits a block and a grid to a launch's buffers.
 
-use launchfit::Dim3;
+use launchfit_model::Dim3;
 
 use crate::occupancy::WARP;
 

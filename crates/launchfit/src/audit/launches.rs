@@ -57,16 +57,16 @@ impl Recorded {
         let Launch { block, grid, dynamic_shared_bytes, cooperative, cluster, cluster_opt_in, .. } = *seen;
         // A cluster of one block is what a GPU without clusters runs anyway.
         let cluster = cluster.filter(|shape| shape.count() > 1 || kernel.needs_cluster);
-        let launch = Launch { block, grid, dynamic_shared_bytes, cooperative, cluster, ..Launch::default() };
+        let launch = amended!(Launch { block, grid, dynamic_shared_bytes, cooperative, cluster, ..Launch::default() });
         let error = (result != SUCCESS).then(|| result.to_owned());
-        Self { kernel, launch: Launch { shared_opt_in, cluster_opt_in, ..launch }, sms, error }
+        Self { kernel, launch: amended!(Launch { shared_opt_in, cluster_opt_in, ..launch }), sms, error }
     }
 
     /// Words on a launch that failed, if its replay would not: the cause is in the context or the arguments.
     pub(super) fn unexplained(&self) -> Option<String> {
         let error = self.error.as_ref()?;
         let gpu = self.kernel.arch.and_then(|arch| Gpu::from_arch(arch).ok());
-        let launch = Launch { context_sms: self.sms, ..self.launch };
+        let launch = amended!(Launch { context_sms: self.sms, ..self.launch });
         gpu.is_none_or(|gpu| violations(&self.kernel, &gpu, &launch).is_empty()).then(|| {
             format!("a launch of {} returned {error} in the run, which its shape does not explain", self.kernel.name)
         })

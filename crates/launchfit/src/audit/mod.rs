@@ -185,17 +185,17 @@ enum Supply {
 
 /// What holds of `kernel` when it is compiled again for another GPU.
 fn anywhere(kernel: &Kernel) -> Kernel {
-    Kernel { arch: None, registers: None, stack_bytes: None, code: Some(Code::Ptx), ..kernel.clone() }
+    amended!(Kernel { arch: None, registers: None, stack_bytes: None, code: Some(Code::Ptx), ..kernel.clone() })
 }
 
 /// The refusal of a kernel that no launch can have, as for its stack. Its arrays are as large when it is compiled again.
 fn any_launch(entry: &Entry, gpu: &Gpu) -> Option<Verdict> {
-    let launch = Launch { cluster: entry.assumed_cluster(), ..Entry::launch_of(None, 0) };
+    let launch = amended!(Launch { cluster: entry.assumed_cluster(), ..Entry::launch_of(None, 0) });
     let own = &entry.kernel;
     let kernel = match loads(own, gpu.arch()) {
         Loads::This => Cow::Borrowed(own),
         _ if versions::is_tritons(entry) => return None,
-        _ => Cow::Owned(Kernel { stack_bytes: own.stack_bytes, ..anywhere(own) }),
+        _ => Cow::Owned(amended!(Kernel { stack_bytes: own.stack_bytes, ..anywhere(own) })),
     };
     (!violations(&kernel, gpu, &launch).is_empty()).then(|| explain(&kernel, gpu, &launch))
 }

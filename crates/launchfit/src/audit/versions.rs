@@ -71,8 +71,8 @@ impl<'a> Versions<'a> {
             Loads::This => Supply::Cubin,
             _ if self.is_compiled_at_run_time() => Supply::Jit,
             Loads::Ptx => Supply::Jit,
-            Loads::Unknown => Supply::Unknown,
             Loads::Nothing => Supply::Nothing,
+            _ => Supply::Unknown,
         }
     }
 

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use launchfit::gate::{self, Build, Ceilings, Tolerance};
+use launchfit::gate::{self, Ceilings, Tolerance};
+use launchfit::load::Build;
 use launchfit::{Dim3, Outcome, file, render};
 
 use super::input;

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use launchfit::inspect::{self, Options, Progress, Report, Sources};
+use launchfit::inspect::{self, Options, Progress, Sources};
+use launchfit::render::inspect::Report;
 use launchfit::tools::Toolkit;
-use launchfit::{Dim3, read, render};
+use launchfit::{Dim3, render};
 
 use super::options::{GpuOption, KernelOption, label};
 use super::output::{FindingsFormat, Format, Output};
@@ -63,7 +64,7 @@ pub fn run(args: Args) -> Result<Output> {
     options.sass = args.sass;
     options.toolkit = Some(Toolkit::from_env().with_time_limit(Duration::from_secs(args.time_limit)));
 
-    let input = read::Input::open(&args.file).with_context(|| label(&args.file))?;
+    let input = launchfit::load::Input::open(&args.file).with_context(|| label(&args.file))?;
     // The bar draws only on a terminal.
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} runs of ptxas and nvdisasm, {elapsed}")?;
     let bar = ProgressBar::new(0).with_style(style);

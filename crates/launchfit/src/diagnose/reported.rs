@@ -64,8 +64,13 @@ fn as_it_ran(build: &Build, question: &Question) -> impl Iterator<Item = Questio
     let is_gpu_stated =
         is_gpu_stated || build.entries.iter().any(|entry| entry.kernel.code == Some(crate::Code::Running));
     let without_launch = |question: Question| {
-        let launch =
-            Launch { block: None, grid: None, cluster: None, shared_opt_in: Default::default(), ..question.launch };
+        let launch = amended!(Launch {
+            block: None,
+            grid: None,
+            cluster: None,
+            shared_opt_in: Default::default(),
+            ..question.launch
+        });
         Question { launch, dynamic_shared_bytes: None, ..question }
     };
     // A limit on threads says nothing of registers, so those of a flag are the ones that ran.

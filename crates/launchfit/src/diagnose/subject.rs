@@ -70,7 +70,7 @@ impl Question {
 
     /// Whether it says anything of a kernel or its launch.
     pub fn is_asked(&self) -> bool {
-        self.has_figures() || self.launch != Launch { driver: self.launch.driver, ..Launch::default() }
+        self.has_figures() || self.launch != amended!(Launch { driver: self.launch.driver, ..Launch::default() })
     }
 
     fn kernel_over(&self, mut kernel: Kernel) -> Kernel {
@@ -87,7 +87,7 @@ impl Question {
 
     fn launch_over(&self, recorded: Option<&Launch>, facts: &LaunchFacts) -> Launch {
         let (given, input) = (self.launch, recorded.copied().unwrap_or_else(|| facts.launch()));
-        Launch {
+        amended!(Launch {
             block: given.block.or(input.block),
             grid: given.grid.or(input.grid),
             dynamic_shared_bytes: self.dynamic_shared_bytes.unwrap_or(input.dynamic_shared_bytes),
@@ -106,7 +106,8 @@ impl Question {
             carveout_percent: given.carveout_percent.or(input.carveout_percent),
             context_sms: given.context_sms.or(input.context_sms),
             driver: given.driver.or(facts.driver),
-        }
+            ..given
+        })
     }
 
     /// The entries that it asks about, or with none in the input, one of which nothing is known.
@@ -119,7 +120,7 @@ impl Question {
             notes.push("the file has no figures of a kernel, so this rests on the flags".to_owned());
         }
         if entries.is_empty() {
-            let unnamed = || Kernel { name: "kernel".to_owned(), ..Kernel::default() };
+            let unnamed = || amended!(Kernel { name: "kernel".to_owned(), ..Kernel::default() });
             return Ok(vec![self.name.as_ref().map_or_else(unnamed, Kernel::new).into()]);
         }
         if let Some(name) = &self.name {

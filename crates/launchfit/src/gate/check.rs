@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::diff::{dropped_ptx, loses_a_launch};
-use super::{Build, Entry, Error, Excess, Id, Measure, Tolerance};
+use super::{Excess, Tolerance};
 use crate::load::pair::{ids, kin, lasting_name, pair};
+use crate::load::{Build, Entry, Error, Id, Measure};
 use crate::model::verdict::linker_decides;
 use crate::{
     Arch, Dim3, Gpu, Kernel, Launch, Loads, Outcome, Resource, Verdict, explain, loads, max_block, violations,
@@ -263,7 +264,7 @@ fn refusals(build: &Build) -> Result<Vec<Verdict>, Error> {
         let gpu = build.gpu.clone().or_else(|| Gpu::from_arch(build.target.or(kernel.arch)?).ok());
         if launches.is_empty() {
             // Some kernels take no launch at all, as for their stack.
-            let launch = Launch { cluster: entry.assumed_cluster(), ..Entry::launch_of(None, 0) };
+            let launch = amended!(Launch { cluster: entry.assumed_cluster(), ..Entry::launch_of(None, 0) });
             let any = Gpu::described(None);
             let broken = violations(kernel, gpu.as_ref().unwrap_or(&any), &launch);
             launches.extend(

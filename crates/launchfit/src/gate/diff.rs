@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use super::{Build, Entry, Id};
 use crate::load::pair::{ids, lasting_name, pair, resources};
+use crate::load::{Build, Entry, Id};
 use crate::model::Rule;
 use crate::model::select::without_parameters;
 use crate::{Arch, Code, Dim3, Gpu, max_block, occupancy, suggested_block, violations};

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use super::tolerance::measures;
-use super::{Build, Error, Id, Measure};
+use crate::load::{Build, Error, Id, Measure};
 use crate::{Kernel, parse_size};
 
 /// Absolute limits on resources. By default there are none.

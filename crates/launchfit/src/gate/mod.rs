@@ -1,12 +1,13 @@
 //! Compares builds, and holds a build to a baseline.
 //!
 //! ```no_run
-//! use launchfit::gate::{Build, Tolerance, check};
+//! use launchfit::gate::{Tolerance, check};
+//! use launchfit::load::Build;
 //!
 //! let baseline = Build::read_baseline("launchfit.json".as_ref())?;
 //! let build = Build::read(&["kernels".into()], baseline.target)?;
 //! assert!(check(&baseline, &build, &Tolerance::default())?.passed());
-//! # Ok::<(), launchfit::gate::Error>(())
+//! # Ok::<(), launchfit::load::Error>(())
 //! ```
 
 mod check;
@@ -18,5 +19,3 @@ pub use check::{Check, Declared, Movement, Narrowed, check};
 pub use diff::{Added, Delta, Diff, Figures, Impact, diff};
 pub use limits::{Ceilings, Excess, ParseCeilingsError};
 pub use tolerance::{ParseToleranceError, Tolerance};
-
-pub use crate::load::{Build, Entry, Error, FileError, Id, Measure};

@@ -38,7 +38,6 @@ use rayon::prelude::*;
 
 pub use crate::ptx::Language;
 use crate::read::{self, Image, ImageKind};
-pub use crate::render::inspect::Report;
 use crate::tools::Toolkit;
 use crate::{Dim3, Gpu, SelectError};
 pub(crate) use job::Job;

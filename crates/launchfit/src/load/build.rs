@@ -103,7 +103,7 @@ impl Entry {
 
     /// A launch that has opted in to whatever shared memory it needs.
     pub(crate) fn launch_of(block: Option<Dim3>, dynamic_shared_bytes: u64) -> Launch {
-        Launch { block, shared_opt_in: SharedOptIn::AsNeeded, ..Launch::default() }
+        amended!(Launch { block, shared_opt_in: SharedOptIn::AsNeeded, ..Launch::default() })
             .with_dynamic_shared(dynamic_shared_bytes)
     }
 }

@@ -161,7 +161,7 @@ impl Row {
         let entry = self.clone().entry(notes)?;
         let placed = |(module, arch): (Option<&String>, _)| Entry {
             module: module.cloned(),
-            kernel: Kernel { arch, ..entry.kernel.clone() },
+            kernel: amended!(Kernel { arch, ..entry.kernel.clone() }),
             ..entry.clone()
         };
         Ok(places.into_iter().map(placed).collect())
@@ -174,7 +174,7 @@ impl Row {
         let in_callees = self.stack_bytes.filter(|&bytes| bytes == 0);
         Ok(Entry {
             module: self.module,
-            kernel: Kernel {
+            kernel: amended!(Kernel {
                 symbol: name.clone(),
                 name,
                 arch: self.arch,
@@ -192,7 +192,7 @@ impl Row {
                 launch_bound: self.launch_bound,
                 required_block: self.required_block,
                 ..Kernel::default()
-            },
+            }),
             blocks: Block::shapes(self.blocks, notes)?,
             launches: Vec::new(),
             dynamic_shared_bytes: self.dynamic_shared_bytes.unwrap_or(0),

@@ -4,8 +4,8 @@ use serde::Deserialize;
 
 use super::sources::Source;
 use super::{Build, Entry};
+use crate::model::WARP;
 use crate::model::failure::Stated;
-use crate::model::gpu::WARP;
 use crate::read::text;
 use crate::{Dim3, Failure, Framework, Launch};
 
@@ -48,7 +48,7 @@ pub(super) fn add_launches(source: &Source, build: &mut Build) {
             let blocks = metadata.num_ctas.filter(|&blocks| blocks > 1);
             let cluster = blocks.map(|blocks| kernel.required_cluster.map_or(blocks.into(), Dim3));
             // Triton opts in to clusters of 16.
-            launches.push(Launch { cluster, cluster_opt_in: blocks == Some(16), ..launch });
+            launches.push(amended!(Launch { cluster, cluster_opt_in: blocks == Some(16), ..launch }));
             let columns = metadata
                 .tmem_size
                 .filter(|&columns| columns > TENSOR_COLUMNS && kernel.arch.is_some_and(|arch| arch.number() != 107));

@@ -31,7 +31,6 @@ pub use error::Error;
 pub(crate) use reading::no_kernel;
 pub use reading::{LaunchFacts, Note, Reading};
 
-pub use crate::load::{Input, bytes, file};
 #[doc(inline)]
 pub use crate::ptx::ScanError;
 use crate::{Kernel, ptx};

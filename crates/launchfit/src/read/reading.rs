@@ -69,7 +69,7 @@ pub struct LaunchFacts {
 impl LaunchFacts {
     /// The launch that the message describes.
     pub(crate) fn launch(&self) -> Launch {
-        Launch {
+        amended!(Launch {
             block: self.block.map(Dim3),
             grid: self.grid.map(Dim3),
             dynamic_shared_bytes: self.dynamic_shared_bytes.unwrap_or(0),
@@ -77,7 +77,7 @@ impl LaunchFacts {
             cooperative: self.cooperative,
             driver: self.driver,
             ..Launch::default()
-        }
+        })
     }
 }
 

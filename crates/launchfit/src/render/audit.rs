@@ -87,14 +87,14 @@ fn headline(document: &mut Document, audit: &Audit) {
     let findings = findings.collect::<Vec<_>>().join(", ");
     let (tone, findings) = match audit.outcome {
         Outcome::Refused => (Tone::Error, findings),
-        Outcome::Unknown if findings.is_empty() => (Tone::Unknown, "not all could be checked".to_owned()),
-        Outcome::Unknown => (Tone::Unknown, findings),
         Outcome::Fits if !findings.is_empty() => (Tone::Warning, findings),
         Outcome::Fits if audit.foreign_launch_count > 0 => {
             (Tone::Warning, "none would refuse those, but other launches were not checked".to_owned())
         }
         Outcome::Fits if audit.launch_count == 0 => (Tone::Ok, "each has code".to_owned()),
         Outcome::Fits => (Tone::Ok, "each has code, and none would refuse a launch".to_owned()),
+        _ if findings.is_empty() => (Tone::Unknown, "not all could be checked".to_owned()),
+        _ => (Tone::Unknown, findings),
     };
     document.message(tone, format!("predicted for {kernels}{launches} on {all}: {findings}"));
     if let Some(text) = left_out(audit) {

@@ -11,7 +11,8 @@ use super::kernel_table::section;
 use super::names::{clip, shortened};
 use super::verdict::describe;
 use super::{Document, Length, Tone, count, json, number, or_unknown, percent};
-use crate::gate::{Added, Build, Check, Delta, Diff, Id, Impact, Measure, Movement, Narrowed};
+use crate::gate::{Added, Check, Delta, Diff, Impact, Movement, Narrowed};
+use crate::load::{Build, Id, Measure};
 use crate::{Arch, Dim3, Outcome};
 
 const NO_PTX: &str = "No longer with PTX, so newer GPUs may find no code";
@@ -218,8 +219,8 @@ fn held(check: &Check, length: Length, standard: &str) -> Document {
     let failures: Vec<_> = failures.into_iter().flatten().collect();
     match check.outcome() {
         Outcome::Fits => report.document.message(Tone::Ok, format!("{} within {standard}", kernels(check.compared))),
-        Outcome::Unknown => report.document.message(Tone::Unknown, format!("whether the build is within {standard}")),
         Outcome::Refused => report.document.message(Tone::Error, failures.join(", and ")),
+        _ => report.document.message(Tone::Unknown, format!("whether the build is within {standard}")),
     };
     for gap in check.unknown.iter().take(length.verdicts()) {
         report.document.message(Tone::Note, clip(gap, length.room(0) * 3));

@@ -78,7 +78,7 @@ impl<'a> Listing<'a> {
             });
             table.row([row.kernel.name.clone()].into_iter().chain(cells));
         }
-        let mut document = table.fitted(length);
+        let mut document = super::names::fitted(table, length);
         for gap in self.unknown {
             document.message(Tone::Unknown, gap);
         }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::{Document, Length, Table, Tone};
 use crate::Verdict;
 use crate::model::select::{family, without_parameters, without_releases};
 
@@ -107,6 +108,19 @@ pub(super) fn clip(text: &str, width: usize) -> String {
         true => chars[..end].iter().chain(&['…']).chain(&chars[chars.len() - end..]).collect(),
         false => text.to_owned(),
     }
+}
+
+/// `table`, with the names in its first column cut to fit `length`, and a note if any were.
+pub(super) fn fitted(mut table: Table, length: Length) -> Document {
+    let whole: Vec<_> = table.first_column().map(std::mem::take).collect();
+    let short = shorten(whole.iter().map(String::as_str), length.room_in_a_list());
+    table.first_column().zip(&whole).for_each(|(cell, name)| cell.clone_from(&short[name.as_str()]));
+    let mut document = Document::new();
+    document.table(table);
+    if short.iter().any(|(whole, short)| whole != short) {
+        document.message(Tone::Note, WHOLE);
+    }
+    document
 }
 
 #[cfg(test)]

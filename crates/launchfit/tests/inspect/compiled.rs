@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use launchfit::inspect::{Cause, Inspection, Note, Options, Report, Site, Sources, inspect};
+use launchfit::inspect::{Cause, Inspection, Note, Options, Site, Sources, inspect};
+use launchfit::render::inspect::Report;
 use launchfit::tools::Toolkit;
 use libtest_mimic::Failed;
 

@@ -1,7 +1,8 @@
 //! The PTX scanner and the analysis on it, given damaged and reformatted modules.
 
-use launchfit::inspect::{Report, Sources, inspect};
+use launchfit::inspect::{Sources, inspect};
 use launchfit::ptx::Module;
+use launchfit::render::inspect::Report;
 use libtest_mimic::Failed;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

@@ -1,6 +1,7 @@
 //! What PTX alone shows, with no tool installed.
 
-use launchfit::inspect::{Cause, Language, Note, Report, Sources, inspect};
+use launchfit::inspect::{Cause, Language, Note, Sources, inspect};
+use launchfit::render::inspect::Report;
 use libtest_mimic::Failed;
 
 use crate::folder::{Folder, found, without_tools};

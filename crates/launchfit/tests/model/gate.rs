@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use launchfit::gate::{self, Build, Tolerance};
+use launchfit::gate::{self, Tolerance};
+use launchfit::load::Build;
 use launchfit::{Kernel, render};
 use proptest::prelude::*;
 use serde_json::json;

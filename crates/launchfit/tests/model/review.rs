@@ -69,7 +69,7 @@ fn a_narrow_terminal_keeps_what_changed() {
     let build = |registers| {
         let mut kernel = launchfit::Kernel::new("_ZN9cufinufft12spreadinterp22interp_3d_nupts_drivenILi4EEEvPf");
         (kernel.arch, kernel.registers) = ("sm_90".parse().ok(), Some(registers));
-        launchfit::gate::Build::from_iter([kernel])
+        launchfit::load::Build::from_iter([kernel])
     };
     let diff = launchfit::gate::diff(&build(64), &build(255), None);
     let text = launchfit::render::diff(&diff, launchfit::render::Length::Screen(80)).to_string();

@@ -8,7 +8,7 @@ use crate::{build, data, kernel};
 const RELEASES: [&str; 4] = ["11.8", "12.4", "12.9", "13.0"];
 
 fn reading(file: &str) -> Reading {
-    read::bytes(&data(file), None).unwrap()
+    launchfit::load::bytes(&data(file), None).unwrap()
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn containers_are_opened() {
     let library = build::archive(&[&build::host(&[(".text", b"\xc3")]), &object]);
     let windows = [b"MZ\x90\0".as_slice(), &[0; 200], &fatbin, &[0xcc; 50]].concat();
     for container in [&object, &library, &windows] {
-        assert_eq!(read::bytes(container, None).unwrap(), expected);
+        assert_eq!(launchfit::load::bytes(container, None).unwrap(), expected);
     }
 }
 
@@ -106,7 +106,7 @@ fn included_bytes_and_strings_are_found() {
 
 #[test]
 fn other_files_are_told_apart() {
-    let error = |bytes: &[u8]| read::bytes(bytes, None).unwrap_err();
+    let error = |bytes: &[u8]| launchfit::load::bytes(bytes, None).unwrap_err();
     assert!(matches!(error(&build::host(&[(".text", b"\xc3")])), Error::NoGpuCode));
     assert!(matches!(error(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01\x02"), Error::UnknownFormat));
     assert!(error(b"\x1f\x8b\x08\0").to_string().contains("unpack"));

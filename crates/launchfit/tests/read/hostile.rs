@@ -39,7 +39,7 @@ fn config() -> ProptestConfig {
 }
 
 fn assert_answers(bytes: &[u8]) {
-    match read::bytes(bytes, None) {
+    match launchfit::load::bytes(bytes, None) {
         Ok(reading) => assert!(!reading.kernels.is_empty()),
         Err(error) => assert!(!error.to_string().is_empty()),
     }
@@ -53,7 +53,7 @@ proptest! {
         let file = &BINARIES[file];
         // The last byte of an archive may be padding, and its first eight are an empty one.
         let end = 9 + at.index(file.len() - 10);
-        let result = read::bytes(&file[..end], None);
+        let result = launchfit::load::bytes(&file[..end], None);
         prop_assert!(matches!(result, Err(Error::Corrupt(_))), "{end}: {result:?}");
     }
 
@@ -107,7 +107,7 @@ proptest! {
 
 #[track_caller]
 fn assert_too_large(bytes: &[u8], unit: &str) {
-    let error = read::bytes(bytes, None).unwrap_err();
+    let error = launchfit::load::bytes(bytes, None).unwrap_err();
     assert!(matches!(error, Error::TooLarge { what, .. } if what.contains(unit)), "{error}");
 }
 
@@ -124,7 +124,7 @@ fn input_past_a_limit_is_refused() {
 fn a_file_past_the_limit_is_not_read() {
     let sparse = tempfile::NamedTempFile::new().unwrap();
     sparse.as_file().set_len(17 << 30).unwrap();
-    assert!(matches!(read::file(sparse.path(), None), Err(Error::TooLarge { .. })));
+    assert!(matches!(launchfit::load::file(sparse.path(), None), Err(Error::TooLarge { .. })));
 }
 
 #[test]

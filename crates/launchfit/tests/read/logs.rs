@@ -150,7 +150,7 @@ fn the_target_settles_the_reserve_of_a_fragment() {
     let reading = assert_reads(fragment, &["kernel ? regs=48 stack=? spill=? shared=5120"]);
     assert_eq!(reading.notes, [Note::SharedMayIncludeReserve]);
     for (target, bytes) in [("sm_86", 5120), ("sm_90", 4096)] {
-        let reading = read::bytes(fragment.as_bytes(), target.parse().ok()).unwrap();
+        let reading = launchfit::load::bytes(fragment.as_bytes(), target.parse().ok()).unwrap();
         assert_eq!(reading.kernels[0].static_shared_bytes, Some(bytes));
         assert_eq!(reading.notes, []);
     }

@@ -44,7 +44,7 @@ fn assert_same<B: AsRef<[u8]>>(what: &str, change: impl Fn(&str) -> B) {
     for log in [PTXAS, NVLINK, CUOBJDUMP] {
         let changed = change(log);
         let shown = String::from_utf8_lossy(changed.as_ref());
-        let reading = read::bytes(changed.as_ref(), None).unwrap_or_else(|e| panic!("{what}: {e}\n{shown}"));
+        let reading = launchfit::load::bytes(changed.as_ref(), None).unwrap_or_else(|e| panic!("{what}: {e}\n{shown}"));
         assert_eq!(reading, read::log(log).unwrap(), "{what}\n{shown}");
     }
 }

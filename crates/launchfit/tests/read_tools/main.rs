@@ -61,7 +61,7 @@ impl Folder {
     }
 
     fn read(&self, file: &str, target: Option<Arch>) -> Result<Reading, Failed> {
-        Ok(read::file(self.0.path().join(file), target)?)
+        Ok(launchfit::load::file(self.0.path().join(file), target)?)
     }
 }
 
@@ -156,31 +156,31 @@ fn embedded_ptx(folder: &Folder) -> Result<(), Failed> {
 
 fn bare_ptx(_: &Folder) -> Result<(), Failed> {
     let ptx = PTX.replace(".maxntid 192, 1, 1", ".reqntid 16, 12, 1");
-    let reading = read::bytes(ptx.as_bytes(), None)?;
+    let reading = launchfit::load::bytes(ptx.as_bytes(), None)?;
     assert!(reading.compiler.is_some());
     assert_eq!(find(&reading, "table").stack_bytes, Some(400));
     assert_eq!(find(&reading, "table").spill_store_bytes, Some(0));
     assert!(find(&reading, "indirect").stack_is_lower_bound);
     let cubin = launchfit::tools::Toolkit::from_env().assemble(&ptx, Arch::new(9, 0), None)?.cubin;
-    for reading in [&reading, &read::bytes(&cubin, None)?] {
+    for reading in [&reading, &launchfit::load::bytes(&cubin, None)?] {
         assert_eq!(find(reading, "bounded").required_block, Some([16, 12, 1]));
     }
     let wide: Vec<u8> = ptx.replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(read::bytes(&wide, None)?, reading);
+    assert_eq!(launchfit::load::bytes(&wide, None)?, reading);
 
     let pasted = format!("// caf\u{e9}\r\x1b[32m{}", ptx.replace('\n', "\x1b[0m\r").replace(' ', "\u{a0}"));
-    assert_eq!(read::bytes(pasted.as_bytes(), None)?, reading);
+    assert_eq!(launchfit::load::bytes(pasted.as_bytes(), None)?, reading);
 
-    let old = read::bytes(b".version 6.0\n.target sm_30\n.address_size 64\n.entry k() { ret; }", None)?;
+    let old = launchfit::load::bytes(b".version 6.0\n.target sm_30\n.address_size 64\n.entry k() { ret; }", None)?;
     assert!(old.kernels[0].registers.is_some());
     assert!(matches!(old.notes[..], [Note::Retargeted { .. }]));
     Ok(())
 }
 
 fn refused_ptx(_: &Folder) -> Result<(), Failed> {
-    let reading = read::bytes(PTX.replace("[7440]", "[300000]").as_bytes(), None)?;
+    let reading = launchfit::load::bytes(PTX.replace("[7440]", "[300000]").as_bytes(), None)?;
     assert_eq!(find(&reading, "_Z4tileILi1860EEvPf").static_shared_bytes, Some(300_000));
-    let error = read::bytes(PTX.as_bytes(), Some(Arch::new(8, 0))).unwrap_err();
+    let error = launchfit::load::bytes(PTX.as_bytes(), Some(Arch::new(8, 0))).unwrap_err();
     assert!(error.to_string().contains("needs a newer GPU"), "{error}");
     Ok(())
 }

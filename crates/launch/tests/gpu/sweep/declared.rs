@@ -145,6 +145,6 @@ pub fn stored_caps(_: &Stream) {
     let fatbin = fs::read(folder.path().join("k.fatbin")).unwrap();
     let module = Module::from_fatbin(&fatbin, &[]).unwrap();
     let loaded = Launcher::new(&module, SYMBOL).unwrap();
-    let read = read::bytes(&fatbin, Some(loaded.gpu().arch())).unwrap();
+    let read = launchfit::load::bytes(&fatbin, Some(loaded.gpu().arch())).unwrap();
     assert_eq!([read.kernels[0].registers, loaded.kernel().registers], [Some(40); 2]);
 }

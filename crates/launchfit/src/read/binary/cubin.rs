@@ -167,7 +167,7 @@ impl<'a> Module<'a> {
         let total = number(attribute::MIN_STACK_SIZE).filter(|_| !self.elf.is_relocatable);
         let stack = total.filter(|&total| total != UNBOUNDED).max(frame);
         let is_open = self.elf.is_relocatable && self.calls.calls_code[index];
-        let mut kernel = Kernel {
+        let mut kernel = amended!(Kernel {
             symbol: String::from_utf8_lossy(symbol.name()?).into_owned(),
             arch: self.arch,
             // Older compilers keep the counts in spare bits of the code section's header.
@@ -189,7 +189,7 @@ impl<'a> Module<'a> {
                 calls_malloc => Some(calls_malloc),
             },
             ..Kernel::default()
-        };
+        });
         for record in attribute::parse(parts.attributes)? {
             self.apply(&record, &mut kernel)?;
         }

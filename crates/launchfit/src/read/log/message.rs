@@ -226,7 +226,7 @@ impl Messages {
                 let is_other = holes.needed <= holes.limit && holes.other > holes.other_limit;
                 let figures = if is_other { holes.other.zip(holes.other_limit) } else { holes.needed.zip(holes.limit) };
                 let (needed, limit) = figures.unwrap_or_default();
-                let failure = Failure { words, ..Failure::new(holes.kernel.clone(), stated, needed, limit) };
+                let failure = amended!(Failure { words, ..Failure::new(holes.kernel.clone(), stated, needed, limit) });
                 if self.failures.len() < NOTES && !self.failures.contains(&failure) {
                     self.failures.push(failure);
                 }
@@ -272,13 +272,13 @@ impl Messages {
             || launch.lacks_shared_memory && launch.dynamic_shared_bytes.is_some()
             || self.failures.iter().any(|failure| failure.violation.resource != Resource::Registers)
             || is_bad_shape;
-        let kernel = Kernel { name: named(self.kernel.symbol.clone(), None).name, ..self.kernel.clone() };
+        let kernel = amended!(Kernel { name: named(self.kernel.symbol.clone(), None).name, ..self.kernel.clone() });
         notes.extend(self.is_profiled.then_some(Note::ProfilerRegisters));
         if has_numbers || (!launch.dropped.is_empty() && !launch.has_failed()) {
             return vec![kernel];
         }
         let built = self.built.iter().filter(|_| launch.gpu.is_some());
-        built.map(|&arch| Kernel { arch: Some(arch), code: Some(Code::Cubin), ..kernel.clone() }).collect()
+        built.map(|&arch| amended!(Kernel { arch: Some(arch), code: Some(Code::Cubin), ..kernel.clone() })).collect()
     }
 }
 

@@ -124,7 +124,7 @@ impl Log {
         }
         if self.fatal.is_none() && !is_report && diagnostic::is_fatal(text) {
             let failure = Failure::new(String::new(), Stated::Compilation, 0, 0);
-            self.fatal = Some(Failure { words: diagnostic::complaint(text), ..failure });
+            self.fatal = Some(amended!(Failure { words: diagnostic::complaint(text), ..failure }));
         }
         self.messages.read(text, || diagnostic::complaint(text));
         for mut words in text.lines().filter(|line| line.contains("nvcc")).map(str::split_whitespace) {

@@ -44,14 +44,14 @@ impl Profiled {
         let arch = capability.and_then(compute_capability);
         Self {
             bad_capability: capability.filter(|_| arch.is_none()).map(str::to_owned),
-            kernel: Kernel { arch, code: Some(Code::Running), ..Kernel::new(name.trim()) },
+            kernel: amended!(Kernel { arch, code: Some(Code::Running), ..Kernel::new(name.trim()) }),
             // It ran, so it had opted in to whatever it took.
-            launch: Launch {
+            launch: amended!(Launch {
                 grid: shape(grid),
                 block: shape(block),
                 shared_opt_in: SharedOptIn::AsNeeded,
                 ..Launch::default()
-            },
+            }),
         }
     }
 

@@ -49,7 +49,7 @@ pub fn ending(log: &Log, summary: Option<Length>) -> Document {
         let launches = log.entries.iter().map(|entry| entry.count).fold(0, u64::saturating_add);
         document.heading(format!("launches seen by launchfit: {}", number(launches)));
         if launches > 0 {
-            document.append(table(log).fitted(length));
+            document.append(super::names::fitted(table(log), length));
         }
     }
     for entry in log.entries.iter().filter(|entry| entry.failed() && entry.count > 1) {

@@ -47,7 +47,6 @@ enum Block {
     Table(Table),
     Detail(Vec<String>),
     /// Escaped text with colours for a terminal, and the same content for Markdown.
-    #[cfg(feature = "analysis")]
     Drawn(String, Document),
 }
 
@@ -96,8 +95,8 @@ impl Document {
     }
 
     /// Adds what has its own layout in a terminal. Markdown shows `parts`.
-    #[cfg(feature = "analysis")]
-    pub(super) fn drawn(&mut self, ansi: String, parts: Self) -> &mut Self {
+    #[doc(hidden)]
+    pub fn drawn(&mut self, ansi: String, parts: Self) -> &mut Self {
         self.push(Block::Drawn(ansi, parts))
     }
 
@@ -119,7 +118,6 @@ impl Document {
             Block::Message(tone, text) => format!("**{}:** {}\n", tone.label().0, prose(text)),
             Block::Paragraph(text) => format!("{}\n", paragraph(text)),
             Block::Table(table) => table.markdown(),
-            #[cfg(feature = "analysis")]
             Block::Drawn(_, parts) => parts.markdown(),
             Block::Detail(lines) => {
                 let body: String = lines.iter().map(|line| format!("{}\n", plain(line))).collect();
@@ -147,9 +145,7 @@ impl Document {
                     writeln!(out, "{style}{label}:{style:#} {}", plain(text))?;
                 }
                 Block::Paragraph(text) => writeln!(out, "{}", plain(text))?,
-                #[cfg(feature = "analysis")]
                 Block::Drawn(ansi, _) if colour => writeln!(out, "{ansi}")?,
-                #[cfg(feature = "analysis")]
                 Block::Drawn(ansi, _) => writeln!(out, "{}", anstream::adapter::strip_str(ansi))?,
                 Block::Table(table) => {
                     for (index, line) in table.lines().iter().enumerate() {

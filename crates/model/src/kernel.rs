@@ -102,7 +102,7 @@ impl std::fmt::Write for BoundedName {
 }
 
 /// The name that the source gave to `symbol`, without Rust's hash or C++'s ABI tags.
-pub(crate) fn demangle(symbol: &str) -> String {
+pub fn demangle(symbol: &str) -> String {
     let symbol = without_unit(symbol).unwrap_or(symbol);
     let cpp = || -> Option<String> {
         let mangled = symbol.starts_with("_Z").then_some(symbol)?;

@@ -50,13 +50,14 @@ impl Release {
     }
 
     /// Reads the first two numbers of `12.4.131`.
-    pub(crate) fn parse(text: &str) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn parse(text: &str) -> Option<Self> {
         let mut numbers = text.split('.').map(|number| number.parse().ok());
         Some(Self::new(numbers.next()??, numbers.next()??))
     }
 
-    #[cfg(feature = "analysis")]
-    pub(crate) fn of<T: TryInto<u8>>(major: T, minor: T) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn of<T: TryInto<u8>>(major: T, minor: T) -> Option<Self> {
         Some(Self::new(major.try_into().ok()?, minor.try_into().ok()?)).filter(|release| release.major > 0)
     }
 
@@ -68,7 +69,8 @@ impl Release {
     }
 
     /// The first release of CUDA that knows GPUs of `arch`, or the oldest in the table.
-    pub(crate) fn first_for(arch: Arch) -> Self {
+    #[doc(hidden)]
+    pub fn first_for(arch: Arch) -> Self {
         let (major, minor) = match arch.number() {
             ..75 => (9, 0),
             75 => (10, 0),
@@ -85,7 +87,8 @@ impl Release {
     }
 
     /// The first driver for this release of CUDA. `None` if it is newer than the table.
-    pub(crate) fn driver(self) -> Option<Driver> {
+    #[doc(hidden)]
+    pub fn driver(self) -> Option<Driver> {
         RELEASES.iter().find(|row| row.0 >= self).map(|row| Driver(row.2))
     }
 }
@@ -119,13 +122,14 @@ impl Driver {
     pub(crate) const NEWEST: Self = Self(RELEASES[RELEASES.len() - 1].2);
 
     /// The newest release of CUDA that it is known to support.
-    pub(crate) fn cuda(self) -> Release {
+    #[doc(hidden)]
+    pub fn cuda(self) -> Release {
         self.row().0
     }
 
     /// The newest PTX that it is known to read.
-    #[cfg(feature = "analysis")]
-    pub(crate) fn ptx(self) -> Release {
+    #[doc(hidden)]
+    pub fn ptx(self) -> Release {
         self.row().1
     }
 
@@ -134,7 +138,8 @@ impl Driver {
     }
 
     /// This driver, or the first that knows GPUs of `arch` if that is newer.
-    pub(crate) fn on(self, arch: Arch) -> Self {
+    #[doc(hidden)]
+    pub fn on(self, arch: Arch) -> Self {
         Release::first_for(arch).driver().map_or(self, |first| first.max(self))
     }
 }
@@ -172,7 +177,7 @@ impl FromStr for Driver {
 
 /// What in a build asks for a driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Reason {
+pub enum Reason {
     /// The fatbin is compressed with zstd.
     Compression,
     /// The machine code is from this release of CUDA.
@@ -183,7 +188,8 @@ pub(crate) enum Reason {
 
 impl Reason {
     /// What keeps a driver from loading `kernel` on `gpu` the longest. `None` if the input does not say.
-    pub(crate) fn of(kernel: &Kernel, gpu: Arch) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn of(kernel: &Kernel, gpu: Arch) -> Option<Self> {
         let code = match loads(kernel, gpu) {
             Loads::This if kernel.code != Some(Code::Ptx) => Self::Toolkit(kernel.cuda_version?),
             Loads::This | Loads::Ptx => Self::Ptx(kernel.ptx_version?),
@@ -193,7 +199,8 @@ impl Reason {
     }
 
     /// The release of CUDA that the driver has to support.
-    pub(crate) fn cuda(self) -> Release {
+    #[doc(hidden)]
+    pub fn cuda(self) -> Release {
         match self {
             Self::Compression => ZSTD,
             Self::Toolkit(release) if release.major >= 11 => Release::new(release.major, 0),
@@ -202,12 +209,14 @@ impl Reason {
         }
     }
 
-    pub(crate) fn beyond_the_table(self) -> String {
+    #[doc(hidden)]
+    pub fn beyond_the_table(self) -> String {
         format!("{self} needs a driver for CUDA {}, whose number this launchfit does not know", self.cuda())
     }
 
     /// Whether `driver` is new enough. `None` if both are newer than the table.
-    pub(crate) fn allows(self, driver: Driver) -> Option<bool> {
+    #[doc(hidden)]
+    pub fn allows(self, driver: Driver) -> Option<bool> {
         match self.cuda().driver() {
             Some(first) => Some(driver >= first),
             None => (driver <= Driver::NEWEST).then_some(false),
@@ -226,7 +235,7 @@ impl fmt::Display for Reason {
 }
 
 /// Why it is not known whether `driver` loads `kernel` on `gpu`, if it is not.
-pub(crate) fn doubt(kernel: &Kernel, gpu: Arch, driver: Driver) -> Option<String> {
+pub fn doubt(kernel: &Kernel, gpu: Arch, driver: Driver) -> Option<String> {
     match Reason::of(kernel, gpu) {
         None => Some("the input does not say which release of CUDA built it; give the binary".to_owned()),
         Some(reason) => reason.allows(driver).is_none().then(|| reason.beyond_the_table()),
@@ -234,8 +243,7 @@ pub(crate) fn doubt(kernel: &Kernel, gpu: Arch, driver: Driver) -> Option<String
 }
 
 /// A remark, if `driver` is older than `gpu`, so that a later one is taken in its place.
-#[cfg(feature = "analysis")]
-pub(crate) fn too_old_for(gpu: &crate::Gpu, driver: Driver) -> Option<String> {
+pub fn too_old_for(gpu: &crate::Gpu, driver: Driver) -> Option<String> {
     let first = driver.on(gpu.arch());
     (first > driver && !gpu.is_described())
         .then(|| format!("driver {driver} is older than {gpu}, which is judged with its first, {first}"))

@@ -49,18 +49,10 @@ impl Table {
         self.headings.iter().any(|heading| !heading.is_empty())
     }
 
-    /// The same table, with the names in its first column cut to fit `length`, and a note if any were.
-    #[cfg(feature = "analysis")]
-    pub(super) fn fitted(mut self, length: super::Length) -> super::Document {
-        let whole: Vec<_> = self.rows.iter_mut().map(|row| std::mem::take(&mut row[0])).collect();
-        let short = super::names::shorten(whole.iter().map(String::as_str), length.room_in_a_list());
-        self.rows.iter_mut().zip(&whole).for_each(|(row, name)| row[0].clone_from(&short[name.as_str()]));
-        let mut document = super::Document::new();
-        document.table(self);
-        if short.iter().any(|(whole, short)| whole != short) {
-            document.message(super::Tone::Note, super::names::WHOLE);
-        }
-        document
+    /// The first cell of each row.
+    #[doc(hidden)]
+    pub fn first_column(&mut self) -> impl Iterator<Item = &mut String> {
+        self.rows.iter_mut().filter_map(|row| row.first_mut())
     }
 
     /// Its lines in a terminal, the headings first.

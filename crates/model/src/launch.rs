@@ -23,6 +23,7 @@ pub enum SharedOptIn {
 /// What is known about a launch. Whatever is `None` goes unchecked.
 ///
 /// ```
+/// # use launchfit_model as launchfit;
 /// let mut launch = launchfit::Launch::new((32, 32)).with_grid(80);
 /// launch.free_memory_bytes = Some(1 << 30);
 /// ```
@@ -90,13 +91,15 @@ impl Launch {
     }
 
     /// The blocks in the grid.
-    pub(crate) fn blocks_of(&self, kernel: &Kernel) -> Option<u64> {
+    #[doc(hidden)]
+    pub fn blocks_of(&self, kernel: &Kernel) -> Option<u64> {
         let each = self.cluster_of(kernel).filter(|_| kernel.grid_counts_clusters).map_or(1, Dim3::count);
         Some(self.grid?.count().saturating_mul(each))
     }
 
     /// The SMs that it can run on.
-    pub(crate) fn sms_of(&self, gpu: &Gpu) -> Option<u32> {
+    #[doc(hidden)]
+    pub fn sms_of(&self, gpu: &Gpu) -> Option<u32> {
         self.context_sms.or(gpu.sms())
     }
 

@@ -107,8 +107,8 @@ impl Serialize for DriverError {
 
 /// One rule of the driver. A `usize` is an axis: 0 for x.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Rule {
-    #[cfg_attr(not(feature = "analysis"), allow(dead_code, reason = "only the readers find these"))]
+#[doc(hidden)]
+pub enum Rule {
     Stated(Stated),
     Code,
     Driver(Reason),
@@ -149,11 +149,13 @@ pub struct Violation {
     #[serde(skip)]
     pub error: DriverError,
     #[serde(skip)]
-    pub(crate) rule: Rule,
+    #[doc(hidden)]
+    pub rule: Rule,
 }
 
 impl Violation {
-    pub(super) fn new(rule: Rule, needed: u64, limit: u64) -> Self {
+    #[doc(hidden)]
+    pub fn new(rule: Rule, needed: u64, limit: u64) -> Self {
         use DriverError::*;
         let (resource, error) = match rule {
             Rule::Stated(stated) => (stated.resource(), InvalidValue),

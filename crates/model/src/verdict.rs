@@ -79,6 +79,7 @@ impl Verdict {
 /// Judges a launch.
 ///
 /// ```
+/// # use launchfit_model as launchfit;
 /// use launchfit::{DriverError, Kernel, Launch, explain};
 ///
 /// let mut kernel = Kernel::new("blur");
@@ -137,7 +138,7 @@ fn max_registers(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Option<u32> {
 }
 
 /// Whether device linking can still take this launch away. A kernel stays within its bound, or does not link.
-pub(crate) fn linker_decides(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> bool {
+pub fn linker_decides(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> bool {
     let most = launch.threads_of(kernel).and_then(|threads| gpu.limits().max_registers(threads));
     let has_room = kernel.launch_bound.is_some() || most == Some(gpu.limits().registers_per_thread);
     kernel.registers_are_lower_bound && (launch.cooperative || !has_room)

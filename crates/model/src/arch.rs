@@ -51,7 +51,8 @@ impl Arch {
     }
 
     /// The 86 of `sm_86`.
-    pub(crate) const fn number(self) -> u32 {
+    #[doc(hidden)]
+    pub const fn number(self) -> u32 {
         self.major as u32 * 10 + self.minor as u32
     }
 
@@ -61,7 +62,8 @@ impl Arch {
     }
 
     /// Whether the driver can compile PTX for this architecture for a GPU of architecture `gpu`.
-    pub(crate) fn compiles_for(self, gpu: Self) -> bool {
+    #[doc(hidden)]
+    pub fn compiles_for(self, gpu: Self) -> bool {
         self.runs_on(gpu) || (self.suffix.is_none() && self < gpu)
     }
 

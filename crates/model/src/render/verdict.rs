@@ -8,10 +8,10 @@ use super::arithmetic::{Sum, sum, summary};
 use super::fix::Asker;
 use super::remaining::{if_it_still_fails, remaining_causes};
 use super::{Document, Table, Tone, count, fix, number, or_unknown, percent, size};
-use crate::model::Rule;
-use crate::model::budget::Memory;
-use crate::model::failure::Stated;
-use crate::model::occupancy::Shared;
+use crate::Rule;
+use crate::budget::Memory;
+use crate::failure::Stated;
+use crate::occupancy::Shared;
 use crate::{Kernel, Launch, Limiter, Loads, Outcome, Resource, SharedOptIn, Verdict, Violation, loads, violations};
 
 /// Of many verdicts, this many refusals are given in full.
@@ -22,7 +22,7 @@ pub fn verdict(verdict: &Verdict, file: Option<&str>) -> Document {
     describe(verdict, Asker { file, ..Asker::default() })
 }
 
-pub(super) fn describe(verdict: &Verdict, asker: Asker<'_>) -> Document {
+pub fn describe(verdict: &Verdict, asker: Asker<'_>) -> Document {
     let mut document = Document::new();
     match &verdict.unknown {
         _ if !verdict.launches() => refused(&mut document, verdict, asker),
@@ -51,7 +51,7 @@ pub fn verdicts(verdicts: &[Verdict], file: Option<&str>) -> Document {
     describe_all(verdicts, Asker { file, ..Asker::default() })
 }
 
-pub(super) fn describe_all(verdicts: &[Verdict], asker: Asker<'_>) -> Document {
+pub fn describe_all(verdicts: &[Verdict], asker: Asker<'_>) -> Document {
     if let [only] = verdicts {
         return describe(only, asker);
     }

@@ -1,25 +1,39 @@
-//! The launch model: from a kernel, a GPU and a launch to a verdict. It does no I/O.
+//! The launch model: from a kernel, a GPU and a launch to a verdict, and the verdict's wording. It does no I/O.
+//!
+//! Use it through `launchfit` or `launchfit-launch`, which re-export it. Items that these pages leave out serve those
+//! two crates, and can change in any release.
 #![forbid(unsafe_code)]
 
 mod arch;
-pub(crate) mod budget;
-pub(crate) mod code;
-pub(crate) mod driver;
-pub(crate) mod failure;
+mod budget;
+#[doc(hidden)]
+pub mod code;
+#[doc(hidden)]
+pub mod driver;
+#[doc(hidden)]
+pub mod failure;
 mod fix;
 mod framework;
-pub(crate) mod gpu;
-pub(crate) mod kernel;
+mod gpu;
+#[doc(hidden)]
+pub mod kernel;
 mod launch;
 mod loaded;
-pub(crate) mod occupancy;
+mod occupancy;
+pub mod render;
 mod rules;
-pub(crate) mod select;
+#[doc(hidden)]
+pub mod select;
+#[doc(hidden)]
+pub mod text;
 mod units;
-pub(crate) mod verdict;
+#[doc(hidden)]
+pub mod verdict;
 mod violation;
 
 pub use arch::{Arch, ParseArchError};
+#[doc(hidden)]
+pub use budget::DEFAULT_STACK_BYTES;
 pub use budget::{Budget, BudgetError, HeapUse, budget, stack_reservation};
 pub use code::{Code, Loads, built_for, loads};
 pub use driver::{Driver, ParseDriverError, Release};
@@ -35,5 +49,6 @@ pub use rules::violations;
 pub use select::{SelectError, select};
 pub use units::{Dim3, ParseUnitError, parse_size};
 pub use verdict::{Outcome, Verdict, explain};
-pub(crate) use violation::Rule;
 pub use violation::{DriverError, Resource, Violation};
+#[doc(hidden)]
+pub use {gpu::WARP, violation::Rule};

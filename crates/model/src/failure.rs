@@ -5,8 +5,7 @@ use crate::{Arch, Gpu, Kernel, Release};
 
 /// The limits that compilers and frameworks enforce before the driver is asked, and the refusals to load a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(not(feature = "analysis"), allow(dead_code, reason = "only the readers find these"))]
-pub(crate) enum Stated {
+pub enum Stated {
     Parameters,
     StaticShared,
     Stack,
@@ -25,7 +24,8 @@ pub(crate) enum Stated {
 }
 
 impl Stated {
-    pub(super) fn resource(self) -> Resource {
+    #[doc(hidden)]
+    pub fn resource(self) -> Resource {
         match self {
             Self::Parameters => Resource::Parameters,
             Self::StaticShared => Resource::SharedMemory,
@@ -53,8 +53,8 @@ pub struct Failure {
 }
 
 impl Failure {
-    #[cfg(feature = "analysis")]
-    pub(crate) fn new(symbol: String, stated: Stated, needed: u64, limit: u64) -> Self {
+    #[doc(hidden)]
+    pub fn new(symbol: String, stated: Stated, needed: u64, limit: u64) -> Self {
         Self { symbol, violation: Violation::new(Rule::Stated(stated), needed, limit), words: None }
     }
 

@@ -1,14 +1,14 @@
 //! Fixes as advice.
 
 use super::{count, number, size};
-use crate::model::Rule;
-use crate::model::driver::Reason;
-use crate::model::failure::Stated;
+use crate::Rule;
+use crate::driver::Reason;
+use crate::failure::Stated;
 use crate::{Arch, Change, Dim3, Fix, Framework, Release, Resource, Verdict, Violation};
 
 /// What is known of whoever asks, so that advice is in their words and its commands run as they stand.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Asker<'a> {
+pub struct Asker<'a> {
     /// Where `launchfit inspect` would find the kernel.
     pub file: Option<&'a str>,
     /// The GPU as they named it.
@@ -31,13 +31,12 @@ impl Asker<'_> {
 }
 
 /// Points to the command that searches for a way to launch `block`.
-#[cfg(feature = "analysis")]
-pub(super) fn naming_fit(block: impl std::fmt::Display) -> String {
+pub fn naming_fit(block: impl std::fmt::Display) -> String {
     format!("`launchfit fit SOURCE --block {block}` searches for changes that make that block launch")
 }
 
 /// One fix as a sentence.
-pub(super) fn advice(fix: &Fix, verdict: &Verdict, asker: Asker<'_>) -> String {
+pub fn advice(fix: &Fix, verdict: &Verdict, asker: Asker<'_>) -> String {
     let changes: Vec<_> = fix.changes.iter().map(|&one| change(one, verdict, asker.framework)).collect();
     let held = fix.changes.iter().find_map(|change| match change {
         Change::Registers(_) => Some("holds them"),
@@ -54,7 +53,7 @@ pub(super) fn advice(fix: &Fix, verdict: &Verdict, asker: Asker<'_>) -> String {
 }
 
 /// What moves `resource` in a framework whose users do not set it directly.
-pub(super) fn lever(framework: Framework, resource: Resource) -> Option<&'static str> {
+pub fn lever(framework: Framework, resource: Resource) -> Option<&'static str> {
     use Framework::*;
     use Resource::{
         BlockSize, Code, Driver, GridDimension, LaunchBound, Parameters, Registers, SharedMemory, TensorMemory,

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::arithmetic::{Sum, bytes};
 use super::verdict::name;
 use super::{Document, Tone, count, kernels_json, number, size};
-use crate::model::budget::{DEFAULT_STACK_BYTES, MAX_STACK_BYTES};
+use crate::budget::{DEFAULT_STACK_BYTES, MAX_STACK_BYTES};
 use crate::{Budget, Gpu, Kernel, Outcome};
 
 /// The budgets of some kernels as a report.

@@ -10,12 +10,13 @@ use serde::Serialize;
 
 use crate::Arch;
 pub use limits::Limits;
-pub(crate) use limits::WARP;
+pub use limits::WARP;
 pub use lookup::UnknownGpu;
 
 /// The GPU that a launch is judged on.
 ///
 /// ```
+/// # use launchfit_model as launchfit;
 /// let gpu: launchfit::Gpu = "NVIDIA GeForce RTX 3090".parse()?;
 /// assert_eq!((gpu.arch().to_string().as_str(), gpu.sms()), ("sm_86", Some(82)));
 /// assert_eq!(gpu.limits().max_block(96), 640);
@@ -53,8 +54,8 @@ impl Gpu {
 
     /// A GPU of which nothing is known but the limit on shared memory that a message quotes. It has the largest limits
     /// otherwise, so what it refuses fails anywhere.
-    #[cfg(feature = "analysis")]
-    pub(crate) fn described(shared_limit_bytes: Option<u64>) -> Self {
+    #[doc(hidden)]
+    pub fn described(shared_limit_bytes: Option<u64>) -> Self {
         let mut gpu = Self::from_arch(Arch::new(9, 0)).expect("it is in the table");
         (gpu.name, gpu.is_described) = ("the message's GPU".to_owned(), true);
         if let Some(bytes) = shared_limit_bytes.map(|bytes| bytes.min(1 << 30) as u32) {
@@ -66,7 +67,8 @@ impl Gpu {
     }
 
     /// Whether it is no real architecture, but only the limits that a message gives.
-    pub(crate) fn is_described(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_described(&self) -> bool {
         self.is_described
     }
 

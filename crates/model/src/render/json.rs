@@ -20,7 +20,7 @@ pub fn json(body: &impl Serialize) -> String {
     pretty(&Envelope { schema: 1, body })
 }
 
-pub(super) fn pretty(object: &impl Serialize) -> String {
+pub fn pretty(object: &impl Serialize) -> String {
     let text = serde_json::to_string_pretty(object).expect("the body is a JSON object");
     // JSON escapes only ASCII controls, but a terminal acts on some others too.
     if text.is_ascii() && !text.contains('\x7f') {

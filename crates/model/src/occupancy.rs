@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Launch, SharedOptIn};
-use crate::model::gpu::WARP;
+use crate::gpu::WARP;
 use crate::{Arch, Dim3, Gpu, Kernel, Limits};
 
 /// The sizes that an SM's shared memory can be given, up to all that it has.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::Arch;
 
 /// Threads per warp, on every architecture.
-pub(crate) const WARP: u32 = 32;
+pub const WARP: u32 = 32;
 
 const K: u32 = 1024;
 

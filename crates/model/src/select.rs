@@ -40,7 +40,7 @@ impl fmt::Display for SelectError {
 }
 
 /// `f<int>` for `f<int>(int*)`.
-pub(crate) fn without_parameters(name: &str) -> &str {
+pub fn without_parameters(name: &str) -> &str {
     let mut depth = 0;
     let mut closed = name.char_indices().rev().filter(|&(_, c)| {
         depth += i32::from(c == ')') - i32::from(c == '(');
@@ -50,15 +50,14 @@ pub(crate) fn without_parameters(name: &str) -> &str {
 }
 
 /// The function that a kernel is an instance of: `ns::fold` for `void ns::fold<4>(float*)`.
-pub(crate) fn family(name: &str) -> &str {
+pub fn family(name: &str) -> &str {
     let name = without_parameters(name);
     let path = name.strip_prefix("void ").unwrap_or(name);
     path.split('<').next().filter(|path| !path.is_empty()).unwrap_or(path)
 }
 
 /// `name` without the namespaces in which CUB and Thrust put their release and the architectures of the build.
-#[cfg(feature = "analysis")]
-pub(crate) fn without_releases(name: &str) -> String {
+pub fn without_releases(name: &str) -> String {
     let is_release = |part: &&str| {
         let rest = ["CUB_", "THRUST_", "_V_"].iter().find_map(|start| part.strip_prefix(start));
         let is_word = |rest: &str| rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
@@ -92,8 +91,7 @@ pub fn is_excluded(kernel: &Kernel, name: &str) -> bool {
 const PART: u8 = 4;
 
 /// The symbols that `name` stands for: as in [`select`], or all the instances of one template, or all that match a pattern.
-#[cfg(feature = "analysis")]
-pub(crate) fn symbols<'a>(
+pub fn symbols<'a>(
     kernels: impl Iterator<Item = &'a Kernel>,
     name: &str,
 ) -> Result<std::collections::HashSet<String>, SelectError> {

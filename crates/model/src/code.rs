@@ -23,7 +23,8 @@ pub enum Code {
 impl Code {
     /// How much the driver of `gpu` wants such code for `arch`: any cubin before PTX, then the newest. `None` if it
     /// cannot use it.
-    pub(crate) fn preference(self, arch: Arch, gpu: Arch) -> Option<(bool, Arch, bool)> {
+    #[doc(hidden)]
+    pub fn preference(self, arch: Arch, gpu: Arch) -> Option<(bool, Arch, bool)> {
         let is_usable = if self == Self::Ptx { arch.compiles_for(gpu) } else { arch.runs_on(gpu) };
         is_usable.then_some((self != Self::Ptx, arch.base(), arch.is_specific()))
     }
@@ -64,7 +65,7 @@ pub fn built_for(mut kernels: Vec<Kernel>, gpu: Arch) -> Vec<Kernel> {
 }
 
 /// How near `kernel` is to what `gpu` would load: the highest of a kernel's builds is the one.
-pub(crate) fn rank(kernel: &Kernel, gpu: Arch) -> Option<impl Ord + Copy + use<>> {
+pub fn rank(kernel: &Kernel, gpu: Arch) -> Option<impl Ord + Copy + use<>> {
     let arch = kernel.arch?;
     let preference = kernel.code.unwrap_or(Code::Cubin).preference(arch, gpu);
     let distance = (arch.base() > gpu.base(), arch.number().abs_diff(gpu.number()));
@@ -72,7 +73,7 @@ pub(crate) fn rank(kernel: &Kernel, gpu: Arch) -> Option<impl Ord + Copy + use<>
 }
 
 /// [`built_for`], for anything that holds a kernel.
-pub(crate) fn retain_built_for<T>(items: &mut Vec<T>, kernel: impl Fn(&T) -> &Kernel, gpu: Arch) {
+pub fn retain_built_for<T>(items: &mut Vec<T>, kernel: impl Fn(&T) -> &Kernel, gpu: Arch) {
     let rank = |kernel: &Kernel| rank(kernel, gpu);
     let mut best = HashMap::new();
     for kernel in items.iter().map(&kernel) {

@@ -1,19 +1,19 @@
 //! The sums behind each violation.
 
 use super::{count, number, size};
-use crate::model::Rule;
-use crate::model::budget::Memory;
-use crate::model::code::cannot_run;
-use crate::model::driver::Reason;
-use crate::model::failure::Stated;
-use crate::model::gpu::WARP;
-use crate::model::occupancy::{Demand, Shared};
+use crate::Rule;
+use crate::budget::Memory;
+use crate::code::cannot_run;
+use crate::driver::Reason;
+use crate::failure::Stated;
+use crate::gpu::WARP;
+use crate::occupancy::{Demand, Shared};
 use crate::{Dim3, Driver, Limiter, Release, SharedOptIn, Verdict, Violation};
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
 /// A violation in a few words.
-pub(super) fn summary(violation: &Violation) -> &'static str {
+pub fn summary(violation: &Violation) -> &'static str {
     match violation.rule {
         Rule::Stated(Stated::Parameters) => "its parameters are too large",
         Rule::Stated(Stated::StaticShared) => "too much static shared memory",
@@ -177,7 +177,7 @@ pub(super) fn sum(violation: &Violation, verdict: &Verdict) -> Sum {
 }
 
 /// `driver 555 or newer`.
-pub(super) fn driver_for(cuda: Release) -> String {
+pub fn driver_for(cuda: Release) -> String {
     cuda.driver().map_or_else(|| format!("a driver for CUDA {cuda}"), |driver| format!("driver {driver} or newer"))
 }
 
