@@ -9,6 +9,8 @@ use crate::cache::Cache;
 use crate::cargo::{Cargo, Sources};
 use crate::job::{Job, SIGNATURES};
 use crate::options::{self, Compile};
+use crate::record::Record;
+use crate::single_file::Program;
 use crate::toolchain::{self, Toolchain};
 use crate::{Error, Panic, Profile, arch, launches, lowering, signature, single_file};
 
@@ -23,8 +25,10 @@ pub struct PtxBuilder {
     crate_dir: PathBuf,
     name: Option<String>,
     out_dir: Option<PathBuf>,
-    compile: Compile,
-    job: Job,
+    pub(crate) compile: Compile,
+    pub(crate) job: Job,
+    /// For a file of kernels outside its build script.
+    pub(crate) program: Option<Program>,
     is_quiet: bool,
 }
 
@@ -37,7 +41,7 @@ impl PtxBuilder {
         let job =
             Job { arch: "sm_75".into(), optimise: true, replace_libm: true, panic_reports: true, ..Job::default() };
         let crate_dir = crate_dir.as_ref().to_owned();
-        Self { crate_dir, name: None, out_dir: None, compile: Compile::default(), job, is_quiet: false }
+        Self { crate_dir, name: None, out_dir: None, compile: Compile::default(), job, program: None, is_quiet: false }
     }
 
     /// The output is `NAME.ptx`. The default is the name of the crate's folder, or of the module.
@@ -143,6 +147,12 @@ impl PtxBuilder {
         Self { is_quiet: true, ..self }
     }
 
+    /// For a file of kernels that is built outside its program's build script.
+    #[doc(hidden)]
+    pub fn program(self, program: Program) -> Self {
+        Self { program: Some(program), ..self }
+    }
+
     /// The settings that only launchfit-cuda-builder offers.
     #[doc(hidden)]
     pub fn with(mut self, cargo_arguments: &[String], change: impl FnOnce(&mut Job)) -> Self {
@@ -166,14 +176,20 @@ impl PtxBuilder {
         fs::create_dir_all(&out_dir).map_err(Error::io("create", &out_dir))?;
         let out_dir = out_dir.canonicalize().map_err(Error::io("find", &out_dir))?;
 
-        let (own_name, (compiled, sources)) = match single_file::module(&source) {
-            None => {
-                (source.file_name().unwrap_or_default().to_string_lossy(), self.compile(&source, &target, &out_dir)?)
-            }
-            Some(module) => {
-                let crate_dir = single_file::make_crate(module, &out_dir)?;
-                let package = env::var_os("CARGO_MANIFEST_DIR").and_then(|dir| Path::new(&dir).canonicalize().ok());
-                let builder = self.clone().with(&[], |job| job.package = package);
+        let module = single_file::module(&source);
+        let own_name =
+            module.map_or_else(|| source.file_name().unwrap_or_default().to_string_lossy(), |it| it.0.into());
+        let name = self.name.as_deref().unwrap_or(&own_name);
+        let program = module.map(|_| self.program.clone().map_or_else(Program::from_env, Ok)).transpose()?;
+        if let Some(dir) = script_out_dir() {
+            Record::write(self, &source, name, program.as_ref(), &dir)?;
+        }
+
+        let (compiled, sources) = match module.zip(program) {
+            None => self.compile(&source, &target, &out_dir)?,
+            Some((module, program)) => {
+                let crate_dir = single_file::make_crate(module, &program, &out_dir)?;
+                let builder = self.clone().with(&[], |job| job.package = program.package);
                 let (compiled, mut sources) =
                     builder.compile(&crate_dir, &target, &out_dir).map_err(|error| match error {
                         Error::Compile(said)
@@ -185,7 +201,7 @@ impl PtxBuilder {
                         other => other,
                     })?;
                 sources.files.retain(|file| !file.starts_with(&crate_dir));
-                (module.0.into(), (compiled, sources))
+                (compiled, sources)
             }
         };
         if !self.is_quiet {
@@ -195,7 +211,6 @@ impl PtxBuilder {
         let parts = compiled.split_once(SIGNATURES).and_then(|(ptx, rest)| Some((ptx, signature::parse(rest)?)));
         let (ptx, signatures) =
             parts.ok_or_else(|| Error::Unsupported("the kernels' signatures cannot be read".into()))?;
-        let name = self.name.as_deref().unwrap_or(&own_name);
         let (path, demands) = (out_dir.join(format!("{name}.ptx")), signatures.iter().filter_map(|it| it.demands()));
         let ptx = ptx.to_owned() + &demands.collect::<String>();
         write_if_changed(&path, &ptx)?;

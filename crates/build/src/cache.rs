@@ -64,7 +64,7 @@ impl Cache {
 }
 
 /// Cargo writes `.rustc_info.json` only as it ends, so a first build knows the place by the lock in its profile's folder.
-fn target_dir(out_dir: &Path) -> Option<&Path> {
+pub(crate) fn target_dir(out_dir: &Path) -> Option<&Path> {
     out_dir.ancestors().find_map(|dir| {
         if dir.join(".cargo-lock").is_file() {
             dir.parent()

@@ -31,6 +31,7 @@ mod job;
 mod launches;
 mod lowering;
 mod options;
+mod record;
 mod signature;
 mod single_file;
 mod toolchain;
@@ -41,3 +42,5 @@ pub use options::{Panic, Profile};
 
 #[doc(hidden)]
 pub use arch::features as __arch_features;
+#[doc(hidden)]
+pub use {record::Record, single_file::Program};

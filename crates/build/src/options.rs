@@ -38,7 +38,7 @@ pub enum Panic {
 }
 
 /// What Cargo and rustc are told.
-#[derive(Clone, Debug, Default, Hash)]
+#[derive(Clone, Debug, Default, Hash, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Compile {
     pub profile: Profile,
     /// Each as its key and its value.

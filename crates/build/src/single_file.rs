@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::Error;
@@ -18,21 +19,44 @@ pub(crate) fn module(file: &Path) -> Option<(&str, &Path)> {
         .filter(|_| file.is_file() && file.extension() == Some("rs".as_ref()))
 }
 
+/// What Cargo tells the build script of the program that the module is in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    /// Its package's folder.
+    pub package: Option<PathBuf>,
+    /// Its features, between commas.
+    pub features: String,
+    /// The folder of `launchfit-device`.
+    pub device: String,
+    /// The folder of that crate's macros.
+    pub macros: String,
+    /// That crate's features, between commas.
+    pub device_features: String,
+}
+
+impl Program {
+    pub(crate) fn from_env() -> Result<Self, Error> {
+        // Cargo tells a build script these for its package's own dependencies.
+        let [device, macros, features] =
+            ["DIR", "MACROS_DIR", "FEATURES"].map(|key| env::var(format!("DEP_LAUNCHFIT_DEVICE_{key}")));
+        let (Ok(device), Ok(macros), device_features) = (device, macros, features.unwrap_or_default()) else {
+            let why = "a file of kernels is compiled from the build script of a package that has `launchfit-device` in its [dependencies]";
+            return Err(Error::Setting(why.into()));
+        };
+        let package = env::var_os("CARGO_MANIFEST_DIR").and_then(|dir| Path::new(&dir).canonicalize().ok());
+        let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
+        Ok(Self { package, features, device, macros, device_features })
+    }
+}
+
 /// Writes the crate under `out_dir`, and gives its folder. The module has the same path in it as in the program's root.
-pub(crate) fn make_crate((name, folder): (&str, &Path), out_dir: &Path) -> Result<PathBuf, Error> {
-    // Cargo tells a build script these for its package's own dependencies.
-    let [device, macros, features] =
-        ["DIR", "MACROS_DIR", "FEATURES"].map(|key| env::var(format!("DEP_LAUNCHFIT_DEVICE_{key}")));
-    let (Ok(device), Ok(macros), features) = (device, macros, features.unwrap_or_default()) else {
-        let why = "a file of kernels is compiled from the build script of a package that has `launchfit-device` in its [dependencies]";
-        return Err(Error::Setting(why.into()));
-    };
+pub(crate) fn make_crate((name, folder): (&str, &Path), program: &Program, out_dir: &Path) -> Result<PathBuf, Error> {
+    let Program { features: own, device, macros, device_features: features, .. } = program;
     if !name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') {
         return Err(Error::Setting(format!("a file of kernels is a module, and `{name}` cannot be a module's name")));
     }
-    let own = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
     let [features, own] =
-        [&features, &own].map(|all| Vec::from_iter(all.split(',').filter(|it| !["", "default"].contains(it))));
+        [features, own].map(|all| Vec::from_iter(all.split(',').filter(|it| !["", "default"].contains(it))));
     let declared: String = own
         .iter()
         .map(|feature| {
