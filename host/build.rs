@@ -1,76 +1,85 @@
-//! Reads every case's `ladder.toml`, compiles each step to its own PTX module, and embeds both.
+//! Compiles each step of every case to its own PTX module, and embeds those with the case's files.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use cuda_builder::CudaBuilder;
-use launchfit_build::PtxBuilder;
+use launchfit_build::{Panic, Profile, PtxBuilder};
+use serde::Deserialize;
 
-#[allow(dead_code, reason = "the library uses the rest")]
-#[path = "src/ladder/schema.rs"]
-mod schema;
+/// The keys of a `ladder.toml` that decide its modules. The program reads the whole file, as `launchfit::ladder::form`.
+#[derive(Deserialize)]
+struct Case {
+    step: Vec<Step>,
+}
 
-use schema::{Ladder, Profile, Step};
+#[derive(Deserialize)]
+struct Step {
+    name: String,
+    source: Option<String>,
+    #[serde(default)]
+    build: Build,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Build {
+    profile: Profile,
+    panic: Option<Panic>,
+    max_registers: Option<u32>,
+    launch_bound: Option<u32>,
+}
+
+/// One module.
+struct Job {
+    case: String,
+    source: String,
+    build: Build,
+    module: PathBuf,
+}
 
 fn main() -> Result<()> {
     let kernels = PathBuf::from(env::var("DEP_LAUNCHFIT_KERNELS_DIR")?);
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
     println!("cargo::rerun-if-changed={}", kernels.join("src").display());
 
-    let mut cases = Vec::new();
-    for entry in fs::read_dir(kernels.join("src"))? {
-        let folder = entry?.path();
-        if folder.join("ladder.toml").is_file() {
-            cases.push(read_case(&folder).with_context(|| format!("in {}/ladder.toml", folder.display()))?);
+    let (mut jobs, mut embedded) = (Vec::new(), String::new());
+    for (case, folder) in entries(&kernels.join("src"))? {
+        let (name, path) = (case.replace('_', "-"), folder.join("ladder.toml"));
+        let Ok(text) = fs::read_to_string(&path) else { continue };
+        let pair = |name: &str, file: &Path| format!("({name:?}, include_str!({file:?})), ");
+        let files = entries(&folder)?.into_iter().filter(|(name, _)| name.ends_with(".rs") && name != "tests.rs");
+        let (sources, mut modules) = (files.map(|(name, file)| pair(&name, &file)).collect::<String>(), String::new());
+        for step in toml::from_str::<Case>(&text).with_context(|| format!("in {}", path.display()))?.step {
+            let source = step.source.unwrap_or_else(|| step.name.replace('-', "_"));
+            let module = out_dir.join(format!("{name}.{}.ptx", step.name));
+            modules += &pair(&source, &module);
+            jobs.push(Job { case: case.clone(), source, build: step.build, module });
         }
+        embedded += &format!(
+            "({name:?}, {text:?}, &[{sources}], &[{modules}]),
+"
+        );
     }
-    cases.sort_by_key(|case| case.order);
 
     let crate_dir = buildable(&kernels, &out_dir)?;
-    let steps = || cases.iter().flat_map(|case| &case.steps);
-    let module = |step: &Step| out_dir.join(format!("{}.{}.ptx", step.case, step.name));
     let compile_all = |profile: Profile| {
-        steps().filter(|step| step.build.profile == profile).try_for_each(|step| {
-            compile(&crate_dir, step, &module(step)).with_context(|| format!("in step {}/{}", step.case, step.name))
-        })
+        let mut jobs = jobs.iter().filter(|job| job.build.profile == profile);
+        jobs.try_for_each(|job| compile(&crate_dir, job).with_context(|| format!("for {}", job.module.display())))
     };
     // Each profile compiles its own `core`.
     thread::scope(|scope| {
         let debug = scope.spawn(|| compile_all(Profile::Debug));
         compile_all(Profile::Release).and(debug.join().expect("a failed build is an error, not a panic"))
     })?;
-    let modules: String = steps().map(|step| format!("include_str!({:?}),\n", module(step))).collect();
-    fs::write(out_dir.join("modules.rs"), format!("[{modules}]"))?;
-    fs::write(out_dir.join("cases.json"), serde_json::to_string(&cases)?)?;
-    Ok(())
+    Ok(fs::write(out_dir.join("cases.rs"), format!("[{embedded}]"))?)
 }
 
-/// The case in `folder`, with what its file leaves to defaults filled in.
-fn read_case(folder: &Path) -> Result<Ladder> {
-    let mut case: Ladder = toml::from_str(&fs::read_to_string(folder.join("ladder.toml"))?)?;
-    case.name = folder.file_name().unwrap_or_default().to_string_lossy().replace('_', "-");
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if name.ends_with(".rs") && name != "tests.rs" {
-            case.sources.insert(name, fs::read_to_string(&path)?);
-        }
-    }
-    let mut earlier: Vec<String> = Vec::new();
-    for step in &mut case.steps {
-        step.case.clone_from(&case.name);
-        if step.source.is_empty() {
-            step.source = step.name.replace('-', "_");
-        }
-        step.file = format!("{}.rs", step.source);
-        step.from = step.from.take().or_else(|| earlier.last().cloned());
-        ensure!(!earlier.contains(&step.name), "two steps are named {}", step.name);
-        ensure!(case.sources.contains_key(&step.file), "there is no {}", step.file);
-        ensure!(step.from.iter().all(|from| earlier.contains(from)), "{} is not from an earlier step", step.name);
-        earlier.push(step.name.clone());
-    }
-    Ok(case)
+/// The name and the path of all that is in `folder`.
+fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let named = |entry: fs::DirEntry| (entry.file_name().to_string_lossy().into_owned(), entry.path());
+    fs::read_dir(folder)?.map(|entry| Ok(named(entry?))).collect()
 }
 
 /// The crate to compile for the GPU. In the repository that is `kernels` itself.
@@ -109,18 +118,17 @@ fn buildable(kernels: &Path, out_dir: &Path) -> Result<PathBuf> {
     Ok(dir)
 }
 
-fn compile(kernels: &Path, step: &Step, module: &Path) -> Result<()> {
+/// These limits yield to a kernel's own, where those of `launchfit::compile` replace them. A test holds that no case has both.
+fn compile(kernels: &Path, Job { case, source, build, module }: &Job) -> Result<()> {
     let settings = |builder: PtxBuilder| {
         // Two are built at once, so each needs a name of its own.
-        let builder = builder.name(format!("{}.{}", step.case, step.name));
-        let builder = builder.cfg("case", &step.case.replace('-', "_")).cfg("step", &step.source);
-        let builder = step.build.max_registers.into_iter().fold(builder, PtxBuilder::max_registers);
-        let builder =
-            step.build.launch_bound.into_iter().fold(builder, |builder, threads| builder.launch_bounds(threads, None));
-        builder.panic(step.build.panic.into())
+        let builder = builder.name(module.file_stem().unwrap_or_default().to_string_lossy());
+        let builder = builder.cfg("case", case).cfg("step", source).panic(build.panic.unwrap_or(Panic::Trap));
+        let builder = build.max_registers.into_iter().fold(builder, PtxBuilder::max_registers);
+        build.launch_bound.into_iter().fold(builder, |builder, threads| builder.launch_bounds(threads, None))
     };
     // Without contraction, every result has the bits of the CPU's.
-    let builder = CudaBuilder::new(kernels).fma_contraction(false).release(step.build.profile == Profile::Release);
+    let builder = CudaBuilder::new(kernels).fma_contraction(false).release(build.profile == Profile::Release);
     builder.launchfit(settings).copy_to(module).build()?;
     Ok(())
 }

@@ -6,8 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use launchfit_suite::client::Worker;
-use launchfit_suite::{measure, progress};
+use launchfit::ladder::progress;
 
 use crate::results::Results;
 
@@ -31,7 +30,8 @@ struct Arguments {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let card = match measure::find_card() {
+    progress::show();
+    let card = match launchfit_suite::runner().and_then(|runner| runner.card()) {
         Ok(card) => card,
         Err(why) => {
             eprintln!("the peers were not timed: {why:#}");
@@ -58,7 +58,7 @@ fn main() -> Result<()> {
         card,
         driver: driver(),
         nvcc: nvcc::version()?,
-        copy_bytes_per_second: Worker::start()?.copy_rate()?,
+        copy_bytes_per_second: launchfit_suite::runner()?.start()?.copy_rate()?,
         races: Vec::new(),
         sizes: Vec::new(),
         everyday: Vec::new(),

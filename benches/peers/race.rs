@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use launchfit_suite::client::Worker;
-use launchfit_suite::ladder;
-use launchfit_suite::measure::{LAUNCHES, median};
-use launchfit_suite::protocol::{Contender, Job, Peer};
-use launchfit_suite::report::StepReport;
+use launchfit::ladder::measure::{LAUNCHES, median};
+use launchfit::ladder::protocol::{Contender, Job, Peer};
+use launchfit::ladder::report::StepReport;
+use launchfit::ladder::runner::Worker;
 
 use crate::results::{Entry, Everyday, Race, Size};
 use crate::trials::{Rival, Trial};
@@ -21,10 +20,10 @@ const SWEEP_LAUNCHES: usize = 7;
 const COMMON_BLOCK: u32 = 128;
 
 pub fn run(trial: &Trial, library: &Path, free_bytes: u64) -> Result<(Race, Vec<Size>)> {
-    let step = ladder::case(trial.step.0)?.step(trial.step.1)?;
+    let step = launchfit_suite::case(trial.step.0)?.step(trial.step.1)?;
     let mut job = Job::new(step, trial.len);
     job.input.pattern = trial.pattern;
-    let mut worker = Worker::start()?;
+    let mut worker = launchfit_suite::runner()?.start()?;
     let peer = |rival: &Rival, block: u32| Peer { library: library.to_owned(), symbol: rival.symbol.into(), block };
     let own = |block: u32| Contender::Step { name: step.name.clone(), block: Some(block) };
 
@@ -70,7 +69,7 @@ pub fn run(trial: &Trial, library: &Path, free_bytes: u64) -> Result<(Race, Vec<
     let race = Race {
         name: trial.name.into(),
         step: step.path(),
-        fingerprint: launchfit_suite::saved::fingerprint(ladder::case(&step.case)?),
+        fingerprint: launchfit::ladder::saved::fingerprint(launchfit_suite::case(&step.case)?),
         len: trial.len,
         moved_bytes,
         suite,

@@ -1,6 +1,6 @@
 //! A run of the benchmark, as it is saved.
 
-use launchfit_suite::protocol::Card;
+use launchfit::ladder::protocol::Card;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -31,7 +31,7 @@ pub struct Everyday {
 
 impl Everyday {
     pub fn current_fingerprint() -> String {
-        launchfit_suite::saved::code_fingerprint(&[everyday::PTX, everyday::CUDA])
+        launchfit::ladder::saved::code_fingerprint(&[everyday::PTX, everyday::CUDA])
     }
 
     pub fn speed(&self) -> f64 {

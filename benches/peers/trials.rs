@@ -1,6 +1,6 @@
 //! What is raced against what.
 
-use launchfit_suite::protocol::Pattern;
+use launchfit::ladder::protocol::Pattern;
 
 use crate::results::SAME;
 

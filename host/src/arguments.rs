@@ -7,7 +7,6 @@ use clap::CommandFactory;
 use clap::builder::PossibleValuesParser;
 use clap_complete::Shell;
 use launchfit::Gpu;
-use launchfit_suite::ladder;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -87,7 +86,7 @@ pub enum Format {
 }
 
 pub fn completions(shell: Shell) -> Result<String> {
-    let cases: Vec<_> = ladder::cases().iter().map(|case| case.name.as_str()).collect();
+    let cases: Vec<_> = launchfit_suite::cases().iter().map(|case| case.name.as_str()).collect();
     let mut command =
         Arguments::command().mut_arg("cases", |argument| argument.value_parser(PossibleValuesParser::new(&cases)));
     let mut script = Vec::new();

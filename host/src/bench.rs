@@ -5,11 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use criterion::{Criterion, SamplingMode, Throughput};
-
-use crate::ladder::Ladder;
-use crate::measure;
-use crate::protocol::Card;
-use crate::report::Report;
+use launchfit::ladder::Ladder;
+use launchfit::ladder::protocol::Card;
+use launchfit::ladder::report::Report;
 
 /// Criterion, with times that suit kernels.
 pub fn criterion() -> Criterion {
@@ -37,9 +35,9 @@ pub fn with_baseline(save: Option<&str>, compare: Option<&str>) -> Result<Criter
     Ok(criterion.retain_baseline(name.to_owned(), false))
 }
 
-/// Runs `cases` as [`measure::run`] does, and also hands each step that is timed to `criterion`.
+/// Runs `cases`, and also hands each step that is timed to `criterion`.
 pub fn run(criterion: &mut Criterion, cases: &[&Ladder], card: &Card) -> Result<Report> {
-    let report = measure::run_with(cases, card, &mut |worker, job| {
+    let report = crate::runner()?.run(cases, card, &mut |worker, job| {
         let mut group = criterion.benchmark_group(&job.case);
         group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(job.input.len));
         group.bench_function(&job.step, |bencher| {

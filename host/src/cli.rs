@@ -6,15 +6,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use launchfit::Gpu;
-use launchfit_suite::ladder::{self, Code, Ladder};
-use launchfit_suite::protocol::Card;
-use launchfit_suite::render::{self, Markup};
-use launchfit_suite::report::Report;
-use launchfit_suite::saved::Run;
-use launchfit_suite::study::{ARCHITECTURES, Curves, Study};
-use launchfit_suite::{file, measure, own, predict, saved, sweep};
+use launchfit::compile::Code;
+use launchfit::ladder::Ladder;
+use launchfit::ladder::protocol::Card;
+use launchfit::ladder::report::Report;
+use launchfit::ladder::saved::Run;
+use launchfit::ladder::study::{ARCHITECTURES, Curves, Study};
+use launchfit::ladder::{own, predict, saved, sweep};
+use launchfit::render::ladder::{self as render, Markup};
+use launchfit_suite::runner;
 
 use crate::arguments::{Arguments, Format, completions};
+use crate::file;
 
 /// The GPU to predict for when there is none to run on.
 const FALLBACK_GPU: &str = "h100";
@@ -30,7 +33,7 @@ impl Arguments {
         let (text, reports) = if let Some(shell) = self.completions {
             (completions(shell)?, Vec::new())
         } else if let Some(dir) = &self.ptx {
-            let local = self.ladder.as_ref().and_then(|_| measure::find_card().ok());
+            let local = self.ladder.as_ref().and_then(|_| runner().and_then(|runner| runner.card()).ok());
             let gpu = local.map_or_else(|| FALLBACK_GPU.parse(), |card| Gpu::from_arch(card.arch))?;
             write_ptx(&self.ladders(&gpu)?, dir)?;
             (String::new(), Vec::new())
@@ -51,13 +54,15 @@ impl Arguments {
 
     /// What to run on `gpu`: the ladder of one's own, or the named cases in the suite's order, or all.
     fn ladders(&self, gpu: &Gpu) -> Result<Vec<Ladder>> {
-        let named = self.cases.iter().map(|name| Ok(&ladder::case(name)?.name)).collect::<Result<Vec<_>>>()?;
+        let named = self.cases.iter().map(|name| Ok(&launchfit_suite::case(name)?.name)).collect::<Result<Vec<_>>>()?;
         predict::check_supported(gpu)?;
         let mut ladders = match &self.ladder {
             Some(path) => vec![own::load(path, gpu.arch())?],
-            None => {
-                ladder::cases().iter().filter(|case| named.is_empty() || named.contains(&&case.name)).cloned().collect()
-            }
+            None => launchfit_suite::cases()
+                .iter()
+                .filter(|case| named.is_empty() || named.contains(&&case.name))
+                .cloned()
+                .collect(),
         };
         refuse_inputs(self.save.iter().chain(&self.html), &ladders)?;
         if self.sweep {
@@ -96,7 +101,7 @@ impl Arguments {
         if let Some(gpu) = &self.gpu {
             return self.predict(gpu);
         }
-        let no_card = match measure::find_card() {
+        let no_card = match runner().and_then(|runner| runner.card()) {
             Ok(card) => return self.measure(&card),
             Err(why) => format!("nothing can run here: {why:#}"),
         };
@@ -113,7 +118,7 @@ impl Arguments {
         let mut own = None;
         let mut run = saved::load(path, &self.cases, |arch| {
             own = self.ladder.as_ref().map(|ladder| own::load(ladder, arch));
-            own.iter().flatten().chain(ladder::cases()).cloned().collect()
+            own.iter().flatten().chain(launchfit_suite::cases()).cloned().collect()
         })?;
         refuse_inputs(&self.html, own.iter().flatten().chain(&run.ladders))?;
         let why = match own {
@@ -140,7 +145,7 @@ impl Arguments {
             let mut criterion = bench::with_baseline(self.save_baseline.as_deref(), self.baseline.as_deref())?;
             return Ok(Run { report: bench::run(&mut criterion, &cases, card)?, ladders });
         }
-        Ok(Run { report: measure::run(&cases, card)?, ladders })
+        Ok(Run { report: runner()?.run(&cases, card, &mut |_, _| {})?, ladders })
     }
 
     fn predict(&self, gpu: &Gpu) -> Result<Run> {

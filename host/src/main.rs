@@ -9,15 +9,16 @@ use launchfit::tools::interrupt;
 
 mod arguments;
 mod cli;
+mod file;
 
 fn main() -> ExitCode {
+    launchfit::ladder::progress::show();
     let printed =
-        interrupt::guarded(|| arguments::Arguments::parse().run()).and_then(|output| {
-            match anstream::stdout().write_all(output.text.as_bytes()) {
+        interrupt::guarded(|| launchfit_suite::checked_cases().and_then(|_| arguments::Arguments::parse().run()))
+            .and_then(|output| match anstream::stdout().write_all(output.text.as_bytes()) {
                 Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
                 _ => Ok(output.status),
-            }
-        });
+            });
     match printed {
         Ok(status) => ExitCode::from(status),
         Err(error) => {

@@ -15,11 +15,12 @@ use std::process::ExitCode;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use launchfit::compile::assemble::Assembler;
+use launchfit::ladder::Ladder;
+use launchfit::ladder::report::Report;
+use launchfit::ladder::{predict, saved};
+use launchfit::render::ladder as render;
 use launchfit::render::{Align, Document, Table};
-use launchfit_suite::assemble::Assembler;
-use launchfit_suite::ladder::{self, Ladder};
-use launchfit_suite::report::Report;
-use launchfit_suite::{predict, render, saved};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use crate::needs::Missing;
@@ -64,11 +65,12 @@ fn check(page: &str, generate: fn(&str) -> Result<Option<String>>) -> Result<()>
 }
 
 fn every_case() -> Vec<&'static Ladder> {
-    ladder::cases().iter().collect()
+    launchfit_suite::cases().iter().collect()
 }
 
 fn suite() -> Result<Report> {
-    let report = saved::load(&root().join("benches/results/suite.json"), &[], |_| ladder::cases().to_vec())?.report;
+    let report =
+        saved::load(&root().join("benches/results/suite.json"), &[], |_| launchfit_suite::cases().to_vec())?.report;
     ensure!(report.measured && report.problems().is_empty(), "the saved run is not a clean one on a GPU");
     Ok(report)
 }
@@ -79,12 +81,12 @@ fn peers() -> Result<Results> {
 
 fn are_current() -> Result<()> {
     let report = suite()?;
-    for case in ladder::cases() {
+    for case in launchfit_suite::cases() {
         let is_current = report.cases.iter().any(|run| run.name == case.name && run.code_changed == Some(false));
         ensure!(is_current, "the suite's saved run is not of today's {}", case.name);
     }
     for race in &peers()?.races {
-        let case = ladder::case(race.step.split('/').next().unwrap_or_default())?;
+        let case = launchfit_suite::case(race.step.split('/').next().unwrap_or_default())?;
         ensure!(saved::is_current(&race.fingerprint, case), "{} was raced with other code", race.name);
     }
     let is_raced = |name: &&str| -> Result<bool> {
@@ -106,7 +108,7 @@ fn from_saved_runs(what: &str) -> Result<Option<String>> {
             let mut sections = all.split("\n#").map(|section| section.trim_start_matches(['#', ' ']));
             let section = sections.find(|section| section.starts_with(name)).context("no such case")?;
             let (heading, table) = section.split_once('\n').unwrap_or_default();
-            format!("## {heading}\n\n{}\n{table}", launchfit::render::markdown(&ladder::case(name)?.why))
+            format!("## {heading}\n\n{}\n{table}", launchfit::render::markdown(&launchfit_suite::case(name)?.why))
         }
         ("peers", _) => tables::results(&peers()?).markdown().replace("\n## ", "\n### "),
         ("headline", _) => headline(&peers()?),
@@ -162,6 +164,6 @@ fn from_ptxas(what: &str) -> Result<Option<String>> {
         return Ok(None);
     }
     let predict = |&arch| predict::run(&every_case(), &launchfit::Gpu::from_arch(arch)?);
-    let reports = launchfit_suite::study::ARCHITECTURES.iter().map(predict).collect::<Result<Vec<_>>>()?;
+    let reports = launchfit::ladder::study::ARCHITECTURES.iter().map(predict).collect::<Result<Vec<_>>>()?;
     Ok(Some(render::architectures(&reports).markdown()))
 }

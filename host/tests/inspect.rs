@@ -9,9 +9,9 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use launchfit::inspect::{Cause, Footprint, Inspection, Note, Options, Sources, inspect};
+use launchfit::ladder::Step;
 use launchfit::render::inspect::Report;
 use launchfit::tools::Toolkit;
-use launchfit_suite::ladder::{self, Step};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 /// A case, a step, its cause, the step that removes the cause, and how many more registers that step may gain.
@@ -43,7 +43,7 @@ fn main() {
     for (case, from, to) in CAPS {
         trials.push(with_tools(format!("cap/{case}"), move || cap(step(case, from)?, step(case, to)?)));
     }
-    for case in ladder::cases() {
+    for case in launchfit_suite::cases() {
         let check = move || case.steps.iter().try_for_each(lines_are_the_cases_own);
         trials.push(Trial::test(format!("lines/{}", case.name), check));
     }
@@ -60,7 +60,7 @@ fn with_tools(name: String, test: impl FnOnce() -> Result<(), Failed> + Send + '
 }
 
 fn step(case: &str, name: &str) -> Result<&'static Step, Failed> {
-    Ok(ladder::case(case)?.step(name)?)
+    Ok(launchfit_suite::case(case)?.step(name)?)
 }
 
 fn inspected(step: &Step, caps: bool) -> Result<(Inspection, Footprint), Failed> {
@@ -133,7 +133,7 @@ fn lines_are_the_cases_own(step: &Step) -> Result<(), Failed> {
     options.toolkit = Some(Toolkit::in_folders([""]));
     for inspection in inspect(step.ptx().as_bytes(), &options)? {
         assert!(matches!(inspection.notes[..], [Note::NotAssembled(_)]), "{}", step.path());
-        let is_debug = step.build.profile == ladder::Profile::Debug;
+        let is_debug = step.build.profile == launchfit_build::Profile::Debug;
         assert_eq!(inspection.finding(Cause::DebugBuild).is_some(), is_debug, "{}", step.path());
         for (cause, site) in inspection.findings.iter().flat_map(|it| it.sites.iter().map(|site| (it.cause, site))) {
             let is_own = site.location.as_ref().is_some_and(|at| is_in_case(&at.file, step));

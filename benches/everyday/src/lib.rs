@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context as _, Result, ensure};
 use cust::prelude::*;
 use launchfit::Arch;
-use launchfit_launch::{Launch, Launcher};
+use launchfit_launch::{Cust, Launch, Launcher, timer};
 
 use crate::work::{Language, Work};
 
@@ -90,8 +90,7 @@ impl Track {
                 if small {
                     self.check(&launcher, launch, &work, language)?;
                 }
-                let times =
-                    (0..5).map(|_| self.time(&launcher, launch, &work, language)).collect::<Result<Vec<_>>>()?;
+                let times = self.time(&[(&launcher, launch, language)], &work, 5)?.concat();
                 let fastest = times.into_iter().fold(f64::INFINITY, f64::min);
                 best = best.filter(|&(so_far, _)| so_far <= fastest).or(Some((fastest, launch)));
             }
@@ -106,32 +105,30 @@ impl Track {
             };
             contenders.push((launcher, launch, language, side));
         }
-        for _ in 0..launches {
-            for (launcher, launch, language, side) in &mut contenders {
-                side.times_ms.push(self.time(launcher, launch, &work, *language)?);
-            }
-        }
-        let mut sides = contenders.into_iter().map(|contender| contender.3);
+        let entrants: Vec<_> = contenders.iter().map(|it| (&it.0, it.1, it.2)).collect();
+        let times = self.time(&entrants, &work, launches)?;
+        let mut sides = contenders.into_iter().zip(times).map(|(it, times_ms)| Side { times_ms, ..it.3 });
         Ok(std::array::from_fn(|_| sides.next().expect("there are two")))
     }
 
     fn check(&self, launcher: &Launcher<'_>, launch: &Launch, work: &Work, language: Language) -> Result<()> {
         work.poison()?;
-        self.time(launcher, launch, work, language)?;
+        self.time(&[(launcher, launch, language)], work, 1)?;
         work.check(launch).with_context(|| format!("{} in {language:?}, {launch:?}", launcher.kernel().name))
     }
 
-    /// A first launch is not timed: it keeps the GPU busy while the second is queued, and leaves L2 as that one will.
-    fn time(&self, launcher: &Launcher<'_>, launch: &Launch, work: &Work, language: Language) -> Result<f64> {
-        let (start, end) = (Event::new(EventFlags::DEFAULT)?, Event::new(EventFlags::DEFAULT)?);
-        let arguments = work.arguments(language, launch);
-        let arguments: Vec<_> = arguments.iter().map(|argument| &**argument).collect();
-        for event in [&start, &end] {
+    fn time(
+        &self,
+        entrants: &[(&Launcher<'_>, &Launch, Language)],
+        work: &Work,
+        launches: usize,
+    ) -> Result<Vec<Vec<f64>>> {
+        let run = |&(launcher, launch, language): &(&Launcher<'_>, &Launch, Language)| {
+            let arguments = work.arguments(language, launch);
+            let arguments: Vec<_> = arguments.iter().map(|argument| &**argument).collect();
             // SAFETY: the work has the arguments of its kernel in this language, and its launches cover them.
-            unsafe { launcher.launch(&self.stream, launch, &arguments) }?;
-            event.record(&self.stream)?;
-        }
-        end.synchronize()?;
-        Ok(end.elapsed_time_f32(&start)?.into())
+            unsafe { launcher.launch(&self.stream, launch, &arguments) }
+        };
+        Ok(timer::race::<Cust, _, _>(&self.stream, entrants, launches, None, |_| Ok(()), run)?.unwrap_or_default())
     }
 }

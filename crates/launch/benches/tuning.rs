@@ -1,7 +1,9 @@
 //! How close the tuner and the occupancy API come to the best of a full sweep, on a kernel that streams 512 MiB.
 
+use std::cell::Cell;
+
 use cust::prelude::*;
-use launchfit_launch::{Launch, Launcher};
+use launchfit_launch::{Cust, Launch, Launcher, timer};
 
 /// Adds 1 to four words per thread.
 const INCREMENT: &str = "
@@ -35,25 +37,21 @@ fn main() {
     // SAFETY: the kernel stays within `vectors` in any shape.
     let tuning = unsafe { increment.tune(stream, shapes.clone(), &[&pointer, &vectors], || Ok(())) }.unwrap();
 
-    const RUNS: usize = 41;
-    let median_ms = |launch: &Launch| {
-        let events = [(); RUNS + 1].map(|()| {
-            // SAFETY: as above.
-            unsafe { increment.launch(stream, launch, &[&pointer, &vectors]) }.unwrap();
-            let event = Event::new(EventFlags::DEFAULT).unwrap();
-            event.record(stream).unwrap();
-            event
-        });
-        stream.synchronize().unwrap();
-        let mut times: Vec<_> = events.windows(2).map(|pair| pair[1].elapsed_time_f32(&pair[0]).unwrap()).collect();
-        *times.select_nth_unstable_by(RUNS / 2, f32::total_cmp).1
+    const RUNS: usize = 42;
+    let launches = Cell::new(0);
+    let run = |launch: &Launch| {
+        launches.set(launches.get() + 1);
+        // SAFETY: as above.
+        unsafe { increment.launch(stream, launch, &[&pointer, &vectors]) }
     };
-    let sweep: Vec<_> = shapes.iter().map(median_ms).collect();
-    let fastest = sweep.iter().copied().fold(f32::INFINITY, f32::min);
+    let times = timer::race::<Cust, _, _>(stream, &shapes, RUNS, None, |_| Ok(()), run).unwrap().unwrap();
+    let median = |mut times: Vec<f64>| *times.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1;
+    let sweep: Vec<_> = times.into_iter().map(median).collect();
+    let fastest = sweep.iter().copied().fold(f64::INFINITY, f64::min);
     let ratio = |launch: Launch| sweep[shapes.iter().position(|shape| shape.block == launch.block).unwrap()] / fastest;
     let (tuned, suggested) = (ratio(tuning.best.launch), ratio(increment.suggest(|_| 0).unwrap()));
 
-    let runs = tuning.timings.iter().map(|timing| 1 + timing.runs + RUNS + 1).sum::<usize>() as u32;
+    let runs = tuning.timings.iter().map(|timing| 1 + timing.runs).sum::<usize>() as u32 + launches.get();
     let after = data.as_host_vec().unwrap();
     assert!(words.iter().zip(after).all(|(before, after)| before.wrapping_add(runs) == after));
     println!(

@@ -131,6 +131,53 @@ impl<L: Library> Launcher<'_, L> {
         L::synchronize(stream)
     }
 
+    /// The kernel with this symbol, in a module of either library.
+    #[doc(hidden)]
+    pub fn of_leaked(module: &'static L::Module, symbol: &str) -> Result<Self, Error> {
+        // SAFETY: the module is never dropped.
+        unsafe { Self::find(module, symbol, crate::current_gpu()?, true) }
+    }
+
+    /// Its `CUfunction`.
+    #[doc(hidden)]
+    pub fn raw_function(&self) -> Handle {
+        self.handle.handle()
+    }
+
+    /// Queues a launch that is given the bytes of each parameter. Unless it `is_checked`, the limits are left to the driver.
+    ///
+    /// # Safety
+    /// The kernel is sound to run with these arguments in this shape.
+    #[doc(hidden)]
+    pub unsafe fn launch_bytes(
+        &self,
+        stream: &L::Stream,
+        launch: &Launch,
+        arguments: &[Vec<u8>],
+        is_checked: bool,
+    ) -> Result<(), Error> {
+        let all = arguments.iter().map(|bytes| (bytes.as_ptr().cast(), 1, bytes.len()));
+        // SAFETY: the caller's promise.
+        Arguments::with(arguments.len(), all, |all| unsafe {
+            if is_checked { self.checked(stream, None, launch, all) } else { self.unchecked(stream, launch, all) }
+        })
+    }
+
+    /// # Safety
+    /// As for [`Self::checked`].
+    pub(crate) unsafe fn unchecked(
+        &self,
+        stream: &L::Stream,
+        launch: &Launch,
+        all: &Arguments<'_>,
+    ) -> Result<(), Error> {
+        let handle = L::enter_stream(stream, None)?;
+        self.opt_in(launch)?;
+        self.check_arguments(all)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.submit(stream, handle, launch, all) }
+    }
+
     /// Checks a launch, makes its opt-ins, and queues it. `context` is the kernel's, if that is known.
     ///
     /// # Safety
@@ -186,7 +233,7 @@ impl<L: Library> Launcher<'_, L> {
         arguments: &Arguments<'_>,
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise.
-        tune::timed::<L>(stream, || match unsafe { self.handle.launch(handle, launch, arguments.addresses) }? {
+        tune::timed::<L>(stream, handle, || match unsafe { self.handle.launch(handle, launch, arguments.addresses) }? {
             DriverResult::SUCCESS => Ok(()),
             result => Err(self.explain(launch, result)),
         })

@@ -23,6 +23,8 @@ mod occupancy;
 mod panics;
 mod records;
 mod remembered;
+#[doc(hidden)]
+pub mod timer;
 mod tune;
 mod typed;
 

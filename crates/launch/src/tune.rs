@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use launchfit_model::Launch;
 
+use crate::driver::Handle;
+use crate::timer::Span;
 use crate::{Error, Library, driver};
 
 /// Each heat times the launches still in the race so many times more, and then drops those that are slower than the
@@ -72,12 +74,19 @@ pub fn tune(
 
 /// Calls `queue`. Under the tuner it also waits for all that came before, and times what is queued.
 #[inline]
-pub(crate) fn timed<L: Library>(stream: &L::Stream, queue: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+pub(crate) fn timed<L: Library>(
+    stream: &L::Stream,
+    handle: Handle,
+    queue: impl FnOnce() -> Result<(), Error>,
+) -> Result<(), Error> {
     let Some(so_far) = STOPWATCH.get() else {
         return queue();
     };
     driver::synchronize_context()?;
-    STOPWATCH.set(Some(Some(so_far.unwrap_or_default() + L::time(stream, queue)?)));
+    let span = Span::new()?;
+    span.around(handle, queue)?;
+    L::synchronize(stream)?;
+    STOPWATCH.set(Some(Some(so_far.unwrap_or_default() + span.time()?)));
     Ok(())
 }
 

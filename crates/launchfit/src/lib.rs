@@ -30,6 +30,9 @@ macro_rules! amended {
 #[cfg(feature = "analysis")]
 #[doc(hidden)]
 pub mod audit;
+#[cfg(feature = "ladders")]
+#[doc(hidden)]
+pub mod compile;
 #[cfg(feature = "analysis")]
 #[doc(hidden)]
 pub mod diagnose;
@@ -42,6 +45,9 @@ pub mod fit;
 pub mod gate;
 #[cfg(feature = "analysis")]
 pub mod inspect;
+#[cfg(feature = "ladders")]
+#[doc(hidden)]
+pub mod ladder;
 #[cfg(feature = "analysis")]
 pub mod load;
 #[cfg(feature = "analysis")]

@@ -7,12 +7,19 @@ use std::process::ExitCode;
 
 use anstyle::AnsiColor;
 use clap::Parser;
+use launchfit::ladder::worker;
 use launchfit::render::plain;
 
 /// Bad usage or input.
 const BAD_INPUT: u8 = 2;
 
 fn main() -> ExitCode {
+    // Not one of clap's subcommands, which completion scripts list even if they are hidden.
+    if let [_, first, printed] = &std::env::args_os().collect::<Vec<_>>()[..]
+        && first == worker::SUBCOMMAND
+    {
+        return worker::serve::<worker::Opened>(printed.as_ref()).map_or(BAD_INPUT.into(), |()| ExitCode::SUCCESS);
+    }
     let status = cli::Cli::parse().run().and_then(|output| {
         // With stderr gone there is nowhere to report that it is.
         let _ = anstream::stderr().write_all(output.stderr.as_bytes());

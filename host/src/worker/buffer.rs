@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use bytemuck::Pod;
-use cust::memory::{CopyDestination, DeviceBuffer, DeviceCopy, DevicePointer, DeviceSlice, LockedBuffer};
+use cust::memory::{CopyDestination, DeviceBuffer, DeviceCopy, DeviceSlice, LockedBuffer};
 use rayon::prelude::*;
 
 /// The byte that fills whatever no kernel should have written yet. Any float made of it is a NaN.
@@ -33,16 +33,12 @@ impl<T: Element> Buffer<T> {
         Ok(buffer)
     }
 
-    pub fn pointer(&self) -> DevicePointer<T> {
-        self.memory.as_device_ptr().wrapping_add(self.start)
+    pub fn pointer(&self) -> u64 {
+        self.memory.as_device_ptr().wrapping_add(self.start).as_raw()
     }
 
     pub fn len(&self) -> usize {
         self.len
-    }
-
-    pub fn slice(&self) -> DeviceSlice<T> {
-        self.part(self.start, self.len)
     }
 
     /// A part of the allocation.

@@ -1,7 +1,7 @@
 //! Test data. An item is a function of its index, so a check makes it again and no copy is kept.
 
-use launchfit_suite::protocol::{Input, Pattern};
-pub use launchfit_suite::random::{random, unit};
+use launchfit::ladder::protocol::{Input, Pattern};
+pub use launchfit::ladder::random::{random, unit};
 
 macro_rules! floats {
     ($($name:ident: $float:ident),*) => {$(

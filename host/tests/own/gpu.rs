@@ -1,6 +1,5 @@
 //! Ladders of one's own on the GPU in hand.
 
-use launchfit_suite::measure;
 use libtest_mimic::{Failed, Trial};
 use serde_json::json;
 
@@ -26,7 +25,9 @@ pub fn trials() -> Vec<Trial> {
     ];
     let trial = |(name, tools, test): (&str, &'static [&str], Test)| {
         let probe = move || {
-            measure::find_card().map_err(|why| Missing::Gpu(format!("{why:#}")))?;
+            launchfit_suite::runner()
+                .and_then(|runner| runner.card())
+                .map_err(|why| Missing::Gpu(format!("{why:#}")))?;
             tools.iter().try_for_each(|tool| {
                 needs::program(tool).map(drop).map_err(|_| Missing::Optional(format!("{tool} is not on PATH")))
             })

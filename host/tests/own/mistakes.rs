@@ -1,7 +1,7 @@
 //! A mistake in a ladder's file names its line, before anything is assembled or launched.
 
-use launchfit_suite::ladder::Argument;
-use launchfit_suite::own;
+use launchfit::ladder::Argument;
+use launchfit::ladder::own;
 use libtest_mimic::{Failed, Trial};
 
 use crate::command::assert_has;
@@ -48,12 +48,15 @@ fn name_their_line() -> Result<(), Failed> {
         (r#"{ u32 = "len" },"#, "", 2, "takes 3 parameters, and the arguments make 2"),
         (input, r#"{ input = "f32", slice = true }"#, 2, "the arguments make 4"),
         ("twice.ptx", "absent.cu", 10, "cannot read absent.cu"),
-        ("twice.ptx", "ten.npy", 10, "is not CUDA C++, PTX, a cubin or a crate's folder"),
+        ("twice.ptx", "ten.npy", 10, "is not CUDA C++, Rust, PTX or a cubin"),
         ("twice.ptx", "new.ptx", 10, "built for sm_120, which sm_90 cannot load"),
         (block, "launch = { blocks = 128 }", 11, "unknown field `blocks`"),
         (block, "launch = { block = \"big\" }", 11, "such as [16, 16]"),
         (block, "launch = { grid = { per_thread = 0 } }", 11, "cannot be empty"),
         (block, "build = { max_registers = 300 }", 11, "from 16 to 255"),
+        (block, "build = { min_blocks = 2 }", 10, "`min_blocks` needs a `launch_bound`"),
+        (block, "variant = \"f32\"", 11, "`variant` is only for the suite's own cases"),
+        ("file = \"twice.ptx\"", "", 9, "needs a `file`"),
         (block, "from = \"plain\"", 11, "no earlier step"),
         (block, "arguments = [{ u32 = 1 }]", 11, "its arrays must be the ladder's"),
         (block, "[[step]]\nname = \"plain\"\nfile = \"twice.ptx\"", 12, "two steps are named"),

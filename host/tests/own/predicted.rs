@@ -13,17 +13,23 @@ const RUNS: &str = "CUDA_SUCCESS";
 
 pub fn trials() -> Vec<Trial> {
     type Test = fn() -> Result<(), Failed>;
-    let tests: [(&str, Test); 7] = [
+    let tests: [(&str, Test); 6] = [
         ("a_released_ladder_and_its_run_open_whole", a_released_ladder_and_its_run_open_whole),
         ("no_output_replaces_an_input", no_output_replaces_an_input),
         ("a_saved_run_has_no_path_of_its_author", a_saved_run_has_no_path_of_its_author),
-        ("every_kind_of_step_is_mixed", every_kind_of_step_is_mixed),
         ("a_saved_run_outlives_its_sources", a_saved_run_outlives_its_sources),
         ("a_sweep_tries_each_fix", a_sweep_tries_each_fix),
         ("shapes_have_several_dimensions", shapes_have_several_dimensions),
     ];
-    let tools = || ["nvcc", "ptxas", "nvdisasm"].into_iter().try_for_each(|tool| needs::program(tool).map(drop));
-    tests.map(|(name, test)| needs::test(format!("predicted::{name}"), tools, move |()| test())).into()
+    let has = |tools: &[&str]| tools.iter().try_for_each(|tool| needs::program(tool).map(drop));
+    let tools = move || has(&["nvcc", "ptxas", "nvdisasm"]);
+    let with_cargo = move || tools().and_then(|()| has(&["cargo"]));
+    let mixed = needs::test("predicted::every_kind_of_step_is_mixed", with_cargo, |()| every_kind_of_step_is_mixed());
+    tests
+        .map(|(name, test)| needs::test(format!("predicted::{name}"), tools, move |()| test()))
+        .into_iter()
+        .chain([mixed])
+        .collect()
 }
 
 fn every_kind_of_step_is_mixed() -> Result<(), Failed> {

@@ -67,7 +67,7 @@ impl Folder {
     /// The command, which may use the GPU. Rust steps share what the suite's own build compiled.
     pub fn suite(&self, arguments: &str) -> Command {
         let mut command = suite(&arguments.split(' ').collect::<Vec<_>>());
-        command.current_dir(self.path()).env("CARGO_TARGET_DIR", env!("CARGO_TARGET_TMPDIR"));
+        command.current_dir(self.path()).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 

@@ -1,6 +1,5 @@
 //! What a reader picks on the page, and what follows from it.
 
-use launchfit_suite::ladder;
 use libtest_mimic::Failed;
 use serde_json::{Value, json};
 
@@ -53,7 +52,7 @@ pub fn the_address_holds_everything(browser: &mut Browser) -> Result<(), Failed>
 
 pub fn a_line_leads_to_its_code(browser: &mut Browser) -> Result<(), Failed> {
     pick(browser, "#register-cap .step-picker", &["naive", "register-cap"]);
-    let source = &ladder::case("register-cap")?.sources["mod.rs"];
+    let source = &launchfit_suite::case("register-cap")?.sources["mod.rs"];
     let place = format!("mod.rs:{}", source.lines().position(|line| line.contains("mul_add(")).unwrap() + 1);
     let line = format!("#register-cap .diffs .before[data-place='{place}']");
     browser.eval("all('#register-cap .diffs details').forEach((details) => details.open = true)");
@@ -76,7 +75,7 @@ pub fn a_line_leads_to_its_code(browser: &mut Browser) -> Result<(), Failed> {
 }
 
 pub fn a_pair_is_told_as_it_is(browser: &mut Browser) -> Result<(), Failed> {
-    let steps = &ladder::case("rounding")?.steps;
+    let steps = &launchfit_suite::case("rounding")?.steps;
     browser.click("#rounding tbody tr:first-child button");
     assert_eq!(browser.texts("#rounding tr:is(.before, .after) button"), [steps[0].name.clone()]);
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use launchfit::ladder::predict;
 use launchfit::render::percent;
-use launchfit_suite::{ladder, predict};
 use libtest_mimic::{Failed, Trial};
 use serde_json::json;
 
@@ -88,7 +88,7 @@ pub fn pick(browser: &mut Browser, selector: &str, values: &[&str]) {
 }
 
 fn any_two_steps_are_compared(browser: &mut Browser) -> Result<(), Failed> {
-    let case = ladder::case("register-cap")?;
+    let case = launchfit_suite::case("register-cap")?;
     for (old, new) in case.steps.iter().flat_map(|old| case.steps.iter().map(move |new| (old, new))) {
         pick(browser, "#register-cap .step-picker", &[&old.name, &new.name]);
         let mut unmarked = Vec::new();
@@ -125,7 +125,7 @@ fn any_two_steps_are_compared(browser: &mut Browser) -> Result<(), Failed> {
 }
 
 fn occupancy_follows_the_gpu(browser: &mut Browser) -> Result<(), Failed> {
-    let case = ladder::case("rounding")?;
+    let case = launchfit_suite::case("rounding")?;
     pick(browser, "#rounding .step-picker", &["naive", "fewer-points"]);
     for arch in ["sm_75", "sm_86", "sm_90", "sm_120"] {
         pick(browser, "#register-cap .gpu-picker", &[arch]);
@@ -212,7 +212,7 @@ fn reads_with_no_script(browser: &mut Browser) -> Result<(), Failed> {
     let address = browser.eval("location.pathname");
     browser.call("Emulation.setScriptExecutionDisabled", json!({ "value": true }));
     browser.load(Path::new(address.as_str().unwrap()));
-    assert_eq!(browser.texts("#rounding .summary").len(), ladder::case("rounding")?.steps.len());
+    assert_eq!(browser.texts("#rounding .summary").len(), launchfit_suite::case("rounding")?.steps.len());
     assert!(browser.texts("select").is_empty());
     assert_has(&browser.texts("#rounding .line").concat(), &["#[kernel]", "launch.block = 672"]);
     Ok(())

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use launchfit_suite::ladder::{self, Code, Ladder};
-use launchfit_suite::saved::{self, Run, fingerprint, is_current};
+use launchfit::compile::Code;
+use launchfit::ladder::Ladder;
+use launchfit::ladder::saved::{self, Run, fingerprint, is_current};
 use libtest_mimic::{Failed, Trial};
 use serde_json::{Value, json};
 
@@ -54,7 +55,7 @@ fn only_code_and_settings_count() -> Result<(), Failed> {
     assert_ne!(with("/step/0/build/panic", json!("message")), original);
     assert_ne!(with("/step/0/launch/block", json!(64)), original);
 
-    let mut rounding = ladder::case("rounding")?.clone();
+    let mut rounding = launchfit_suite::case("rounding")?.clone();
     let stored = fingerprint(&rounding);
     assert!(is_current(&stored, &rounding) && !is_current(&stored[..16], &rounding));
     rounding.steps[0].code = Code::Ptx(rounding.steps[0].ptx().replacen("ret;", "exit;", 1).into());
@@ -174,7 +175,7 @@ fn a_released_run_opens_whole() -> Result<(), Failed> {
 
 fn a_run_keeps_the_sources_that_it_measured() -> Result<(), Failed> {
     let folder = tempfile::tempdir()?;
-    let (path, mut then) = (folder.path().join("run.json"), ladder::case("rounding")?.clone());
+    let (path, mut then) = (folder.path().join("run.json"), launchfit_suite::case("rounding")?.clone());
     then.sources.insert("naive.rs".into(), "//! As it was.\nfn as_it_was() {}\n".into());
     saved::save(&Run { report: made_up_run(&["rounding"]), ladders: vec![then] }, &path)?;
     let story = || printed(suite(&["rounding", "--from"]).arg(&path), 0);

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::fs;
 
-use launchfit_suite::ladder;
 use libtest_mimic::{Failed, Trial};
 
 use crate::needs;
@@ -22,7 +21,7 @@ pub fn trials() -> Vec<Trial> {
 
 fn is_told_in_order() -> Result<(), Failed> {
     let told = |more: &[&str]| printed(suite(&["rounding", "--gpu", "h100"]).args(more), 0);
-    let (text, case) = (told(&[]), ladder::case("rounding")?);
+    let (text, case) = (told(&[]), launchfit_suite::case("rounding")?);
     let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
     let header = case.sources["naive.rs"].lines().next().unwrap().trim_start_matches("//! ");
     let mut rest = words.as_str();
@@ -63,7 +62,7 @@ fn survives_a_damaged_cache() -> Result<(), Failed> {
     let first = told();
     let entries = fs::read_dir(cache.path().join("launchfit/inspected"))?;
     let entries: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    let modules: HashSet<_> = ladder::case("rounding")?.steps.iter().map(|step| &step.code).collect();
+    let modules: HashSet<_> = launchfit_suite::case("rounding")?.steps.iter().map(|step| &step.code).collect();
     assert_eq!(entries.len(), modules.len(), "steps that share a module share an entry");
 
     // An entry that is written again is a new file, and so no longer the one behind this link.

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use launchfit_suite::ladder::{self, Step};
-use launchfit_suite::report::{CaseReport, Report, SUCCESS, StepReport};
-use launchfit_suite::saved::{self, Run};
+use launchfit::ladder::Step;
+use launchfit::ladder::report::{CaseReport, Report, SUCCESS, StepReport};
+use launchfit::ladder::saved::{self, Run};
 
 pub use crate::command::{assert_has, printed};
 use crate::needs::{self, Missing};
@@ -54,7 +54,7 @@ pub fn made_up_run(cases: &[&str]) -> Report {
         }
     };
     let case = |name: &&str| {
-        let case = ladder::case(name).unwrap();
+        let case = launchfit_suite::case(name).unwrap();
         CaseReport::new(case, case.steps.iter().enumerate().map(step).collect())
     };
     Report {
@@ -82,7 +82,7 @@ pub fn hostile_run() -> Report {
 /// `report` as `run.json` in `folder`.
 pub fn save(report: &Report, folder: &Path) -> PathBuf {
     let path = folder.join("run.json");
-    let ladders = report.cases.iter().map(|case| ladder::case(&case.name).unwrap().clone()).collect();
+    let ladders = report.cases.iter().map(|case| launchfit_suite::case(&case.name).unwrap().clone()).collect();
     saved::save(&Run { report: report.clone(), ladders }, &path).unwrap();
     path
 }

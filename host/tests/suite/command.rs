@@ -105,7 +105,7 @@ fn an_old_driver_is_named(cc: PathBuf) -> Result<(), Failed> {
 fn writes_each_steps_ptx() -> Result<(), Failed> {
     let dir = tempfile::tempdir()?;
     stdout(suite(&["register-cap", "--ptx"]).arg(dir.path()));
-    assert_eq!(fs::read_dir(dir.path())?.count(), launchfit_suite::ladder::case("register-cap")?.steps.len());
+    assert_eq!(fs::read_dir(dir.path())?.count(), launchfit_suite::case("register-cap")?.steps.len());
     assert!(fs::read_to_string(dir.path().join("register-cap.launch-bounds.ptx"))?.contains(".maxntid 1024"));
     Ok(())
 }

@@ -2,14 +2,13 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
 use std::sync::OnceLock;
 
-use launchfit_suite::client::Worker;
-use launchfit_suite::ladder::{self, Ladder, Step};
-use launchfit_suite::measure;
-use launchfit_suite::protocol::{Card, Input, Job, Pattern};
-use launchfit_suite::report::{SUCCESS, StepReport};
+use launchfit::ladder::measure;
+use launchfit::ladder::protocol::{Card, Input, Job, Pattern};
+use launchfit::ladder::report::{SUCCESS, StepReport};
+use launchfit::ladder::runner::{Runner, Worker};
+use launchfit::ladder::{Ladder, Step};
 use libtest_mimic::{Failed, Trial};
 
 use crate::needs::{self, Missing};
@@ -29,8 +28,10 @@ const PANICS: [(&str, &str, &str); 2] = [
 pub fn card() -> Result<Card, Missing> {
     static CARD: OnceLock<Result<Card, Missing>> = OnceLock::new();
     let find = || {
-        let card = measure::find_card().map_err(|why| Missing::Gpu(format!("{why:#}")))?;
-        measure::prepare(&ladder::cases().iter().collect::<Vec<_>>(), &card).unwrap();
+        let card = launchfit_suite::runner()
+            .and_then(|runner| runner.card())
+            .map_err(|why| Missing::Gpu(format!("{why:#}")))?;
+        measure::prepare(&launchfit_suite::cases().iter().collect::<Vec<_>>(), &card).unwrap();
         Ok(card)
     };
     CARD.get_or_init(find).clone()
@@ -39,10 +40,10 @@ pub fn card() -> Result<Card, Missing> {
 pub fn trials() -> Vec<Trial> {
     let mut trials = vec![needs::test("gpu::the_stack_reservation_is_as_predicted", card, |_| reservation())];
     for (case, code, message) in PANICS {
-        let test = move |_| reports_its_panic(ladder::case(case)?, code, message);
+        let test = move |_| reports_its_panic(launchfit_suite::case(case)?, code, message);
         trials.push(needs::test(format!("gpu::panic::{case}/report"), card, test));
     }
-    for case in ladder::cases() {
+    for case in launchfit_suite::cases() {
         for step in &case.steps {
             trials.push(needs::test(format!("gpu::{}", step.path()), card, move |_| does_as_predicted(case, step)));
         }
@@ -77,7 +78,7 @@ fn run(worker: &mut Worker, job: &Job) -> Result<StepReport, Failed> {
 }
 
 fn does_as_predicted(case: &Ladder, step: &Step) -> Result<(), Failed> {
-    let mut worker = Worker::start()?;
+    let mut worker = launchfit_suite::runner()?.start()?;
     let first = run(&mut worker, &job(case, step, 5003, Pattern::Random))?;
     if first.predicted != SUCCESS {
         return Ok(());
@@ -109,7 +110,7 @@ fn does_as_predicted(case: &Ladder, step: &Step) -> Result<(), Failed> {
 }
 
 fn reports_its_panic(case: &Ladder, code: &str, ending: &str) -> Result<(), Failed> {
-    let report = Worker::start()?.run(&job(case, case.step("report")?, 5003, Pattern::Invalid))?;
+    let report = launchfit_suite::runner()?.start()?.run(&job(case, case.step("report")?, 5003, Pattern::Invalid))?;
     let panic = report.problem().ok_or("it did not panic")?;
     let mut lines = (1..).zip(case.sources["naive.rs"].lines());
     let place = lines.find_map(|(line, text)| Some(format!("/naive.rs:{line}:{}, in ", text.find(code)? + 1)));
@@ -119,8 +120,8 @@ fn reports_its_panic(case: &Ladder, code: &str, ending: &str) -> Result<(), Fail
 }
 
 fn reservation() -> Result<(), Failed> {
-    let step = ladder::case("stack-table")?.step("more-memory")?;
-    let report = run(&mut Worker::start()?, &Job::new(step, 100))?;
+    let step = launchfit_suite::case("stack-table")?.step("more-memory")?;
+    let report = run(&mut launchfit_suite::runner()?.start()?, &Job::new(step, 100))?;
     let (predicted, measured) =
         (report.predicted_reservation_bytes.unwrap(), report.measured_reservation_bytes.unwrap());
     assert!(predicted > 10 * 80 * 32 * 7440 / 4, "{predicted}");
@@ -131,11 +132,10 @@ fn reservation() -> Result<(), Failed> {
 
 fn is_clean(sanitizer: PathBuf, tool: &str, case: &Ladder) -> Result<(), Failed> {
     let log = tempfile::NamedTempFile::new()?;
-    let mut command = Command::new(sanitizer);
     // Finding a kernel's parameters means asking for one too many, which is an API error.
-    command.args(["--tool", tool, "--error-exitcode=1", "--report-api-errors=no", "--log-file"]);
-    command.arg(log.path()).arg(Worker::path()?);
-    let mut worker = Worker::start_as(command)?;
+    let flags = ["--tool", tool, "--error-exitcode=1", "--report-api-errors=no", "--log-file"].map(Into::into);
+    let arguments = [&flags[..], &[log.path().into(), launchfit_suite::runner()?.program]].concat();
+    let mut worker = Runner { program: sanitizer.into(), arguments }.start()?;
     for step in case.steps.iter().filter(|step| step.fixed) {
         for (block, pattern) in [(None, Pattern::Special), (Some(33), Pattern::Overfull), (Some(200), Pattern::Random)]
         {

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use launchfit::Gpu;
+use launchfit::ladder::predict;
+use launchfit::ladder::report::{CaseReport, Report, SUCCESS, StepReport};
+use launchfit::ladder::{Ladder, Saving};
 use launchfit::tools::{Tool, Toolkit};
 use launchfit_build::Panic;
-use launchfit_suite::ladder::{self, Ladder, Saving};
-use launchfit_suite::predict;
-use launchfit_suite::report::{CaseReport, Report, SUCCESS, StepReport};
 use libtest_mimic::{Failed, Trial};
 
 use crate::needs::{self, Missing};
@@ -27,7 +27,7 @@ pub fn toolkit() -> Result<Toolkit, Missing> {
 
 fn predicted(gpu: usize) -> &'static Report {
     static REPORTS: [OnceLock<Report>; GPUS.len()] = [const { OnceLock::new() }; GPUS.len()];
-    let cases: Vec<&Ladder> = ladder::cases().iter().collect();
+    let cases: Vec<&Ladder> = launchfit_suite::cases().iter().collect();
     REPORTS[gpu].get_or_init(|| predict::run(&cases, &GPUS[gpu].parse().unwrap()).unwrap())
 }
 
@@ -64,7 +64,7 @@ pub fn trials() -> Vec<Trial> {
 
 /// A step with no trap has nothing to report.
 fn report_fits(toolkit: &Toolkit) -> Result<(), Failed> {
-    let steps = ladder::cases().iter().flat_map(|case| &case.steps);
+    let steps = launchfit_suite::cases().iter().flat_map(|case| &case.steps);
     let can_panic: Vec<_> = steps.filter(|step| step.fixed && step.ptx().contains("trap;")).collect();
     assert!(!can_panic.is_empty());
     for step in can_panic {
@@ -79,8 +79,8 @@ fn report_fits(toolkit: &Toolkit) -> Result<(), Failed> {
 }
 
 fn every_kernel_file_is_a_step() {
-    assert!(!ladder::cases().is_empty());
-    for case in ladder::cases() {
+    assert!(!launchfit_suite::cases().is_empty());
+    for case in launchfit_suite::cases() {
         let files = case.sources.iter().filter(|(_, text)| text.contains("#[kernel"));
         let files: BTreeSet<_> = files.map(|(name, _)| name).collect();
         assert_eq!(files, case.steps.iter().map(|step| &step.file).collect(), "{}", case.name);
@@ -101,7 +101,7 @@ fn each_case_is_refused_and_then_fixed(report: &Report) {
 }
 
 fn each_claimed_saving_is_real(report: &Report) {
-    for claim in ladder::cases().iter().flat_map(|case| &case.steps) {
+    for claim in launchfit_suite::cases().iter().flat_map(|case| &case.steps) {
         let Some(saving) = claim.saves else { continue };
         let amount = |step: &StepReport| match saving {
             Saving::Registers => u64::from(step.registers.unwrap()),

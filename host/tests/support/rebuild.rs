@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use launchfit::ladder::Step;
 use launchfit_build::{Panic, Profile, PtxBuilder};
-use launchfit_suite::ladder::{self, Step};
 use libtest_mimic::Failed;
 
 /// Its PTX with these panics, and without line information.
@@ -15,7 +15,7 @@ pub fn with_panics(step: &Step, panic: Panic) -> Result<String, Failed> {
         .cfg("case", &step.case.replace('-', "_"))
         .cfg("step", &step.source)
         .panic(panic);
-    if step.build.profile == ladder::Profile::Debug {
+    if step.build.profile == launchfit_build::Profile::Debug {
         builder = builder.profile(Profile::Debug);
     }
     builder = step.build.max_registers.into_iter().fold(builder, PtxBuilder::max_registers);

@@ -29,6 +29,7 @@ impl DriverResult {
     pub const SUCCESS: Self = Self(0);
     pub(crate) const INVALID_VALUE: Self = Self(1);
     pub(crate) const NOT_FOUND: Self = Self(500);
+    const NOT_READY: Self = Self(600);
     /// What every call returns after a trap.
     pub(crate) const LAUNCH_FAILED: Self = Self(719);
     const ALREADY_REGISTERED: Self = Self(712);
@@ -149,6 +150,38 @@ pub(crate) fn share_with_device<T: Sync>(memory: &'static T) -> Result<u64, Erro
     }
 }
 
+/// An event of the current context.
+pub(crate) struct Event(Handle);
+
+impl Event {
+    pub fn new() -> Result<Self, Error> {
+        let mut event = ptr::null_mut();
+        // SAFETY: the call writes only what it is given.
+        unsafe { call!(cuEventCreate(&mut event, 0)) }.map(|()| Self(event.cast()))
+    }
+
+    /// `stream` comes from a library's stream that is live.
+    pub fn record(&self, stream: Handle) -> Result<(), Error> {
+        // SAFETY: both handles are live.
+        unsafe { call!(cuEventRecord(self.0.cast(), stream.cast())) }
+    }
+
+    pub fn has_passed(&self) -> Result<bool, Error> {
+        // SAFETY: the handle is live.
+        match DriverResult(unsafe { sys::cuEventQuery(self.0.cast()) } as u32) {
+            DriverResult::NOT_READY => Ok(false),
+            result => result.of("cuEventQuery").map(|()| true),
+        }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: nothing else has the handle.
+        _ = unsafe { sys::cuEventDestroy_v2(self.0.cast()) };
+    }
+}
+
 /// The attributes of a function that a launch may need set.
 pub(crate) enum OptIn {
     DynamicSharedBytes = 8,
@@ -196,6 +229,10 @@ impl Function {
     /// It is a `CUfunction`, and its module stays loaded while this is used.
     pub unsafe fn new(handle: Handle) -> Self {
         Self(handle)
+    }
+
+    pub fn handle(self) -> Handle {
+        self.0
     }
 
     /// The variable of this name in the kernel's module, if there is one.

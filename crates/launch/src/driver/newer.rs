@@ -1,4 +1,4 @@
-//! The calls that are newer than the oldest bindings, or that take numbers which are.
+//! The calls that some versions of the bindings lack, or that take numbers which those do.
 
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use libloading::Library;
 
-use super::{DriverResult, Function, Handle, OptIn};
+use super::{DriverResult, Event, Function, Handle, OptIn};
 use crate::Error;
 
 static DRIVER: LazyLock<Option<Library>> = LazyLock::new(|| {
@@ -57,6 +57,17 @@ pub(super) fn context_sms(context: Handle) -> Option<u32> {
     let result =
         unsafe { by_name!(cuCtxGetDevResource(context => Handle, &mut resource => &mut [u64; 32], SMS => u32)) };
     Some(resource[12] as u32).filter(|&sms| result == SUCCESS && sms > 0)
+}
+
+impl Event {
+    /// The bindings for CUDA 13 have only a later version of this call.
+    pub fn milliseconds_since(&self, start: &Self) -> Result<f32, Error> {
+        let mut time = 0.0;
+        // SAFETY: both handles are live.
+        let result =
+            unsafe { by_name!(cuEventElapsedTime(&mut time => &mut f32, start.0 => Handle, self.0 => Handle)) };
+        result.ok_or(Error::NoDriver)?.of("cuEventElapsedTime").map(|()| time)
+    }
 }
 
 /// `CUlaunchConfig`: the grid, the block, the dynamic shared memory, the stream, and the attributes with their count.

@@ -3,9 +3,7 @@
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
-use cudarc::driver::sys::CUevent_flags;
 use cudarc::driver::{
     CudaContext, CudaFunction, CudaModule, CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut,
     DeviceRepr, DeviceSlice, DriverError, SyncOnDrop, UnifiedSlice, UnifiedView, UnifiedViewMut,
@@ -13,7 +11,7 @@ use cudarc::driver::{
 use cudarc::nvrtc::Ptx;
 use launchfit_model::Launch;
 
-use super::{Buffer, BufferMut, Context, Library, Loan, milliseconds, sealed};
+use super::{Buffer, BufferMut, Context, Library, Loan, sealed};
 use crate::driver::{self, Handle, named};
 use crate::typed::{Passed, with_arguments};
 use crate::{DriverResult, Error, Launcher};
@@ -79,15 +77,6 @@ impl Library for Cudarc {
 
     fn synchronize(stream: &CudaStream) -> Result<(), Error> {
         named("cuStreamSynchronize", stream.synchronize())
-    }
-
-    fn time(stream: &CudaStream, queue: impl FnOnce() -> Result<(), Error>) -> Result<Duration, Error> {
-        let event = || named("cuEventCreate", stream.context().new_event(Some(CUevent_flags::CU_EVENT_DEFAULT)));
-        let (start, end) = (event()?, event()?);
-        named("cuEventRecord", start.record(stream))?;
-        queue()?;
-        named("cuEventRecord", end.record(stream))?;
-        named("cuEventElapsedTime", start.elapsed_ms(&end)).map(milliseconds)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Launches with cust.
 
 use std::ffi::c_void;
-use std::time::Duration;
 use std::{mem, ptr};
 
 use cust::context::CurrentContext;
@@ -11,7 +10,7 @@ use cust::memory::{DeviceBox, DeviceCopy};
 use cust::prelude::*;
 use launchfit_model::Launch;
 
-use super::{Buffer, BufferMut, Library, Loan, milliseconds, sealed};
+use super::{Buffer, BufferMut, Library, Loan, sealed};
 use crate::arguments::Arguments;
 use crate::driver::{Handle, named};
 use crate::typed::{Pointer, PointerMut};
@@ -61,16 +60,6 @@ impl Library for Cust {
 
     fn synchronize(stream: &Stream) -> Result<(), Error> {
         named("cuStreamSynchronize", stream.synchronize())
-    }
-
-    fn time(stream: &Stream, queue: impl FnOnce() -> Result<(), Error>) -> Result<Duration, Error> {
-        let event = || named("cuEventCreate", Event::new(EventFlags::DEFAULT));
-        let (start, end) = (event()?, event()?);
-        named("cuEventRecord", start.record(stream))?;
-        queue()?;
-        named("cuEventRecord", end.record(stream))?;
-        Self::synchronize(stream)?;
-        named("cuEventElapsedTime", end.elapsed_time_f32(&start)).map(milliseconds)
     }
 }
 
@@ -185,12 +174,8 @@ impl<'module> Launcher<'module, Cust> {
         launch: &Launch,
         arguments: &[&dyn Argument],
     ) -> Result<(), Error> {
-        self.opt_in(launch)?;
-        with_listed(arguments, |all| {
-            self.check_arguments(all)?;
-            // SAFETY: the contract is the same.
-            unsafe { self.submit(stream, stream.as_inner().cast(), launch, all) }
-        })
+        // SAFETY: the contract is the same.
+        with_listed(arguments, |all| unsafe { self.unchecked(stream, launch, all) })
     }
 
     /// [`tune`](crate::tune), for this kernel with these arguments.

@@ -1,10 +1,9 @@
-//! What differs between cudarc and cust: their modules, streams, events and buffers.
+//! What differs between cudarc and cust: their modules, streams and buffers.
 
 use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 use crate::Error;
 use crate::driver::Handle;
@@ -54,9 +53,6 @@ pub trait Library: sealed::Sealed + Sized + 'static {
     unsafe fn function(module: &Self::Module, symbol: &str) -> Result<(Self::Function, Handle), Error>;
     #[doc(hidden)]
     fn synchronize(stream: &Self::Stream) -> Result<(), Error>;
-    /// The time between events on either side of what `queue` puts on the stream.
-    #[doc(hidden)]
-    fn time(stream: &Self::Stream, queue: impl FnOnce() -> Result<(), Error>) -> Result<Duration, Error>;
 }
 
 /// A context of either library, for loading kernels: cudarc's `Arc<CudaContext>`, or cust's `Context`.
@@ -162,8 +158,4 @@ unsafe impl<L: Library, T> BufferMut<L, T> for RawBuffer<T> {
     fn lend_mut<'a>(&'a mut self, stream: &'a L::Stream) -> Result<Loan<'a, L>, Error> {
         Self::lend(self, stream)
     }
-}
-
-fn milliseconds(count: f32) -> Duration {
-    Duration::try_from_secs_f64(f64::from(count) / 1e3).unwrap_or_default()
 }

@@ -14,6 +14,9 @@ mod gate;
 pub mod inspect;
 #[cfg(feature = "analysis")]
 mod kernel_table;
+#[cfg(feature = "ladders")]
+#[doc(hidden)]
+pub mod ladder;
 #[cfg(feature = "analysis")]
 mod length;
 #[cfg(feature = "analysis")]

@@ -40,7 +40,8 @@ impl Toolkit {
         Self { nvcc: Some(nvcc), ..self }
     }
 
-    /// Runs nvcc in `folder`. `arguments` name one architecture, and no input, output or phase.
+    /// Runs nvcc in `folder`. `arguments` name one architecture, and no input, output or phase. `source` is CUDA C++, or
+    /// PTX in a file whose name ends in `.ptx`.
     #[doc(hidden)]
     pub fn compile(
         &self,
@@ -72,7 +73,10 @@ impl Toolkit {
                 .args(["-keep", "-keep-dir"])
                 .arg(scratch.path()),
         };
-        compile.args(["-x", "cu", "-MMD", "-MF"]).arg(&rule);
+        let is_ptx = |path: &Path| path.extension().is_some_and(|extension| extension == "ptx");
+        if !is_ptx(source) {
+            compile.args(["-x", "cu", "-MMD", "-MF"]).arg(&rule);
+        }
         // The name that it is given is the one that `assert` and `__FILE__` put in the code.
         let inside = source.strip_prefix(folder).ok().filter(|inside| !inside.to_string_lossy().starts_with('-'));
         compile.arg(inside.unwrap_or(source));
@@ -83,8 +87,8 @@ impl Toolkit {
             log += &run(link)?;
         }
 
-        let mut kept = fs::read_dir(scratch.path()).map_err(broken)?.flatten().map(|entry| entry.path());
-        let ptx = kept.find(|path| path.extension().is_some_and(|extension| extension == "ptx"));
+        let kept = fs::read_dir(scratch.path()).map_err(broken)?.flatten().map(|entry| entry.path());
+        let ptx = [source.to_owned()].into_iter().chain(kept).find(|path| is_ptx(path));
         let ptx = ptx.ok_or_else(|| failed("it wrote no PTX".to_owned()))?;
         let text = |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(broken);
         Ok(Compilation {
@@ -95,7 +99,7 @@ impl Toolkit {
                 Stage::Linked => fs::read(linked).map_err(broken)?,
             },
             log,
-            headers: headers(&text(rule)?, folder),
+            headers: if is_ptx(source) { Vec::new() } else { headers(&text(rule)?, folder) },
         })
     }
 }

@@ -29,7 +29,7 @@ pub(crate) fn assemble_nearest<T>(
 }
 
 /// A limit on registers per thread.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub(crate) enum Cap {
     /// For every kernel.
     Forced(u32),

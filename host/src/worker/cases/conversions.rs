@@ -1,11 +1,10 @@
 //! An image that is turned by three degrees. The reference weighs each pixel by its distance from the point, in `f64`.
 
 use anyhow::Result;
+use launchfit::ladder::protocol::Input;
 use launchfit_kernels::conversions::Map;
-use launchfit_suite::ladder::Step;
-use launchfit_suite::protocol::Input;
 
-use super::{Arguments, Mismatch, Workload};
+use super::{Arguments, Loaded, Mismatch, Workload};
 use crate::buffer::Buffer;
 use crate::data;
 
@@ -51,12 +50,12 @@ impl Image {
 }
 
 impl Workload for Image {
-    fn arguments(&self, _step: &Step) -> Arguments {
+    fn arguments(&self, _: Loaded<'_>) -> Arguments {
         let Self { image, out, .. } = self;
         arguments![image.pointer(), image.len(), self.width, self.height, self.map, out.pointer(), out.len()]
     }
 
-    fn reset(&self) -> Result<()> {
+    fn reset(&self, _: Loaded<'_>) -> Result<()> {
         self.out.poison()
     }
 

@@ -3,13 +3,13 @@
 use anyhow::{Result, ensure};
 use cust::memory::DeviceBuffer;
 use launchfit::Launch;
+use launchfit::ladder::Step;
+use launchfit::ladder::protocol::{Input, Pattern};
 use launchfit_kernels::heap_table::{RECORD_LEN, TABLE_LEN};
-use launchfit_suite::ladder::Step;
-use launchfit_suite::protocol::{Input, Pattern};
 
-use super::{Arguments, Mismatch, Workload};
+use super::{Arguments, Loaded, Mismatch, Workload};
 use crate::buffer::Buffer;
-use crate::{data, device};
+use crate::data;
 
 const KEYS: u64 = RECORD_LEN as u64;
 const TABLE_BYTES: u64 = 4 * TABLE_LEN as u64;
@@ -40,7 +40,7 @@ impl Workload for Keys {
     fn allocate_scratch(&mut self, step: &Step, launch: &Launch) -> Result<()> {
         if step.source == "pool" {
             let resident_threads = launch.threads().unwrap_or(1) * launch.grid.map_or(1, |grid| grid.0[0].into());
-            let affordable = device::free_bytes()? / 4 * 3 / TABLE_BYTES;
+            let affordable = launchfit::ladder::worker::free_bytes()? / 4 * 3 / TABLE_BYTES;
             ensure!(affordable > 0, "the GPU has too little free memory for one table of {TABLE_BYTES} bytes");
             let tables = affordable.min(resident_threads).min(self.input.len);
             // SAFETY: the kernel clears each cell before it reads it.
@@ -49,15 +49,15 @@ impl Workload for Keys {
         Ok(())
     }
 
-    fn arguments(&self, _step: &Step) -> Arguments {
+    fn arguments(&self, _: Loaded<'_>) -> Arguments {
         let mut arguments = arguments![self.records.pointer(), self.tops.len(), self.tops.pointer(), self.tops.len()];
         if let Some(pool) = &self.pool {
-            arguments.extend(arguments![pool.as_device_ptr(), pool.len() / TABLE_LEN]);
+            arguments.extend(arguments![pool.as_device_ptr().as_raw(), pool.len() / TABLE_LEN]);
         }
         arguments
     }
 
-    fn reset(&self) -> Result<()> {
+    fn reset(&self, _: Loaded<'_>) -> Result<()> {
         self.tops.poison()
     }
 

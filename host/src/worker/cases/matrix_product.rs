@@ -2,12 +2,11 @@
 //! vector `x` of random signs, `C x` must be `scale * A (B x)`. One wrong term of one sum is enough to break that.
 
 use anyhow::Result;
+use launchfit::ladder::protocol::{Input, Pattern};
 use launchfit_kernels::matrix_product::Size;
-use launchfit_suite::ladder::Step;
-use launchfit_suite::protocol::{Input, Pattern};
 use rayon::prelude::*;
 
-use super::{Arguments, Mismatch, Workload};
+use super::{Arguments, Loaded, Mismatch, Workload};
 use crate::buffer::Buffer;
 use crate::data;
 
@@ -56,13 +55,13 @@ impl Product {
 }
 
 impl Workload for Product {
-    fn arguments(&self, _step: &Step) -> Arguments {
+    fn arguments(&self, _: Loaded<'_>) -> Arguments {
         let Self { a, b, c, size, .. } = self;
         let size = [size.m, size.n, size.k];
         arguments![a.pointer(), a.len(), b.pointer(), b.len(), c.pointer(), c.len(), size, SCALE]
     }
 
-    fn reset(&self) -> Result<()> {
+    fn reset(&self, _: Loaded<'_>) -> Result<()> {
         self.c.poison()
     }
 

@@ -1,10 +1,9 @@
 //! An affine map that prints one element. The printed values must read back as exactly those that the CPU has.
 
 use anyhow::Result;
-use launchfit_suite::ladder::Step;
-use launchfit_suite::protocol::Input;
+use launchfit::ladder::protocol::Input;
 
-use super::{Arguments, Mismatch, Workload};
+use super::{Arguments, Loaded, Mismatch, Workload};
 use crate::buffer::Buffer;
 use crate::data::{self, identical};
 
@@ -34,11 +33,11 @@ impl Affine {
 }
 
 impl Workload for Affine {
-    fn arguments(&self, _step: &Step) -> Arguments {
+    fn arguments(&self, _: Loaded<'_>) -> Arguments {
         arguments![self.values.pointer(), self.values.len(), SCALE, SHIFT, self.watched]
     }
 
-    fn reset(&self) -> Result<()> {
+    fn reset(&self, _: Loaded<'_>) -> Result<()> {
         let input = self.input;
         self.values.fill(|i| data::double(input, i))
     }

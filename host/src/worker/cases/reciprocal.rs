@@ -4,10 +4,9 @@ use std::fmt::Debug;
 use std::ops::Div;
 
 use anyhow::Result;
-use launchfit_suite::ladder::Step;
-use launchfit_suite::protocol::{Input, Pattern};
+use launchfit::ladder::protocol::{Input, Pattern};
 
-use super::{Arguments, Mismatch, Workload};
+use super::{Arguments, Loaded, Mismatch, Workload};
 use crate::buffer::{Buffer, Element};
 use crate::data;
 
@@ -30,7 +29,7 @@ impl Reciprocal<f32> {
 }
 
 impl<T: Element + Debug + Div<Output = T> + From<u8> + Into<f64>> Workload for Reciprocal<T> {
-    fn arguments(&self, step: &Step) -> Arguments {
+    fn arguments(&self, Loaded { step, .. }: Loaded<'_>) -> Arguments {
         let (pointer, len) = (self.values.pointer(), self.values.len());
         match step.source.as_str() {
             "naive" | "no_floats" => {
@@ -40,7 +39,7 @@ impl<T: Element + Debug + Div<Output = T> + From<u8> + Into<f64>> Workload for R
         }
     }
 
-    fn reset(&self) -> Result<()> {
+    fn reset(&self, _: Loaded<'_>) -> Result<()> {
         let Self { input, value, .. } = *self;
         self.values.fill(|i| value(input, i))
     }

@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 use approx::relative_eq;
+use launchfit::ladder::protocol::Input;
 use launchfit_kernels::register_cap::{CHANNELS, ENTRIES, GROUP, SAMPLES};
-use launchfit_suite::ladder::Step;
-use launchfit_suite::protocol::Input;
 
-use super::{Arguments, Mismatch, Workload};
+use super::{Arguments, Loaded, Mismatch, Workload};
 use crate::buffer::{Buffer, is_poison};
 use crate::data;
 
@@ -59,11 +58,11 @@ impl Pixels {
 }
 
 impl Workload for Pixels {
-    fn arguments(&self, _step: &Step) -> Arguments {
+    fn arguments(&self, _: Loaded<'_>) -> Arguments {
         arguments![self.samples.pointer(), self.groups, self.grams.pointer(), self.groups, self.input.len]
     }
 
-    fn reset(&self) -> Result<()> {
+    fn reset(&self, _: Loaded<'_>) -> Result<()> {
         self.grams.poison()
     }
 

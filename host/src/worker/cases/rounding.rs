@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use approx::abs_diff_eq;
+use launchfit::ladder::protocol::Input;
 use launchfit_kernels::rounding::TERMS;
-use launchfit_suite::ladder::Step;
-use launchfit_suite::protocol::Input;
 use rayon::prelude::*;
 
-use super::{Arguments, Mismatch, Workload};
+use super::{Arguments, Loaded, Mismatch, Workload};
 use crate::buffer::Buffer;
 use crate::data;
 
@@ -44,11 +43,11 @@ impl Series {
 }
 
 impl Workload for Series {
-    fn arguments(&self, _step: &Step) -> Arguments {
+    fn arguments(&self, _: Loaded<'_>) -> Arguments {
         arguments![self.coefficients.pointer(), self.coefficients.len(), self.points.pointer(), self.points.len()]
     }
 
-    fn reset(&self) -> Result<()> {
+    fn reset(&self, _: Loaded<'_>) -> Result<()> {
         let input = self.input;
         self.points.fill(|i| data::double(input, i % PERIOD))
     }

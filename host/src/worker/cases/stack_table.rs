@@ -1,12 +1,11 @@
 //! The top count in each record of symbols.
 
 use anyhow::Result;
+use launchfit::ladder::protocol::{Input, Pattern};
 use launchfit_kernels::stack_table::{BINS, RECORD_LEN};
-use launchfit_suite::ladder::Step;
-use launchfit_suite::protocol::{Input, Pattern};
 use rayon::prelude::*;
 
-use super::{Arguments, Mismatch, Workload};
+use super::{Arguments, Loaded, Mismatch, Workload};
 use crate::buffer::Buffer;
 use crate::data;
 
@@ -46,11 +45,11 @@ impl Symbols {
 }
 
 impl Workload for Symbols {
-    fn arguments(&self, _step: &Step) -> Arguments {
+    fn arguments(&self, _: Loaded<'_>) -> Arguments {
         arguments![self.records.pointer(), self.tops.len(), self.tops.pointer(), self.tops.len()]
     }
 
-    fn reset(&self) -> Result<()> {
+    fn reset(&self, _: Loaded<'_>) -> Result<()> {
         self.tops.poison()
     }
 

@@ -3,14 +3,13 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
-use cust::error::CudaResult;
-use cust::stream::Stream;
+use cust::sys::{cuMemsetD32Async, cudaError_enum};
+use launchfit::ladder::protocol::{Input, Pattern};
+use launchfit::ladder::worker::CUstream;
 use launchfit_kernels::work_queue::{overflow, states_len};
-use launchfit_suite::ladder::Step;
-use launchfit_suite::protocol::{Input, Pattern};
 use rayon::prelude::*;
 
-use super::{Arguments, Mismatch, Workload};
+use super::{Arguments, Loaded, Mismatch, Workload};
 use crate::buffer::{Buffer, is_poison};
 use crate::data;
 
@@ -83,12 +82,12 @@ impl WorkQueue {
 }
 
 impl Workload for WorkQueue {
-    fn arguments(&self, step: &Step) -> Arguments {
+    fn arguments(&self, Loaded { step, .. }: Loaded<'_>) -> Arguments {
         let Self { values, queue, hits, threshold, .. } = self;
         let mut arguments =
             arguments![values.pointer(), values.len(), *threshold, queue.pointer(), queue.len(), hits.pointer()];
         if matches!(step.source.as_str(), "naive" | "no_assert" | "no_unwrap") {
-            arguments[2] = Box::new(f64::from(*threshold));
+            arguments[2] = f64::from(*threshold).to_le_bytes().into();
         }
         if let Some((_, states)) = self.ordered.as_ref().filter(|_| step.source == "ordered") {
             arguments.extend(arguments![states.pointer(), states.len()]);
@@ -96,7 +95,7 @@ impl Workload for WorkQueue {
         arguments
     }
 
-    fn reset(&self) -> Result<()> {
+    fn reset(&self, _: Loaded<'_>) -> Result<()> {
         self.queue.poison()?;
         self.hits.fill(|_| 0)
     }
@@ -106,9 +105,11 @@ impl Workload for WorkQueue {
         Ok(count.map(|wrong| format!("in the count of hits, {wrong}")).or(self.judge_queue()?))
     }
 
-    fn rearm(&self, stream: &Stream) -> CudaResult<()> {
+    fn rearm(&self, _: Loaded<'_>, stream: CUstream) -> Result<()> {
         // SAFETY: only this stream uses the counter.
-        unsafe { self.hits.slice().set_zero_async(stream) }
+        let result = unsafe { cuMemsetD32Async(self.hits.pointer(), 0, 1, stream.cast()) };
+        ensure!(result == cudaError_enum::CUDA_SUCCESS, "clearing the count of hits returned {result:?}");
+        Ok(())
     }
 
     fn moved_bytes(&self) -> Option<u64> {

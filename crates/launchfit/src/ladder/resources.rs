@@ -1,0 +1,60 @@
+//! The kernels of a step's module, whichever kind it is.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::ParallelProgressIterator;
+use rayon::prelude::*;
+
+use super::{Ladder, Step, progress};
+use crate::compile::Code;
+use crate::compile::assemble::Assembler;
+use crate::{Arch, Kernel, Loads};
+
+/// The kernels that `step` runs, in order, with what its module and a compiler's `log` say of each.
+pub fn kernels(step: &Step, log: &str) -> Result<Vec<Kernel>> {
+    let mut kernels = match &step.code {
+        Code::Cubin(cubin) => {
+            // An ELF header's machine is at byte 18, and CUDA's is 190.
+            ensure!(
+                cubin.get(18) == Some(&190),
+                "it is a program or a library: `cuobjdump -xelf all` writes its cubins"
+            );
+            crate::load::bytes(cubin, None)?.kernels
+        }
+        _ => crate::read::ptx(step.ptx(), log)?,
+    };
+    kernels.retain(|kernel| step.kernel.as_ref().is_none_or(|symbol| *symbol == kernel.symbol));
+    Ok(kernels)
+}
+
+/// The same, with the figures of its machine code.
+pub fn assembled(step: &Step, assembler: &Assembler) -> Result<Vec<Kernel>> {
+    let Code::Ptx(ptx) = &step.code else { return kernels(step, "") };
+    kernels(step, &assembler.assemble(ptx).with_context(|| format!("assembling {}", step.path()))?.log)
+}
+
+/// Assembles the steps of `cases` in parallel, each distinct module once, so that later calls find them in the cache.
+pub fn prepare(cases: &[&Ladder], assembler: &Assembler) -> Result<()> {
+    let distinct = distinct(cases.iter().flat_map(|case| &case.steps));
+    let bar = progress::bar(distinct.len()).with_message(format!("ptxas for {}", assembler.arch));
+    distinct.into_iter().par_bridge().progress_with(bar).try_for_each(|step| assembled(step, assembler).map(drop))
+}
+
+/// One step for each module that is at hand, the longest first, so that the slowest work does not start last.
+pub fn distinct<'a>(steps: impl Iterator<Item = &'a Step>) -> Vec<&'a Step> {
+    let by_module: BTreeMap<_, _> =
+        steps.filter(|step| step.code != Code::Unknown).map(|step| (step.identity(), step)).collect();
+    let mut steps: Vec<_> = by_module.into_values().collect();
+    steps.sort_by_key(|step| std::cmp::Reverse(step.module().len()));
+    steps
+}
+
+/// Refuses a module that a GPU of `gpu` cannot load.
+pub fn check_loadable(step: &Step, gpu: Arch) -> Result<()> {
+    let refused = kernels(step, "")?.into_iter().find(|kernel| crate::loads(kernel, gpu) == Loads::Nothing);
+    if let Some(own) = refused.and_then(|kernel| kernel.arch) {
+        bail!("{} is built for {own}, which {gpu} cannot load", step.source);
+    }
+    Ok(())
+}

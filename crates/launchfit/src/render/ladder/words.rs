@@ -1,0 +1,196 @@
+//! Sentences that the table, the story and the page share. They are not escaped, and `backticks` mark code.
+
+use crate::render::{number, or_unknown, size};
+
+use crate::ladder::report::{CaseReport, Report, SUCCESS, StepReport, TIMED_OUT};
+use crate::ladder::study::{CaseStudy, Finding, Insight, Place, StepStudy};
+
+/// A frame above this has its reservation shown.
+const NOTABLE_STACK_BYTES: u64 = 2048;
+/// The most characters that are shown of what a kernel prints.
+const MOST_PRINTED: usize = 400;
+/// The most places that are named for one finding.
+const MOST_PLACES: usize = 4;
+
+/// The errors of the suite: the driver's name, a word or two, and what `cudaGetErrorString` says.
+const ERRORS: [(&str, &str, &str); 3] = [
+    ("CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES", "error 701", "too many resources requested for launch"),
+    ("CUDA_ERROR_ILLEGAL_ADDRESS", "crashes", "an illegal memory access was encountered"),
+    ("CUDA_ERROR_OUT_OF_MEMORY", "out of memory", "out of memory"),
+];
+
+/// A result in a word or two.
+pub fn outcome(result: &str) -> String {
+    match ERRORS.iter().find(|error| error.0 == result) {
+        Some(&(_, short, _)) => short.to_owned(),
+        None if result == SUCCESS => "runs".to_owned(),
+        None => {
+            result.trim_start_matches("CUDA_ERROR_").trim_start_matches("LAUNCHFIT_").replace('_', " ").to_lowercase()
+        }
+    }
+}
+
+/// A time, with more places where three would hide a difference.
+pub fn milliseconds(ms: f64) -> String {
+    if ms < 0.05 { format!("{ms:.4}") } else { format!("{ms:.3}") }
+}
+
+/// An error as a program's user meets it.
+pub fn as_met(result: &str) -> String {
+    let known = ERRORS.iter().find(|error| error.0 == result);
+    known.map_or_else(|| outcome(result), |error| error.2.to_owned())
+}
+
+/// Whose word it is that a step fails.
+pub fn who_says(step: &StepReport) -> &'static str {
+    match step.observed {
+        Some(_) if step.result() == TIMED_OUT => "the suite said",
+        Some(_) => "CUDA said",
+        None => "CUDA is predicted to say",
+    }
+}
+
+/// Where the figures come from.
+pub fn origin(report: &Report) -> String {
+    let Report { gpu, arch, compiler, .. } = report;
+    if !report.measured {
+        return format!("Predicted for {gpu} ({arch}) from {compiler} and the launch model. Nothing was run.");
+    }
+    let copy = report.copy_bytes_per_second.map(|rate| {
+        let rate = number((rate / 1e9).round() as u64);
+        format!(" A device-to-device copy runs at {rate} GB/s.")
+    });
+    format!("Measured on {gpu} ({arch}) with {compiler}.{}", copy.unwrap_or_default())
+}
+
+/// What a study of `case` leaves out because its code has changed, if it has.
+pub fn changed(case: &CaseStudy<'_>) -> Option<String> {
+    let shown = match (case.case.sources.is_empty(), case.steps.iter().any(StepStudy::has_code)) {
+        (true, _) => "The run does not hold its sources, so only its figures are shown",
+        (false, false) => "These are the sources that it ran, without their PTX, SASS, live registers or findings",
+        (false, true) => "This is the code that it ran",
+    };
+    let changed = case.run.code_changed == Some(true);
+    changed.then(|| format!("the code of {} has changed since this run was saved. {shown}.", case.run.name))
+}
+
+/// What a step changes, and in which step unless that is the one before.
+pub fn change(case: &CaseReport, index: usize) -> String {
+    let step = &case.steps[index];
+    let previous = index.checked_sub(1).map(|index| &case.steps[index].name);
+    match step.from.as_ref().filter(|&from| Some(from) != previous) {
+        Some(from) => format!("{from} + {}", step.change),
+        None => step.change.clone(),
+    }
+}
+
+/// The changes that cure a case.
+pub fn cure(case: &CaseReport) -> String {
+    match case.cure {
+        Some(_) => case.curing_changes().join(", then "),
+        None if case.steps.first().is_some_and(|first| first.result() == SUCCESS) => "none is needed".to_owned(),
+        None => "no step cures it".to_owned(),
+    }
+}
+
+/// The first step that has a time, from which a case's speed-up is counted.
+pub fn start(case: &CaseReport) -> Option<&StepReport> {
+    case.steps.iter().find(|step| step.time_ms.is_some())
+}
+
+/// How many times as fast `after` is, if both were timed on the same work.
+pub fn speed_up(before: &StepReport, after: &StepReport) -> Option<f64> {
+    Some(before.time_ms? / after.time_ms?).filter(|_| before.moved_bytes == after.moved_bytes)
+}
+
+/// `1.27× as fast`, for two different steps.
+pub fn gain(before: &StepReport, after: &StepReport) -> Option<String> {
+    speed_up(before, after).filter(|_| before.name != after.name).map(|ratio| format!("{ratio:.2}× as fast"))
+}
+
+/// What two steps differ by: registers, speed and block.
+pub fn contrast(report: &Report, before: &StepReport, after: &StepReport) -> String {
+    if before.name == after.name {
+        return format!("Both sides show {}.", after.name);
+    }
+    let registers = match before.registers.zip(after.registers) {
+        Some((old, new)) if old == new => format!("{new} in both"),
+        Some((old, new)) => {
+            format!("{old} → {new}, {} {}", old.abs_diff(new), if new < old { "fewer" } else { "more" })
+        }
+        None => format!("{} → {}", or_unknown(before.registers), or_unknown(after.registers)),
+    };
+    let failing = [before, after].into_iter().find(|step| !step.works());
+    let speed = match (before.time_ms.zip(after.time_ms), failing) {
+        (Some((old, new)), _) => {
+            let gain = gain(before, after).unwrap_or_else(|| "but on different data".to_owned());
+            format!("Time: {} → {} ms, {gain}.", milliseconds(old), milliseconds(new))
+        }
+        _ if !report.measured => "The speed-up needs a run on a GPU.".to_owned(),
+        (None, Some(step)) if step.result() == SUCCESS => format!("No speed-up: {} is wrong.", step.name),
+        (None, Some(step)) => format!("No speed-up: {} does not run ({}).", step.name, outcome(step.result())),
+        (None, None) => "They were not both timed.".to_owned(),
+    };
+    let block = (before.block != after.block)
+        .then(|| format!(" Block: {} → {} threads.", number(before.block), number(after.block)));
+    let label = if report.measured { "Registers" } else { "Predicted registers" };
+    format!("{label}: {registers}. {speed}{}", block.unwrap_or_default())
+}
+
+/// What a case shows that has no column.
+pub fn notes(report: &Report, case: &CaseReport) -> Vec<String> {
+    let mut notes: Vec<String> = case.steps.iter().filter(|step| !step.swept).filter_map(note).collect();
+    notes.extend(case.notes.iter().cloned());
+    let swept = || case.steps.iter().filter(|step| step.swept);
+    notes.extend(swept().filter_map(|step| Some(format!("{} is no fix: {}", step.name, step.problem()?))));
+    notes.extend(swept().next().map(|_| match swept().find(|step| case.cheapest.as_ref() == Some(&step.name)) {
+        Some(step) => {
+            let ms = step.time_ms.map(milliseconds).unwrap_or_default();
+            format!("the cheapest fix that needs no edit is {}: {}, at {ms} ms", step.name, step.change)
+        }
+        None if !swept().any(StepReport::works) => "no block, cap or launch bound is a fix".to_owned(),
+        None if report.measured => "the sweep has no times".to_owned(),
+        None => "only a run on a GPU says which fix is cheapest".to_owned(),
+    }));
+    notes
+}
+
+fn note(step: &StepReport) -> Option<String> {
+    if let Some(printed) = &step.printed {
+        return Some(format!("{} printed: {:.MOST_PRINTED$}", step.name, printed.trim_end()));
+    }
+    let predicted = step
+        .predicted_reservation_bytes
+        .filter(|_| step.stack_bytes > Some(NOTABLE_STACK_BYTES) && step.result() == SUCCESS)?;
+    let measured =
+        step.measured_reservation_bytes.map_or_else(String::new, |bytes| format!(", {} measured", size(bytes)));
+    let (name, predicted) = (&step.name, size(predicted));
+    Some(format!(
+        "{name} reserves memory for its stack, for only {} x {} threads: {predicted} predicted{measured}",
+        step.grid, step.block
+    ))
+}
+
+/// `naive.rs:11, naive.rs:13`.
+pub fn places(finding: &Finding) -> String {
+    let named = finding.places.iter().take(MOST_PLACES).map(Place::short);
+    let named = named.collect::<Vec<_>>().join(", ");
+    match finding.places.len().saturating_sub(MOST_PLACES) {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}
+
+/// Where a kernel's live registers peak.
+pub fn peak(kernel: &Insight) -> Option<String> {
+    let peak = kernel.peak.as_ref()?;
+    let callee = peak.place.callee.as_ref();
+    Some(format!(
+        "live registers of `{}` peak at {}, of {} allocated, at {}{}",
+        kernel.name,
+        peak.live_registers,
+        kernel.registers?,
+        peak.place.short(),
+        callee.map_or_else(String::new, |callee| format!(" inside `{callee}`"))
+    ))
+}
