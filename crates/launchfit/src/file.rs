@@ -4,11 +4,23 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
+use atomic_write_file::{AtomicWriteFile, OpenOptions};
 
 /// Finds out before a long run, not after it, that `path` cannot be written.
 pub fn check_writable(path: &Path) -> io::Result<()> {
     draft(path).map(drop)
+}
+
+/// A file that replaces the one at `path` when it is committed, and that only its owner can read from its first byte on.
+#[cfg(feature = "ladders")]
+pub(crate) fn private_draft(path: &Path) -> io::Result<AtomicWriteFile> {
+    let mut options = AtomicWriteFile::options();
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::OpenOptionsExt;
+        atomic_write_file::unix::OpenOptionsExt::preserve_mode(options.mode(0o600), false);
+    }
+    draft_with(path, &options)?.ok_or_else(|| io::Error::other("it is not a regular file"))
 }
 
 /// Replaces the file at `path`, or the one that it links to, and keeps its permissions. A pipe or a device is written
@@ -51,6 +63,10 @@ pub fn is_same(one: &Path, other: &Path) -> bool {
 
 /// On Linux a draft has no name until it is complete, so an interrupt leaves nothing behind.
 fn draft(path: &Path) -> io::Result<Option<AtomicWriteFile>> {
+    draft_with(path, &AtomicWriteFile::options())
+}
+
+fn draft_with(path: &Path, options: &OpenOptions) -> io::Result<Option<AtomicWriteFile>> {
     if path.is_dir() || path.to_string_lossy().ends_with(path::is_separator) {
         return Err(io::ErrorKind::IsADirectory.into());
     }
@@ -63,5 +79,5 @@ fn draft(path: &Path) -> io::Result<Option<AtomicWriteFile>> {
         Ok(_) => drop(fs::File::options().write(true).open(path)?),
         Err(_) => {}
     }
-    AtomicWriteFile::open(target(path)?).map(Some)
+    options.open(target(path)?).map(Some)
 }

@@ -32,6 +32,9 @@ macro_rules! amended {
 pub mod audit;
 #[cfg(feature = "ladders")]
 #[doc(hidden)]
+pub mod capture;
+#[cfg(feature = "ladders")]
+#[doc(hidden)]
 pub mod compile;
 #[cfg(feature = "analysis")]
 #[doc(hidden)]

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::Path;
 
 /// From the lowest. The model's types are used through the crate's root.
-const FLOORS: [&str; 12] =
-    ["ptx", "tools", "read", "file", "load", "gate", "audit", "inspect", "fit", "diagnose", "watch", "render"];
+const FLOORS: [&str; 13] = [
+    "ptx", "tools", "read", "file", "load", "capture", "gate", "audit", "inspect", "fit", "diagnose", "watch", "render",
+];
 
 fn check(path: &Path, above: &[&str]) {
     if let Ok(entries) = fs::read_dir(path) {

@@ -9,9 +9,11 @@
 //!   bytes, or nothing. The program waits for it, so that a verdict comes before the program's own error message.
 //! - [`COUNTERS_FILE`] holds [`COUNTERS`] native `u64`s, which every watched process maps. A launch that has been
 //!   described once costs one atomic addition from then on, and its count outlives a crash.
+//! - [`CAPTURE_SOCKET_FILE`] is for [`capture`].
 //!
 //! This is a part of the `launchfit` command, which pins its exact version. It makes no promise to other users.
 
+pub mod capture;
 #[cfg(target_os = "linux")]
 #[cfg_attr(not(injected), allow(dead_code, reason = "only CUDA calls it"))]
 mod injected;
@@ -31,6 +33,10 @@ pub const INJECTION_VARIABLE: &str = "CUDA_INJECTION64_PATH";
 pub const CUPTI_VARIABLE: &str = "LAUNCHFIT_CUPTI";
 /// The Unix socket beside the library.
 pub const SOCKET_FILE: &str = "socket";
+/// The Unix socket on which launches are offered. It is there only if one is to be captured.
+pub const CAPTURE_SOCKET_FILE: &str = "offers";
+/// The file that says, in decimal, how many launches of a kernel come before the one to capture.
+pub const SKIP_FILE: &str = "skip";
 /// The file of launch counts beside the library.
 pub const COUNTERS_FILE: &str = "counters";
 /// A link to the environment that the command is installed in, where pip may have put CUPTI too.

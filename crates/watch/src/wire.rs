@@ -3,10 +3,23 @@
 use crate::Attributes;
 
 /// A value that can cross the socket.
-pub(crate) trait Wire: Sized {
+pub trait Wire: Sized {
+    /// Writes it to the end of `out`.
     fn put(&self, out: &mut Vec<u8>);
     /// Reads a value from the front of `bytes`, and moves past it.
     fn take(bytes: &mut &[u8]) -> Option<Self>;
+
+    /// The bytes to send.
+    fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        self.put(&mut out);
+        out
+    }
+
+    /// The value that is exactly these bytes.
+    fn decode(mut bytes: &[u8]) -> Option<Self> {
+        Self::take(&mut bytes).filter(|_| bytes.is_empty())
+    }
 }
 
 impl Wire for u64 {
@@ -74,6 +87,28 @@ impl<T: Wire> Wire for Option<T> {
             true => T::take(bytes).map(Some),
             false => Some(None),
         }
+    }
+}
+
+impl<A: Wire, B: Wire> Wire for (A, B) {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.0.put(out);
+        self.1.put(out);
+    }
+
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        Some((A::take(bytes)?, B::take(bytes)?))
+    }
+}
+
+impl<T: Wire> Wire for Vec<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        (self.len() as u64).put(out);
+        self.iter().for_each(|value| value.put(out));
+    }
+
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        (0..u64::take(bytes)?).map(|_| T::take(bytes)).collect()
     }
 }
 

@@ -8,6 +8,7 @@ Examples:
   launchfit run -- python train.py
   launchfit run --summary -- ./solver --steps 10
   launchfit run --gpus all -- pytest
+  launchfit run --capture blur.capture --kernel blur -- ./solver
   launchfit run --report new.json -- ./solver && launchfit diff old.json new.json
 
 launchfit writes to stderr, and ends as the program ends. If it does not find CUPTI, set LAUNCHFIT_CUPTI to the
@@ -23,6 +24,15 @@ pub struct Args {
     /// Afterwards, save every kernel that it launched, as JSON that `diff` reads
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// Save one launch with its data, for `fit` or a ladder: the first that fails, or else the first
+    #[arg(long, value_name = "FILE")]
+    capture: Option<PathBuf>,
+    /// Capture only a launch of this kernel
+    #[arg(long, value_name = "NAME", requires = "capture")]
+    kernel: Option<String>,
+    /// Pass over this many launches of the kernel, such as those that warm it up
+    #[arg(long, value_name = "N", requires = "kernel", default_value_t = 0, hide_default_value = true)]
+    skip: u64,
     /// Afterwards, predict what these GPUs would make of its launches, as `audit` does: `all`, or a list
     #[arg(long, value_name = "GPU,...", value_parser = super::audit::gpus)]
     gpus: Vec<super::audit::Gpus>,
@@ -61,6 +71,11 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
             path.display()
         );
     }
+    if let Some((report, capture)) = args.report.as_ref().zip(args.capture.as_ref()) {
+        anyhow::ensure!(!file::is_same(report, capture), "--report and --capture name the same file");
+    }
+    let mut capturing =
+        args.capture.as_ref().map(|path| watch::Capturing::new(path, args.kernel.clone(), args.skip)).transpose()?;
     let mut command = std::process::Command::new(&args.command[0]);
     command.args(&args.command[1..]);
 
@@ -70,8 +85,9 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
         true => watch::Keep::Launches,
         false => watch::Keep::Failures,
     };
-    let (status, log) = watch::watch(&mut command, &signals, keep, |news| show(&render::watch::news(news)))
-        .with_context(|| format!("cannot start `{}`", args.command[0].display()))?;
+    let (status, log) =
+        watch::watch(&mut command, &signals, keep, capturing.as_mut(), |news| show(&render::watch::news(news)))
+            .with_context(|| format!("cannot start `{}`", args.command[0].display()))?;
     let saved = match &args.report {
         // An empty report would tell `diff` that every kernel is gone.
         Some(path) if !log.watched => {
@@ -80,6 +96,7 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
         Some(path) => file::write(path, render::watch::json(&log).as_bytes()).with_context(|| cannot_write(path)),
         None => Ok(()),
     };
+    let captured = capturing.map(|capturing| capturing.finish(&log));
     signals.release();
 
     show(&render::watch::ending(&log, args.summary.then(|| args.full.length(None))));
@@ -92,6 +109,10 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
         });
         show(&document);
         own_status = super::Output::default().with_outcome(outcome).status;
+    }
+    if let Some(captured) = &captured {
+        show(&render::watch::captured(captured));
+        own_status = if captured.is_saved() { own_status } else { 2 };
     }
     match saved {
         Err(error) if status.success() => return Err(error),

@@ -45,6 +45,8 @@ pub struct Form {
     pub time_limit_s: Option<Spanned<f64>>,
     /// What the kernel is given. A built-in case has that as code.
     pub arguments: Option<Entries>,
+    /// A captured launch, in the place of `len` and `arguments`.
+    pub capture: Option<Spanned<PathBuf>>,
     /// From naive to fixed.
     #[serde(default, rename = "step")]
     pub steps: Vec<StepForm>,

@@ -5,7 +5,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Ladder;
+use super::captured::Written;
 use super::own::element::Number;
+use crate::capture::Judgement;
 use crate::ladder::{Array, Class, Element, Role, Step, Tolerance};
 
 /// How many values of an array give its median size.
@@ -28,7 +30,14 @@ pub trait Judge {
     fn is_telling(&self) -> bool;
 
     /// What is wrong with the outputs of `step`.
-    fn mismatch(&self, step: &str, outputs: &[Vec<u8>]) -> Option<String>;
+    fn mismatch(&self, _step: &str, _outputs: &[Vec<u8>]) -> Option<String> {
+        None
+    }
+
+    /// In the place of that, how they compare, from a judge that can say more than right or wrong.
+    fn judgement(&self, _step: &str, _outputs: &[Vec<u8>]) -> Result<Option<Judgement>> {
+        Ok(None)
+    }
 
     /// What is compared with what, and how closely.
     fn notes(&self) -> Vec<String>;
@@ -37,7 +46,10 @@ pub trait Judge {
 /// The judge of a ladder of one's own. A built-in case has none, as its worker knows what is right.
 pub(super) fn of(ladder: &Ladder) -> Result<Option<Box<dyn Judge>>> {
     let (Some(own), Some(first)) = (&ladder.own, ladder.steps.first()) else { return Ok(None) };
-    Ok(Some(Box::new(Arrays::new(first, own.tolerance)?)))
+    Ok(Some(match &own.capture {
+        Some(path) => Box::new(Written::new(path, own.tolerance)?),
+        None => Box::new(Arrays::new(first, own.tolerance)?),
+    }))
 }
 
 /// Holds the reference of each array that the kernels write: its `expect` file, or else the first step's output.

@@ -8,6 +8,7 @@ use super::protocol::{Card, Contender, Job};
 use super::report::{CaseReport, Report, SUCCESS, StepReport, TIMED_OUT};
 use super::runner::{Runner, Worker};
 use super::{Ladder, Step, progress, resources};
+use crate::capture::{ADDRESSES_TAKEN, Judgement};
 use crate::compile::assemble::Assembler;
 
 /// A time is the median of this many launches.
@@ -68,11 +69,17 @@ impl Runner {
     }
 
     fn start_for(&self, ladder: &Ladder) -> Result<Worker> {
-        let mut worker = self.start()?;
-        if !ladder.is_built_in() {
-            worker.load(ladder)?;
-        }
-        Ok(worker)
+        let start = || {
+            let mut worker = self.start()?;
+            if !ladder.is_built_in() {
+                worker.load(ladder)?;
+            }
+            Ok(worker)
+        };
+        // Another process has its libraries at other addresses.
+        let again =
+            |error: anyhow::Error| if error.to_string().contains(ADDRESSES_TAKEN) { start() } else { Err(error) };
+        start().or_else(again).or_else(again)
     }
 
     fn run_case(&self, case: &Ladder, bar: &ProgressBar, more: More<'_>) -> Result<CaseReport> {
@@ -133,8 +140,14 @@ fn compare(worker: &mut Worker, job: &Job, judge: &mut dyn Judge, mut report: St
         report = StepReport { measured_reservation_bytes: report.measured_reservation_bytes, ..worker.run(job)? };
     }
     if report.correct == Some(true) {
-        report.mismatch = judge.mismatch(&job.step, &worker.outputs()?);
-        report.correct = if report.mismatch.is_some() { Some(false) } else { judge.is_telling().then_some(true) };
+        let outputs = worker.outputs()?;
+        report.judgement = judge.judgement(&job.step, &outputs)?;
+        report.mismatch = match &report.judgement {
+            Some(Judgement::Differs(difference)) => Some(format!("it differs in {difference}")),
+            _ => judge.mismatch(&job.step, &outputs),
+        };
+        let is_known = judge.is_telling() && !matches!(report.judgement, Some(Judgement::Unknown(_)));
+        report.correct = if report.mismatch.is_some() { Some(false) } else { is_known.then_some(true) };
     }
     report.reference = is_first && report.result() == SUCCESS && report.correct != Some(false);
     if is_first && !report.reference {

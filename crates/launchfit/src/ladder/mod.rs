@@ -6,6 +6,7 @@
 //!
 //! All device work is in a child process, the [`worker`], which a [`Runner`] starts.
 
+mod captured;
 mod cure;
 mod data;
 pub mod form;

@@ -113,6 +113,9 @@ pub struct StepReport {
     pub correct: Option<bool>,
     /// The first difference, if it does not.
     pub mismatch: Option<String>,
+    /// On a capture: how all that it writes compares with the reference's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judgement: Option<crate::capture::Judgement>,
     /// What the kernel printed.
     pub printed: Option<String>,
     /// The panic that ended the launch, if the step is built to report it.

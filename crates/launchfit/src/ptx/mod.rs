@@ -216,6 +216,11 @@ impl<'a> Module<'a> {
         self.header.debug
     }
 
+    /// The names of its variables in global and constant memory.
+    pub fn variables(&self) -> impl Iterator<Item = &'a str> {
+        self.items.variables.iter().copied()
+    }
+
     /// Whether `symbol` is a function, with or without a body.
     pub(crate) fn declares(&self, symbol: &str) -> bool {
         self.items.declared.contains(symbol)

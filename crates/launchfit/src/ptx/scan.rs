@@ -47,6 +47,8 @@ pub(crate) struct Items<'a> {
     pub(crate) address_taken: HashSet<&'a str>,
     /// Where each of those is named.
     pub(crate) addresses: Vec<Range<usize>>,
+    /// The variables in global and constant memory.
+    pub(crate) variables: Vec<&'a str>,
     /// The `.extern .shared` arrays.
     dynamic_shared: HashSet<&'a str>,
     /// `.alias`: from a name to the function that it stands for.
@@ -93,6 +95,7 @@ impl<'a> Scanner<'a> {
             ".extern" if self.tokens.eat(".shared") => {
                 self.items.dynamic_shared.insert(self.tokens.find(|token| is_name(token.text))?.text);
             }
+            ".global" | ".const" => self.items.variables.push(self.tokens.find(|token| is_name(token.text))?.text),
             ".alias" => {
                 let (alias, function) = (self.tokens.next()?, self.tokens.nth(1)?);
                 self.items.aliases.insert(alias.text, function.text);

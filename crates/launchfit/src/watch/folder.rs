@@ -9,7 +9,10 @@ use std::path::{Path, PathBuf};
 use std::{env, io, mem};
 
 use anyhow::{Context, anyhow, ensure};
-use launchfit_watch::{COUNTERS, COUNTERS_FILE, EVERY_LAUNCH_FILE, LIBRARY, PREFIX_LINK, SOCKET_FILE, installed};
+use launchfit_watch::{
+    CAPTURE_SOCKET_FILE, COUNTERS, COUNTERS_FILE, EVERY_LAUNCH_FILE, LIBRARY, PREFIX_LINK, SKIP_FILE, SOCKET_FILE,
+    installed,
+};
 use tempfile::TempDir;
 
 const LIBRARY_FILE: &str = "liblaunchfit_watch.so";
@@ -18,12 +21,15 @@ const LIBRARY_FILE: &str = "liblaunchfit_watch.so";
 pub struct Folder {
     folder: TempDir,
     pub listener: UnixListener,
+    /// Where launches are offered, if one is to be captured.
+    pub offers: Option<UnixListener>,
     pub counters: File,
 }
 
 impl Folder {
-    /// Unpacks the library in the first place that can run code and has a path short enough for a socket.
-    pub fn create(every_launch: bool) -> anyhow::Result<Self> {
+    /// Unpacks the library in the first place that can run code and has a path short enough for a socket. `skip` is
+    /// given if a launch is to be captured.
+    pub fn create(every_launch: bool, skip: Option<u64>) -> anyhow::Result<Self> {
         let places = [
             Some(env::temp_dir()),
             env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from),
@@ -32,7 +38,7 @@ impl Folder {
         ];
         let mut problems = Vec::new();
         for place in places.into_iter().flatten() {
-            match Self::create_in(&place, every_launch) {
+            match Self::create_in(&place, every_launch, skip) {
                 Ok(folder) => return Ok(folder),
                 Err(error) => problems.push(format!("{}: {error:#}", place.display())),
             }
@@ -40,7 +46,7 @@ impl Folder {
         Err(anyhow!("no folder can hold the watching library ({}); set TMPDIR", problems.join("; ")))
     }
 
-    fn create_in(place: &Path, every_launch: bool) -> anyhow::Result<Self> {
+    fn create_in(place: &Path, every_launch: bool, skip: Option<u64>) -> anyhow::Result<Self> {
         let place = place.canonicalize()?;
         let mode = place.metadata()?.permissions().mode();
         let (others_write, sticky) = (mode & 0o022 != 0, mode & 0o1000 != 0);
@@ -53,6 +59,7 @@ impl Folder {
             .tempdir_in(place)?;
         let file = |name| folder.path().join(name);
         let listener = UnixListener::bind(file(SOCKET_FILE)).context("no socket")?;
+        let offers = skip.map(|_| UnixListener::bind(file(CAPTURE_SOCKET_FILE))).transpose().context("no socket")?;
         fs::write(file(LIBRARY_FILE), LIBRARY)?;
         // Real zeros, not a hole: on a full disk, a first write to a mapped hole would kill the program.
         fs::write(file(COUNTERS_FILE), vec![0; COUNTERS * size_of::<u64>()])?;
@@ -60,10 +67,13 @@ impl Folder {
         if let Some(prefix) = installed::own_prefix() {
             symlink(prefix, file(PREFIX_LINK))?;
         }
+        if let Some(skip) = skip {
+            fs::write(file(SKIP_FILE), skip.to_string())?;
+        }
         if every_launch {
             File::create(file(EVERY_LAUNCH_FILE))?;
         }
-        Ok(Self { folder, listener, counters })
+        Ok(Self { folder, listener, offers, counters })
     }
 
     pub fn library(&self) -> PathBuf {

@@ -29,7 +29,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn judge(seen: &Observation) -> Self {
+    pub(super) fn judge(seen: &Observation) -> Self {
         let call = &seen.call;
         let mut launch =
             Launch::new(call.block).with_grid(call.grid).with_dynamic_shared(call.dynamic_shared_bytes.into());

@@ -1,6 +1,7 @@
 //! Starts a program with the watching library, and judges the launches that the library sends.
 #![allow(missing_docs, reason = "it serves the command alone")]
 
+mod capture;
 mod child;
 mod folder;
 mod log;
@@ -20,6 +21,7 @@ use serde::de::IgnoredAny;
 use crate::load::Input;
 use crate::read::text;
 
+pub use capture::{Captured, Capturing};
 pub use child::{Signals, mirror};
 use folder::Folder;
 pub use log::{Entry, Log, News};
@@ -39,14 +41,15 @@ pub fn watch(
     command: &mut Command,
     signals: &Signals,
     keep: Keep,
+    capturing: Option<&mut Capturing>,
     show: fn(News<'_>),
 ) -> io::Result<(ExitStatus, Log)> {
     let mut log = Log::default();
     log.files = (keep == Keep::LaunchesAndFiles).then(Default::default);
-    let status = match prepare(keep != Keep::Failures) {
+    let status = match prepare(keep != Keep::Failures, capturing.as_ref().map(|capturing| capturing.skip)) {
         Ok(folder) => {
             command.env(INJECTION_VARIABLE, folder.library());
-            server::serve(&folder, &mut log, show, || signals.run(command))
+            server::serve(&folder, &mut log, capturing, show, || signals.run(command))
         }
         Err(error) => {
             log.cannot_watch(format!("{error:#}")).map(show);
@@ -76,9 +79,9 @@ pub fn may_replace(path: &Path) -> bool {
     !path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) || report().is_some_and(is_report)
 }
 
-fn prepare(every_launch: bool) -> anyhow::Result<Folder> {
+fn prepare(every_launch: bool, skip: Option<u64>) -> anyhow::Result<Folder> {
     match env::var_os(INJECTION_VARIABLE).filter(|path| !path.is_empty()) {
         Some(path) => bail!("{INJECTION_VARIABLE} is already set to {}, and is left alone", path.display()),
-        None => Folder::create(every_launch),
+        None => Folder::create(every_launch, skip),
     }
 }

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use launchfit_watch::Message;
 
+use super::Capturing;
 use super::folder::Folder;
 use super::log::{Log, News};
 
@@ -20,11 +21,14 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub fn serve<T>(
     folder: &Folder,
     log: &mut Log,
+    capturing: Option<&mut Capturing>,
     show: fn(News<'_>),
     program: impl FnOnce() -> io::Result<T>,
 ) -> io::Result<T> {
     // Shutting a listener down lets it hand over the connections that are waiting, and then fails its `accept`.
-    let stopper = UnixStream::from(OwnedFd::from(folder.listener.try_clone()?));
+    let listeners = [&folder.listener].into_iter().chain(&folder.offers);
+    let stoppers = listeners.map(|listener| Ok(UnixStream::from(OwnedFd::from(listener.try_clone()?))));
+    let stoppers = stoppers.collect::<io::Result<Vec<_>>>()?;
     let outcome = thread::scope(|scope| {
         thread::Builder::new().spawn_scoped(scope, || {
             for client in folder.listener.incoming().map_while(Result::ok) {
@@ -32,8 +36,12 @@ pub fn serve<T>(
                 let _ = answer(client, log, show);
             }
         })?;
-        let outcome = program();
-        stopper.shutdown(Shutdown::Both)?;
+        let hearing = capturing.zip(folder.offers.as_ref()).map(|(capturing, offers)| {
+            let hear = || offers.incoming().map_while(Result::ok).for_each(|client| capturing.hear(client));
+            thread::Builder::new().spawn_scoped(scope, hear)
+        });
+        let outcome = hearing.transpose().and_then(|_| program());
+        stoppers.iter().try_for_each(|stopper| stopper.shutdown(Shutdown::Both))?;
         outcome
     })?;
     for (index, entry) in log.entries.iter_mut().enumerate() {

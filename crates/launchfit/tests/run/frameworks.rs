@@ -76,7 +76,7 @@ fn fails_at_1024_threads(ran: &Ran) {
     assert!(ran.stderr.lines().any(succeeded), "{}", ran.stderr);
 }
 
-fn python_has(modules: &[&str]) -> Result<(), Missing> {
+pub fn python_has(modules: &[&str]) -> Result<(), Missing> {
     let script = "import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))";
     match Command::new("python3").args(["-c", script]).args(modules).status() {
         Ok(status) if status.success() => Ok(()),

@@ -9,10 +9,13 @@ mod needs;
 #[path = "../../../watch/tests/support/ptx.rs"]
 mod ptx;
 
+mod capture;
 mod cupti;
 mod frameworks;
 mod launches;
 mod process;
+mod recompiled;
+mod replay;
 mod rig;
 
 use std::process::ExitCode;
@@ -50,6 +53,13 @@ const ON_MOCK: &[Case] = cases![
     launches::tells_apart_the_kernels_that_a_runtime_refuses,
     launches::judges_a_launch_in_the_context_of_its_stream,
     launches::a_launch_can_override_the_shared_memory_mode,
+    capture::saves_a_launch_and_all_that_it_leads_to,
+    capture::chooses_the_first_failure_or_the_named_launch,
+    capture::refuses_by_name_and_keeps_the_old_file,
+    capture::a_stored_capture_opens_whole_or_not_at_all,
+    replay::judges_each_step_and_outlives_a_fault,
+    replay::a_kernel_that_writes_nothing_is_unchecked,
+    replay::refuses_what_does_not_suit_the_capture,
     cupti::shares_it_or_names_who_holds_it,
     process::a_stopped_launchfit_delays_the_program_only_once,
     process::a_request_to_stop_reaches_the_program,
@@ -97,6 +107,7 @@ fn main() -> ExitCode {
         ));
     }
     trials.extend(frameworks::trials(&mock));
+    trials.extend(recompiled::trials(&mock));
     let mut arguments = Arguments::from_args();
     // One case fills the device's memory.
     arguments.test_threads.get_or_insert(1);

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
-use std::slice;
+use std::{ptr, slice};
 
 use super::system;
 use crate::Call;
@@ -58,6 +58,10 @@ pub const WATCHED: [(u32, u32, Api); 22] = [
     (DRIVER, 22, Api::Unload),
     (DRIVER, 680, Api::Unload),
 ];
+
+/// The driver's launches in which stream 0 is the thread's own.
+pub const PER_THREAD: [u32; 3] = [442, 478, 653];
+const STREAM_PER_THREAD: usize = 2;
 
 const ATTRIBUTE_COOPERATIVE: u32 = 2;
 const ATTRIBUTE_CLUSTER_DIMENSION: u32 = 4;
@@ -154,7 +158,7 @@ struct RuntimeConfig {
 }
 
 /// The launch that `call` asked for, if it is one and has a shape.
-pub fn read(call: &Returned) -> Option<Launch> {
+pub fn read(call: &CudaCall) -> Option<Launch> {
     let parameters = call.parameters;
     let unsent = |&Dimensions { grid, block }: &Dimensions, shared_bytes: usize| {
         let dynamic_shared_bytes = shared_bytes.try_into().unwrap_or(u32::MAX);
@@ -231,24 +235,57 @@ unsafe fn extended(parameters: &Extended) -> Option<Launch> {
 ///
 /// # Safety
 /// `extra` must be null, or pairs of a key and its value that end with a zero key.
-unsafe fn argument_bytes(mut extra: *const usize) -> Option<u64> {
-    // SAFETY: only a known key is taken to have a value, and the size's value points to a `size_t`.
-    unsafe {
-        while *extra.as_ref()? == EXTRA_BUFFER_POINTER {
-            extra = extra.add(2);
-        }
-        if *extra != EXTRA_BUFFER_SIZE {
-            return None;
-        }
-        let size = *extra.add(1).cast::<*const usize>();
-        Some(*size.as_ref()? as u64)
-    }
+unsafe fn argument_bytes(extra: *const usize) -> Option<u64> {
+    // SAFETY: the size's value points to a `size_t`.
+    unsafe { Some(*extra_value(extra, EXTRA_BUFFER_SIZE)?.cast::<usize>().as_ref()? as u64) }
 }
 
-/// A CUDA call on its way back to the program. It exists only during the callback, while its pointers are valid.
-pub struct Returned {
+/// # Safety
+/// As for [`argument_bytes`].
+unsafe fn extra_value(mut extra: *const usize, key: usize) -> Option<*const u8> {
+    // SAFETY: only a known key is taken to have a value.
+    unsafe {
+        while [EXTRA_BUFFER_POINTER, EXTRA_BUFFER_SIZE].contains(extra.as_ref()?) {
+            if *extra == key {
+                return Some(*extra.add(1).cast::<*const u8>()).filter(|value| !value.is_null());
+            }
+            extra = extra.add(2);
+        }
+    }
+    None
+}
+
+/// The arguments that `call` gives a kernel whose parameters have these offsets and sizes, each at its offset.
+pub fn parameter_bytes(call: &CudaCall, layout: &[(u64, u64)]) -> Option<Vec<u8>> {
+    let mut bytes = vec![0; layout.last().map_or(0, |(offset, size)| offset + size) as usize];
+    // SAFETY: the structs are as in `read`. CUDA requires a list to have a pointer to a value for each parameter, and a
+    // buffer to have the size that is given with it.
+    unsafe {
+        let (list, extra) = match call.api {
+            Api::Plain => call.parameters.cast::<Plain>().as_ref().map(|call| (call.start.arguments, call.extra))?,
+            Api::Cooperative => (call.parameters.cast::<Cooperative>().as_ref()?.arguments, ptr::null()),
+            Api::Extended => call.parameters.cast::<Extended>().as_ref().map(|call| (call.arguments, call.extra))?,
+            _ => return None,
+        };
+        for (index, &(offset, size)) in layout.iter().enumerate() {
+            let value = match list {
+                0 if argument_bytes(extra)? < offset + size => return None,
+                0 => extra_value(extra, EXTRA_BUFFER_POINTER)?.add(offset as usize),
+                _ => Some(*(list as *const *const u8).add(index)).filter(|value| !value.is_null())?,
+            };
+            bytes[offset as usize..][..size as usize].copy_from_slice(slice::from_raw_parts(value, size as usize));
+        }
+    }
+    Some(bytes)
+}
+
+/// A CUDA call that is about to be made, or is on its way back to the program. It exists only during the callback, while its pointers are valid.
+pub struct CudaCall {
     pub api: Api,
+    /// Zero before it is made.
     pub result: u32,
+    /// Whether it is one of [`PER_THREAD`].
+    pub is_per_thread: bool,
     /// A number that no other context of this process has had.
     pub context: u32,
     /// A number that a call of the runtime shares with the calls of the driver that it makes.
@@ -258,7 +295,12 @@ pub struct Returned {
     pub symbol: *const c_char,
 }
 
-impl Returned {
+impl CudaCall {
+    /// The handle that stands, in any of the driver's functions, for what `stream` means in this one.
+    pub fn stream_meant_by(&self, stream: usize) -> usize {
+        if stream == 0 && self.is_per_thread { STREAM_PER_THREAD } else { stream }
+    }
+
     /// The kernel's name.
     ///
     /// # Safety

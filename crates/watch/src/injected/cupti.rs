@@ -2,10 +2,10 @@
 
 use std::ffi::{c_char, c_void};
 use std::path::Path;
-use std::ptr;
 use std::sync::OnceLock;
+use std::{ptr, slice};
 
-use super::calls::{Returned, WATCHED};
+use super::calls::{CudaCall, PER_THREAD, WATCHED};
 use super::search;
 use super::system::{self, Library};
 use crate::CUPTI_VARIABLE;
@@ -14,10 +14,21 @@ use crate::CUPTI_VARIABLE;
 const OLDEST_DRIVER: u32 = 11;
 const HELD: &str = "a profiler or debugger already holds CUPTI";
 const SITE_EXIT: u32 = 1;
+const RESOURCES: u32 = 3;
+const MODULE_LOADED: u32 = 6;
+const MODULE_UNLOADING: u32 = 7;
 /// How CUPTI says that it has a subscriber: `MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED`, and `MAX_LIMIT_REACHED` before it.
 const TAKEN: [u32; 2] = [39, 12];
 
-static ON_RETURN: OnceLock<fn(&Returned)> = OnceLock::new();
+static LISTENER: OnceLock<(fn(Event<'_>), bool)> = OnceLock::new();
+
+/// What CUPTI tells of.
+pub enum Event<'a> {
+    Calling(&'a CudaCall),
+    Returned(&'a CudaCall),
+    /// A module's number, and its cubin unless it is being unloaded.
+    Module(u32, Option<&'a [u8]>),
+}
 
 type Handle = *mut c_void;
 type Callback = unsafe extern "C" fn(*mut c_void, u32, u32, *const CallbackData);
@@ -51,15 +62,32 @@ struct CallbackData {
     correlation: u32,
 }
 
+/// `CUpti_ResourceData`, for a module.
+#[repr(C)]
+struct ResourceData {
+    context: Handle,
+    stream: Handle,
+    module: *const ModuleData,
+}
+
+/// `CUpti_ModuleResourceData`.
+#[repr(C)]
+struct ModuleData {
+    id: u32,
+    bytes: usize,
+    cubin: *const u8,
+}
+
 enum Refusal {
     /// With the name of whoever holds it, if CUPTI says.
     Taken(String),
     Unusable(String),
 }
 
-/// Has the first CUPTI that works call `on_return` for the watched functions. The error is for the user.
-pub fn subscribe(driver_major: u32, on_return: fn(&Returned)) -> Result<(), String> {
-    ON_RETURN.get_or_init(|| on_return);
+/// Has the first CUPTI that works tell `listener` of the watched functions, and if asked of modules. The error is for
+/// the user.
+pub fn subscribe(driver_major: u32, listener: fn(Event<'_>), with_modules: bool) -> Result<(), String> {
+    LISTENER.get_or_init(|| (listener, with_modules));
     if (1..OLDEST_DRIVER).contains(&driver_major) {
         return Err(format!(
             "the driver is too old: it is for CUDA {driver_major}, and watching needs CUDA {OLDEST_DRIVER} or newer"
@@ -133,7 +161,9 @@ fn subscribe_with(file: &Path) -> Result<(), Refusal> {
         };
         return Err(Refusal::Unusable(format!("{} failed with {name}", file.display())));
     }
-    for (domain, id, _) in WATCHED {
+    let modules = [(RESOURCES, MODULE_LOADED), (RESOURCES, MODULE_UNLOADING)];
+    let modules = modules.into_iter().filter(|_| LISTENER.get().is_some_and(|&(_, with_modules)| with_modules));
+    for (domain, id) in WATCHED.into_iter().map(|(domain, id, _)| (domain, id)).chain(modules) {
         // SAFETY: the subscriber is live. An older CUPTI refuses the functions that it does not know.
         unsafe { enable(1, subscriber, domain, id) };
     }
@@ -141,30 +171,42 @@ fn subscribe_with(file: &Path) -> Result<(), Refusal> {
 }
 
 unsafe extern "C" fn callback(_: *mut c_void, domain: u32, id: u32, data: *const CallbackData) {
+    let Some((listener, _)) = LISTENER.get() else { return };
+    if domain == RESOURCES {
+        // SAFETY: for a module, CUPTI passes a `CUpti_ResourceData`, whose cubin lasts as long as this call.
+        unsafe {
+            let Some(module) = (*data.cast::<ResourceData>()).module.as_ref() else { return };
+            let is_loaded = id == MODULE_LOADED && !module.cubin.is_null();
+            return listener(Event::Module(
+                module.id,
+                is_loaded.then(|| slice::from_raw_parts(module.cubin, module.bytes)),
+            ));
+        }
+    }
     let Some(&(.., api)) = WATCHED.iter().find(|row| (row.0, row.1) == (domain, id)) else {
         return;
     };
     // SAFETY: for these functions, CUPTI passes a `CUpti_CallbackData`.
     let data = unsafe { &*data };
-    if data.site == SITE_EXIT {
-        let call = Returned {
-            api,
-            // SAFETY: on exit, this points to the function's result.
-            result: unsafe { *data.result },
-            context: data.context_uid,
-            correlation: data.correlation,
-            parameters: data.parameters,
-            symbol: data.symbol,
-        };
-        ON_RETURN.get().inspect(|on_return| on_return(&call));
-    }
+    let has_returned = data.site == SITE_EXIT;
+    let call = CudaCall {
+        api,
+        // SAFETY: on exit, this points to the function's result.
+        result: if has_returned { unsafe { *data.result } } else { 0 },
+        is_per_thread: PER_THREAD.contains(&id),
+        context: data.context_uid,
+        correlation: data.correlation,
+        parameters: data.parameters,
+        symbol: data.symbol,
+    };
+    listener(if has_returned { Event::Returned(&call) } else { Event::Calling(&call) });
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn an_old_driver_is_named_as_the_obstacle() {
-        let reason = super::subscribe(10, |_| ()).unwrap_err();
+        let reason = super::subscribe(10, |_| (), false).unwrap_err();
         assert!(reason.contains("too old: it is for CUDA 10"), "{reason}");
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int};
 use std::ptr;
 
-use super::calls::{Api, Launch, Returned};
+use super::calls::{Api, CudaCall, Launch};
 use super::graph::{NODE_CONDITIONAL, NODE_GRAPH, NODE_KERNEL, Node};
 use super::system::{self, Library};
 use crate::{Attributes, DEVICE_ATTRIBUTES, Device, FUNCTION_ATTRIBUTES, Memory, Observation};
@@ -18,6 +18,7 @@ const RESOURCE_SMS: u32 = 1;
 const CAPTURE_MODE_RELAXED: u32 = 2;
 
 const ATTRIBUTE_REGISTERS: c_int = 4;
+const DEVICE_REACHES_PAGEABLE: c_int = 88;
 const STACK_LIMIT: u32 = 0;
 const HEAP_LIMIT: u32 = 2;
 
@@ -25,7 +26,7 @@ const HEAP_LIMIT: u32 = 2;
 macro_rules! functions {
     ($($field:ident = $name:literal ($($argument:ty),*);)*) => {
         pub struct Driver {
-            $($field: Option<unsafe extern "C" fn($($argument),*) -> u32>,)*
+            $(pub $field: Option<unsafe extern "C" fn($($argument),*) -> u32>,)*
         }
 
         impl Driver {
@@ -62,6 +63,21 @@ functions! {
     node_launch = c"cuGraphKernelNodeGetParams_v2"(usize, &mut Node);
     old_node_launch = c"cuGraphKernelNodeGetParams"(usize, &mut Node);
     parameter = c"cuFuncGetParamInfo"(usize, usize, &mut usize, &mut usize);
+    capture_status = c"cuStreamIsCapturing"(usize, &mut u32);
+    create_event = c"cuEventCreate"(&mut usize, u32);
+    record_event = c"cuEventRecord"(usize, usize);
+    query_event = c"cuEventQuery"(usize);
+    destroy_event = c"cuEventDestroy_v2"(usize);
+    create_stream = c"cuStreamCreateWithPriority"(&mut usize, u32, c_int);
+    wait_for_stream = c"cuStreamSynchronize"(usize);
+    destroy_stream = c"cuStreamDestroy_v2"(usize);
+    copy = c"cuMemcpyAsync"(*mut u8, u64, usize, usize);
+    function_module = c"cuFuncGetModule"(&mut usize, usize);
+    variable = c"cuModuleGetGlobal_v2"(&mut u64, &mut u64, usize, *const c_char);
+    pointer_attributes = c"cuPointerGetAttributes"(u32, *mut u32, *mut *mut u64, u64);
+    address_range = c"cuMemGetAddressRange_v2"(&mut u64, &mut u64, u64);
+    retain_memory = c"cuMemRetainAllocationHandle"(&mut u64, u64);
+    release_memory = c"cuMemRelease"(u64);
 }
 
 /// The value that a driver function writes through its first argument, if it exists and succeeds.
@@ -81,12 +97,44 @@ impl Driver {
         ask!(self.version).unwrap_or(0) / 1000
     }
 
-    /// All that can be learnt about a launch that has just returned.
-    pub fn observe(&self, call: &Returned, launch: Launch) -> Observation {
+    /// Does `work` in the context of `stream`, and leaves any graph that is being recorded as it is.
+    pub fn beside<T>(&self, stream: usize, work: impl FnOnce() -> T) -> T {
         // While a graph is being captured, a call that the driver thinks unsafe would end the capture.
         let mode = self.set_capture_mode(CAPTURE_MODE_RELAXED);
+        let is_pushed = self.enter_context_of(stream).is_some();
+        let outcome = work();
+        if is_pushed {
+            ask!(self.pop_context);
+        }
+        self.set_capture_mode(mode);
+        outcome
+    }
+
+    /// Whether work that is put in `stream` goes into a graph.
+    pub fn is_recording(&self, stream: usize) -> bool {
+        let mut status = 0;
+        // SAFETY: it writes one value, and the stream is one that the program is giving to the driver.
+        self.capture_status.is_some_and(|ask| unsafe { ask(stream, &mut status) } != 0 || status != 0)
+    }
+
+    pub fn stack_limit_bytes(&self) -> Option<u64> {
+        ask!(self.limit, STACK_LIMIT).map(|bytes| bytes as u64)
+    }
+
+    /// Whether kernels can read the host's pageable memory.
+    pub fn reaches_pageable(&self) -> bool {
+        ask!(self.current_device).and_then(|device| ask!(self.device_attribute, DEVICE_REACHES_PAGEABLE, device))
+            == Some(1)
+    }
+
+    /// All that can be learnt about a launch.
+    pub fn observe(&self, call: &CudaCall, launch: Launch) -> Observation {
+        let stream = if call.result == INVALID_HANDLE { 0 } else { launch.stream };
+        self.beside(stream, || self.describe(call, launch))
+    }
+
+    fn describe(&self, call: &CudaCall, launch: Launch) -> Observation {
         let is_kernel = launch.handle != 0 && call.result != INVALID_HANDLE;
-        let is_pushed = call.result != INVALID_HANDLE && self.enter_context_of(launch.stream).is_some();
         let is_named = call.api != Api::Instantiate && (is_kernel || call.result == INVALID_CONFIGURATION);
         let function = is_kernel.then(|| self.resolve(launch.handle)).flatten();
         let symbol = match function.and_then(|function| ask!(self.function_name, function)) {
@@ -96,22 +144,18 @@ impl Driver {
             None if is_named => unsafe { call.symbol() },
             None => String::new(),
         };
-        let observation = Observation {
+        Observation {
             context_sms: launch.call.cooperative.then(|| self.context_sms()).flatten(),
             call: launch.call,
             result: call.result,
             result_name: self.result_name(call.result),
             symbol,
             function: attributes(&FUNCTION_ATTRIBUTES, |number| ask!(self.function_attribute, number, function?)),
-            parameter_bytes: function.and_then(|function| self.parameter_bytes(function)),
+            parameter_bytes: (function.and_then(|function| self.parameters(function)))
+                .map(|all| all.last().map_or(0, |(offset, size)| offset + size)),
             device: self.device(),
             memory: (call.result != 0).then(|| self.memory()).flatten(),
-        };
-        if is_pushed {
-            ask!(self.pop_context);
         }
-        self.set_capture_mode(mode);
-        observation
     }
 
     /// Makes a stream's context current, if it is another.
@@ -160,7 +204,7 @@ impl Driver {
         Some(launches)
     }
 
-    fn result_name(&self, result: u32) -> String {
+    pub fn result_name(&self, result: u32) -> String {
         if result == INVALID_CONFIGURATION {
             return "cudaErrorInvalidConfiguration".into();
         }
@@ -182,20 +226,21 @@ impl Driver {
     }
 
     /// The `CUfunction` behind a handle. The runtime API launches a `CUkernel`, which belongs to no context.
-    fn resolve(&self, handle: usize) -> Option<usize> {
+    pub fn resolve(&self, handle: usize) -> Option<usize> {
         ask!(self.function_attribute, ATTRIBUTE_REGISTERS, handle)
             .map(|_| handle)
             .or_else(|| ask!(self.kernel_function, handle))
     }
 
-    fn parameter_bytes(&self, function: usize) -> Option<u64> {
-        let (mut index, mut end) = (0, 0);
+    /// The offset and the size of each parameter.
+    pub fn parameters(&self, function: usize) -> Option<Vec<(u64, u64)>> {
+        let mut all = Vec::new();
         loop {
             let (mut offset, mut size) = (0, 0);
             // SAFETY: the function is live, and an index past its last parameter is refused.
-            match unsafe { self.parameter?(function, index, &mut offset, &mut size) } {
-                0 => (index, end) = (index + 1, offset + size),
-                INVALID_VALUE => return Some(end as u64),
+            match unsafe { self.parameter?(function, all.len(), &mut offset, &mut size) } {
+                0 => all.push((offset as u64, size as u64)),
+                INVALID_VALUE => return Some(all),
                 _ => return None,
             }
         }
@@ -219,7 +264,7 @@ impl Driver {
     fn memory(&self) -> Option<Memory> {
         Some(Memory {
             free_bytes: ask!(self.memory, &mut 0)? as u64,
-            stack_limit_bytes: ask!(self.limit, STACK_LIMIT)? as u64,
+            stack_limit_bytes: self.stack_limit_bytes()?,
             heap_limit_bytes: ask!(self.limit, HEAP_LIMIT)? as u64,
         })
     }

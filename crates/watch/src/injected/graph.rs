@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::calls::{Api, Launch, Returned, Shape, launch};
+use super::calls::{Api, CudaCall, Launch, Shape, launch};
 
 pub const NODE_KERNEL: u32 = 0;
 pub const NODE_GRAPH: u32 = 4;
@@ -29,7 +29,7 @@ impl Node {
 }
 
 /// The `CUgraph` that `call` was to instantiate.
-pub fn graph(call: &Returned) -> Option<usize> {
+pub fn graph(call: &CudaCall) -> Option<usize> {
     // SAFETY: in every version of the function, the graph is the second argument.
     let graph = (call.api == Api::Instantiate).then(|| unsafe { *call.parameters.cast::<usize>().add(1) });
     graph.filter(|&graph| graph != 0)
@@ -48,7 +48,7 @@ struct Conditional {
 
 /// The conditional node that `call` has added, and the graphs that are its bodies. No later call of an older driver
 /// gives them.
-pub fn conditional(call: &Returned) -> Option<(usize, Vec<usize>)> {
+pub fn conditional(call: &CudaCall) -> Option<(usize, Vec<usize>)> {
     let Api::AddNode(position) = call.api else { return None };
     let arguments = call.parameters.cast::<usize>();
     // SAFETY: the first argument points to the new node, and that at `position` to its parameters. The call has

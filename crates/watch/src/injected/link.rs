@@ -9,7 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use super::system;
-use crate::{COUNTERS, COUNTERS_FILE, EVERY_LAUNCH_FILE, INJECTION_VARIABLE, Message, SOCKET_FILE};
+use crate::{
+    CAPTURE_SOCKET_FILE, COUNTERS, COUNTERS_FILE, EVERY_LAUNCH_FILE, INJECTION_VARIABLE, Message, SOCKET_FILE,
+};
 
 /// How long the program waits for a `launchfit run` that is stopped, or whose terminal is.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -39,6 +41,11 @@ impl Link {
             start: Instant::now(),
             impatient_until: AtomicU64::new(0),
         })
+    }
+
+    /// Where launches are offered, if one is to be captured.
+    pub fn capture_socket(&self) -> Option<PathBuf> {
+        Some(self.socket.with_file_name(CAPTURE_SOCKET_FILE)).filter(|socket| socket.exists())
     }
 
     pub fn wants_every_launch(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The part that runs inside the watched program. It prints nothing, starts no thread and keeps no file open.
 
 mod calls;
+mod capture;
 mod cupti;
 mod driver;
 mod graph;
@@ -15,7 +16,9 @@ use std::panic::{self, UnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Once, OnceLock, PoisonError, RwLock};
 
-use self::calls::{Api, Launch, Returned};
+use self::calls::{Api, CudaCall, Launch};
+use self::capture::Capturer;
+use self::cupti::Event;
 use self::driver::{Driver, INVALID_CONFIGURATION};
 use self::link::Link;
 use crate::{COUNTERS, Message};
@@ -33,6 +36,7 @@ thread_local! {
 struct Watcher {
     driver: Driver,
     link: Link,
+    capturer: Option<Capturer>,
     /// The launches described so far, each with its counter if it was given one.
     described: RwLock<HashMap<Key, Option<&'static AtomicU64>>>,
     /// The graphs inside each conditional node.
@@ -69,9 +73,19 @@ fn start() {
         link.send(&Message::CannotWatch("its CUDA driver is not libcuda.so.1".into()));
         return;
     };
-    let watcher =
-        WATCHER.get_or_init(|| Watcher { driver, link, described: RwLock::default(), bodies: RwLock::default() });
-    let message = match cupti::subscribe(watcher.driver.major_version(), |call| contained(|| on_return(call))) {
+    let capturer = link.capture_socket().map(Capturer::new);
+    let watcher = WATCHER.get_or_init(|| Watcher {
+        driver,
+        link,
+        capturer,
+        described: RwLock::default(),
+        bodies: RwLock::default(),
+    });
+    let message = match cupti::subscribe(
+        watcher.driver.major_version(),
+        |event| contained(|| on_event(event)),
+        watcher.capturer.is_some(),
+    ) {
         Ok(()) => Message::Watching,
         Err(reason) => Message::CannotWatch(reason),
     };
@@ -85,9 +99,26 @@ fn contained(work: impl FnOnce() + UnwindSafe) {
     system::set_errno(errno);
 }
 
-/// Takes note of a call that has just returned.
-fn on_return(call: &Returned) {
+fn on_event(event: Event<'_>) {
     let Some(watcher) = WATCHER.get() else { return };
+    if let Event::Returned(call) = event {
+        on_return(watcher, call);
+    }
+    let Some(capturer) = &watcher.capturer else { return };
+    let is_launch = |call: &CudaCall| matches!(call.api, Api::Plain | Api::Cooperative | Api::Extended);
+    let call = match event {
+        Event::Module(id, cubin) => return capturer.on_module(id, cubin),
+        Event::Calling(call) if is_launch(call) => call,
+        // A kernel that is refused has not touched its memory.
+        Event::Returned(call) if is_launch(call) && REFUSALS.contains(&call.result) => call,
+        Event::Returned(call) if call.api == Api::Instantiate && call.result == 0 => call,
+        _ => return,
+    };
+    watcher.launches(call).for_each(|launch| capturer.offer(&watcher.driver, call, launch));
+}
+
+/// Takes note of a call that has just returned.
+fn on_return(watcher: &Watcher, call: &CudaCall) {
     let wanted = match call.api {
         Api::Plain | Api::Cooperative | Api::Extended if call.result == 0 => watcher.link.wants_every_launch(),
         Api::Plain | Api::Cooperative | Api::Extended => {
@@ -112,16 +143,19 @@ fn on_return(call: &Returned) {
         }
     };
     if wanted {
-        let bodies = |node| watcher.bodies.read().ok().and_then(|all| all.get(&node).cloned()).unwrap_or_default();
-        let nodes = graph::graph(call).and_then(|graph| watcher.driver.launches_in(graph, bodies));
-        for launch in calls::read(call).into_iter().chain(nodes.into_iter().flatten()) {
-            watcher.count(call, launch);
-        }
+        watcher.launches(call).for_each(|launch| watcher.count(call, launch));
     }
 }
 
 impl Watcher {
-    fn count(&self, call: &Returned, launch: Launch) {
+    /// The launch that `call` is, or those in the graph that it instantiates.
+    fn launches(&self, call: &CudaCall) -> impl Iterator<Item = Launch> {
+        let bodies = |node| self.bodies.read().ok().and_then(|all| all.get(&node).cloned()).unwrap_or_default();
+        let nodes = graph::graph(call).and_then(|graph| self.driver.launches_in(graph, bodies));
+        calls::read(call).into_iter().chain(nodes.into_iter().flatten())
+    }
+
+    fn count(&self, call: &CudaCall, launch: Launch) {
         // SAFETY: only a launch has this result.
         let symbol = (call.result == INVALID_CONFIGURATION).then(|| unsafe { call.symbol() });
         let mut key = Key { context: call.context, result: call.result, launch: launch.clone(), symbol };

@@ -21,6 +21,7 @@ unsafe extern "C" {
     fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
     safe fn dlerror() -> *const c_char;
     fn mmap(at: *mut c_void, bytes: usize, prot: c_int, flags: c_int, fd: c_int, offset: i64) -> *mut c_void;
+    fn memmem(bytes: *const c_void, length: usize, part: *const c_void, part_length: usize) -> *mut c_void;
     #[link_name = "socket"]
     safe fn c_socket(domain: c_int, kind: c_int, protocol: c_int) -> c_int;
     #[link_name = "connect"]
@@ -80,6 +81,11 @@ pub unsafe fn text(pointer: *const c_char) -> String {
     }
     // SAFETY: the caller vouches for it.
     unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned()
+}
+
+pub fn contains(bytes: &[u8], part: &[u8]) -> bool {
+    // SAFETY: it reads each slice within its length.
+    !unsafe { memmem(bytes.as_ptr().cast(), bytes.len(), part.as_ptr().cast(), part.len()) }.is_null()
 }
 
 /// Maps `count` counters of `file` for good, shared with every other process that maps it.

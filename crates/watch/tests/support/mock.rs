@@ -13,9 +13,28 @@ pub fn build_driver(folder: &Path) {
 
 /// The same, as an older driver that lacks these functions.
 pub fn build_driver_without(folder: &Path, functions: &[&str]) {
-    let renamed: String = functions.iter().map(|name| format!("#define {name} hidden_{name}\n")).collect();
+    build_driver_from(folder, functions, "");
+}
+
+/// The same, with memory and a kernel that runs.
+pub fn build_driver_with_memory(folder: &Path) {
+    let replaced = [
+        "cuMemAlloc_v2",
+        "cuModuleLoadData",
+        "cuModuleGetGlobal_v2",
+        "cuLaunchKernel",
+        "cuLaunchKernelEx",
+        "cuCtxSynchronize",
+        "cuStreamSynchronize",
+    ];
+    let restored: String = replaced.iter().map(|name| format!("#undef {name}\n")).collect();
+    build_driver_from(folder, &replaced, &(restored + include_str!("mock_memory.c")));
+}
+
+fn build_driver_from(folder: &Path, hidden: &[&str], more: &str) {
+    let renamed: String = hidden.iter().map(|name| format!("#define {name} hidden_{name}\n")).collect();
     let flags = ["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1,-Bsymbolic", "-ldl"];
-    compile(&(renamed + include_str!("mock_driver.c")), &folder.join("libcuda.so.1"), &flags);
+    compile(&(renamed + include_str!("mock_driver.c") + more), &folder.join("libcuda.so.1"), &flags);
 }
 
 /// Writes `libcupti.so.13` into `folder`.

@@ -3,7 +3,7 @@
 #include <string.h>
 
 extern void *mock_callback;
-extern char mock_enabled[3][1024];
+extern char mock_enabled[4][1024];
 
 int cuptiSubscribe(void **subscriber, void *callback, void *data) {
   const char *result = getenv("MOCK_CUPTI_RESULT");

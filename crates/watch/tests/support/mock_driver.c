@@ -18,7 +18,7 @@ static int loaded, device, device_below;
 static size_t limits[3] = {1024, 1 << 20, 8 << 20}, free_bytes = 79ull << 30;
 static float clock_ms;
 void *mock_callback;
-char mock_enabled[3][1024];
+char mock_enabled[4][1024];
 static Node nodes[16];
 static size_t node_count, capturing, stacks_released;
 static _Thread_local u32 correlation;
@@ -51,7 +51,7 @@ int cuGetProcAddress(const char *name, void **out) {
 int cuGetErrorName(int result, const char **name) {
   *name = result == 0 ? "CUDA_SUCCESS" : result == 1 ? "CUDA_ERROR_INVALID_VALUE"
         : result == 2 ? "CUDA_ERROR_OUT_OF_MEMORY" : result == 400 ? "CUDA_ERROR_INVALID_HANDLE"
-        : result == 701 ? "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES"
+        : result == 700 ? "CUDA_ERROR_ILLEGAL_ADDRESS" : result == 701 ? "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES"
         : result == 720 ? "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE"
         : result == 912 ? "CUDA_ERROR_INVALID_CLUSTER_SIZE" : 0;
   return !*name;

@@ -3,15 +3,16 @@
 pub(super) mod arguments;
 mod describe;
 pub(super) mod element;
+mod given;
 mod signature;
 pub(super) mod values;
 
-use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::form::{Entries, Form, Source, StepForm};
+use self::given::Given;
+use super::form::{Form, Source, StepForm};
 use super::saved::portable::Portable;
 use super::{Argument, Ladder, Own, Shape, Step, progress, resources};
 use crate::compile::{self, Job, Module};
@@ -33,14 +34,16 @@ pub fn load(path: &Path, arch: Arch) -> Result<Ladder> {
     }
     let stem = path.file_stem().filter(|&stem| stem != "ladder").or(folder.file_name());
     let mut ladder = form.ladder(&stem.map_or("ladder".into(), |stem| stem.to_string_lossy()));
-    let entries = form.len.as_ref().and(form.arguments.as_ref());
-    let entries = entries.with_context(|| format!("{} needs `len` and `arguments`", path.display()))?;
-    let shared = (entries, &*source.arguments(entries, ladder.len)?);
+    let given = Given::read(&source, &form)?;
+    if let Given::Capture(_, capture) = &given {
+        ladder.len = capture.header.grid().count().saturating_mul(capture.header.block().count());
+        ladder.unit = form.unit.clone().unwrap_or_else(|| "threads".into());
+    }
 
     let bar = progress::bar(form.steps.len());
     for (written, step) in form.steps.iter().zip(std::mem::take(&mut ladder.steps)) {
         bar.set_message(format!("compiling {}", crate::text::plain(&step.name)));
-        let step = complete(step, &source, &form, written, shared, &mut ladder, arch)?;
+        let step = complete(step, &source, &form, written, &given, &mut ladder, arch)?;
         ladder.steps.push(step);
         bar.inc(1);
     }
@@ -51,9 +54,9 @@ pub fn load(path: &Path, arch: Arch) -> Result<Ladder> {
         seed,
         tolerance: form.tolerance.map_or(usual.tolerance, toml::Spanned::into_inner),
         time_limit_s: form.time_limit_s.map_or(usual.time_limit_s, toml::Spanned::into_inner),
-        digest: digest(&ladder.steps, seed)?,
+        digest: given.digest(&ladder.steps, seed)?,
         text,
-        ..usual
+        capture: if let Given::Capture(path, _) = given { Some(path) } else { None },
     });
     Ok(ladder)
 }
@@ -62,7 +65,8 @@ pub fn load(path: &Path, arch: Arch) -> Result<Ladder> {
 pub fn inputs(ladder: &Ladder) -> Vec<PathBuf> {
     let Some(own) = &ladder.own else { return Vec::new() };
     let arrays = ladder.steps.iter().flat_map(|step| &step.arguments).filter_map(Argument::array);
-    let data = arrays.flat_map(|array| array.file.iter().chain(&array.expect)).map(PathBuf::as_path);
+    let data =
+        arrays.flat_map(|array| array.file.iter().chain(&array.expect)).chain(&own.capture).map(PathBuf::as_path);
     let names = ladder.sources.keys().map(Path::new).chain(data);
     names.map(|name| own.path.with_file_name("").join(name)).chain([own.path.clone()]).collect()
 }
@@ -85,22 +89,13 @@ fn complete(
     source: &Source<'_>,
     form: &Form,
     written: &StepForm,
-    (entries, shared): (&Entries, &[Argument]),
+    given: &Given,
     ladder: &mut Ladder,
     arch: Arch,
 ) -> Result<Step> {
     let at = |span| format!("{}: step `{}`", source.at(span), written.name.get_ref());
     let file = written.file.as_ref().with_context(|| format!("{} needs a `file`", at(written.name.span())))?;
-    step.arguments = shared.to_vec();
-    if let Some(entries) = &written.arguments {
-        step.arguments = source.arguments(entries, ladder.len)?;
-        let is_same = step.arguments.iter().filter_map(Argument::array).eq(shared.iter().filter_map(Argument::array));
-        ensure!(
-            is_same,
-            "{}: its arrays must be the ladder's, in order; only `slice` and the numbers can differ",
-            at(entries.span())
-        );
-    }
+    step.arguments = given.arguments(source, written, ladder.len)?;
 
     let mut build = || -> Result<_> {
         let path = source.folder.join(file.get_ref());
@@ -122,11 +117,16 @@ fn complete(
     let (path, sources, kernels) = build().with_context(|| at(file.span()))?;
 
     let wanted = written.kernel.as_ref().or(form.kernel.as_ref());
+    let kernels = if wanted.is_some() { kernels } else { given.candidates(kernels) };
     let kernel = choose(kernels, wanted.map(|name| name.get_ref().as_str()));
     let kernel = kernel.with_context(|| at(wanted.map_or(file.span(), toml::Spanned::span)))?;
     step.build.suit(&kernel).with_context(|| at(written.build.as_ref().map_or(file.span(), toml::Spanned::span)))?;
-    signature::check(&step, &kernel).with_context(|| at(written.arguments.as_ref().unwrap_or(entries).span()))?;
+    let listed = written.arguments.as_ref().or(form.arguments.as_ref());
+    given.check(&step, &kernel).with_context(|| at(listed.map_or(file.span(), toml::Spanned::span)))?;
     step.launch.block = step.launch.block.or(kernel.required_block.map(Shape));
+    if let Given::Capture(_, capture) = given {
+        step.launch = step.launch.or_captured(&capture.header);
+    }
     step.kernel = Some(kernel.symbol);
     describe::add_sources(&mut step, &path, &sources, source.folder, ladder)?;
     step.change = written.change.clone().unwrap_or_else(|| describe::change(&step, ladder));
@@ -141,20 +141,4 @@ fn choose(mut kernels: Vec<Kernel>, name: Option<&str>) -> Result<Kernel> {
     let names = || kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join(", ");
     ensure!(kernels.len() == 1, "it has several kernels, so `kernel` must name one: {}", names());
     Ok(kernels.remove(0))
-}
-
-/// A hash of the data, in which a file counts by its contents and not by where it is.
-fn digest(steps: &[Step], seed: u64) -> Result<u64> {
-    let mut hasher = fnv::FnvHasher::with_key(seed);
-    for (index, step) in steps.iter().enumerate() {
-        let mut arguments = step.arguments.clone();
-        for argument in &mut arguments {
-            let (Argument::Pointer(array) | Argument::Slice(array)) = argument else { continue };
-            for path in [array.file.take(), array.expect.take()].into_iter().flatten().filter(|_| index == 0) {
-                hasher.write(&array.read(&path)?);
-            }
-        }
-        hasher.write(&serde_json::to_vec(&(arguments, &step.kernel))?);
-    }
-    Ok(hasher.finish())
 }

@@ -19,6 +19,7 @@ mod memory;
 mod peer;
 mod printed;
 mod program;
+mod replayed;
 mod session;
 
 use std::io::{self, Write};

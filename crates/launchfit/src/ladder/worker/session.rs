@@ -15,6 +15,7 @@ use super::printed::Printed;
 use super::program::Program;
 use super::{Backend, Loaded, Workload};
 use crate::Verdict;
+use crate::capture::{Held, Replay};
 use crate::ladder::protocol::{Contender, Input, Job, Peer, PeerReport};
 use crate::ladder::report::{StepReport, TIMED_OUT};
 use crate::ladder::{Ladder, Packed, plan};
@@ -25,6 +26,8 @@ const SWEEP_TIME_LIMIT_S: f64 = 60.0;
 pub struct Session<B: Backend> {
     /// The ladder that the runner has sent, if any.
     loaded: Option<&'static Ladder>,
+    /// That ladder's capture, if it has one.
+    replay: Option<Rc<Replay>>,
     data: Option<Data>,
     programs: HashMap<String, Rc<Program<B>>>,
     /// The step of the last job.
@@ -47,6 +50,7 @@ impl<B: Backend> Session<B> {
     pub fn new(printed: &Path) -> Result<Self> {
         Ok(Self {
             loaded: None,
+            replay: None,
             data: None,
             programs: HashMap::new(),
             printed: Printed::open(printed)?,
@@ -64,6 +68,11 @@ impl<B: Backend> Session<B> {
         self.loaded = Some(Box::leak(Box::new(ladder.unpack()?)));
         self.data = None;
         self.programs.clear();
+        if let Some(path) = self.loaded.and_then(|ladder| ladder.own.as_ref()?.capture.as_ref()) {
+            let held = Held::new(path)?;
+            self.device()?;
+            self.replay = Some(Rc::new(Replay::new(held)?));
+        }
         Ok(())
     }
 
@@ -111,6 +120,10 @@ impl<B: Backend> Session<B> {
             report.correct = Some(report.mismatch.is_none());
             report.printed = Some(printed).filter(|text| !text.is_empty());
             report.moved_bytes = workload.moved_bytes();
+        }
+        // A report is made to be shared, and a kernel's words can hold a capture's data.
+        if self.replay.is_some() {
+            (report.printed, report.panic) = (None, report.panic.map(|_| "the kernel panicked".to_owned()));
         }
         Ok(report)
     }
@@ -210,7 +223,10 @@ impl<B: Backend> Session<B> {
             return Ok((program, workload));
         }
         self.data = None;
-        let mut workload = super::workload::<B>(ladder, step, job.input)?;
+        let mut workload = match &self.replay {
+            Some(replay) => Box::new(Rc::clone(replay)),
+            None => super::workload::<B>(ladder, step, job.input)?,
+        };
         let program = self.program(&job.case, &job.step)?;
         let (launcher, launch) = program.launches(job.input.len, job.block)?[0];
         let free_bytes = plan::free_memory_bytes(step, &launcher.kernel(), &device.gpu);

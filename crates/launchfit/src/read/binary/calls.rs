@@ -60,6 +60,17 @@ impl Calls {
         })
     }
 
+    /// `function`, and all that it can reach by direct calls.
+    #[cfg(feature = "ladders")]
+    pub(super) fn reached_from(&self, function: usize) -> Vec<usize> {
+        let mut callees = vec![Vec::new(); self.callers.len()];
+        for (callee, callers) in self.callers.iter().enumerate() {
+            callers.iter().for_each(|&caller| callees[caller].push(callee));
+        }
+        let is_reached = reaching(&callees, vec![function]);
+        (0..callees.len()).filter(|&index| is_reached[index]).collect()
+    }
+
     /// The registers that the linker gives each function: the most of any that it can reach. `None` if one of those is in
     /// another module, or behind a pointer. `own` gives a function's own.
     pub(super) fn linked_registers(

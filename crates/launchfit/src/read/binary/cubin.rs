@@ -12,7 +12,7 @@ const EM_CUDA: u16 = 190;
 /// The stack size of a kernel whose stack the compiler could not bound.
 const UNBOUNDED: u32 = u32::MAX;
 
-pub(in crate::read) struct Cubin {
+pub(crate) struct Cubin {
     /// The kernels, with their names still mangled.
     pub kernels: Vec<Kernel>,
     pub compiler: Option<String>,
@@ -40,7 +40,7 @@ pub(super) fn arch(elf: &Elf<'_>) -> Result<Option<Arch>, Error> {
 }
 
 /// Reads a cubin. `label` is the architecture that its fatbin gives, which alone knows the `f` of `sm_100f`.
-pub(in crate::read) fn read(bytes: &[u8], label: Option<Arch>) -> Result<Cubin, Error> {
+pub(crate) fn read(bytes: &[u8], label: Option<Arch>) -> Result<Cubin, Error> {
     if !is_cubin(bytes) {
         return Err(Error::Corrupt("an image in a fatbin is not a cubin"));
     }

@@ -37,6 +37,7 @@ pub(super) struct Section<'a> {
     pub info_offset: usize,
 }
 
+#[cfg_attr(not(feature = "ladders"), allow(dead_code, reason = "only a capture reads variables"))]
 pub(super) struct Symbol<'a> {
     /// The string table from this symbol's name on.
     name: &'a [u8],
@@ -44,6 +45,9 @@ pub(super) struct Symbol<'a> {
     other: u8,
     /// The index of its section, or 0 if it is undefined.
     pub section: usize,
+    /// Its offset in that section.
+    pub value: u64,
+    pub size: u64,
 }
 
 impl<'a> Elf<'a> {
@@ -138,6 +142,8 @@ impl<'a> Elf<'a> {
             name: names.get(entry.st_name(LE) as usize..).unwrap_or_default(),
             is_function: entry.st_type() == elf::STT_FUNC,
             other: entry.st_other().0,
+            value: entry.st_value(LE).into(),
+            size: entry.st_size(LE).into(),
             section: match (entry.st_shndx(LE), extended) {
                 (elf::SHN_XINDEX, Some(table)) => super::u32_at(table, index * 4).unwrap_or(0) as usize,
                 (section, _) => section.0.into(),

@@ -10,6 +10,8 @@ pub(crate) mod facts;
 mod fatbin;
 mod image;
 mod search;
+#[cfg(feature = "ladders")]
+pub(crate) mod state;
 
 use object::read::archive::ArchiveFile;
 

@@ -66,6 +66,7 @@ fn stack(_: &Report, step: &StepReport) -> String {
 fn correct(_: &Report, step: &StepReport) -> String {
     let word = match step.correct {
         Some(true) if step.reference => "reference",
+        Some(true) if matches!(step.judgement, Some(crate::capture::Judgement::Rounding(_))) => "rounding",
         Some(true) => "yes",
         Some(false) => "NO",
         None if step.time_ms.is_some() => "unchecked",

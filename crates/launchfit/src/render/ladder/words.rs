@@ -156,6 +156,11 @@ pub fn notes(report: &Report, case: &CaseReport) -> Vec<String> {
 }
 
 fn note(step: &StepReport) -> Option<String> {
+    if let Some(judgement) =
+        step.judgement.as_ref().filter(|it| step.mismatch.is_none() && **it != crate::capture::Judgement::Same)
+    {
+        return Some(format!("{}: {judgement}", step.name));
+    }
     if let Some(printed) = &step.printed {
         return Some(format!("{} printed: {:.MOST_PRINTED$}", step.name, printed.trim_end()));
     }

@@ -1,7 +1,9 @@
 //! What `launchfit run` says.
 
+mod capture;
 mod json;
 
+pub use capture::captured;
 pub use json::json;
 
 use crate::render::{self, Align, Document, Length, Table, Tone, count, number, or_unknown, percent};
