@@ -131,7 +131,11 @@ pub(super) fn fixes(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Vec<Fix> {
         match violations(kernel, gpu, launch).first() {
             Some(violation) => {
                 let choices = choices(violation, kernel, gpu, launch);
-                pending.extend(choices.into_iter().rev().flatten().map(|change| fix.and(change)));
+                // A new bound makes the compiler fit that block, so a smaller one is no part of the same fix.
+                let is_rebounded = fix.changes.iter().any(|change| matches!(change, Change::LaunchBound(_)));
+                let choices =
+                    choices.into_iter().flatten().filter(|it| !(is_rebounded && matches!(it, Change::Block(_))));
+                pending.extend(choices.rev().map(|change| fix.and(change)));
             }
             None if fix.changes.is_empty() => {}
             None => found.push(fix),

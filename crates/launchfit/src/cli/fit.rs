@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use launchfit::fit::{self, Fitting, Request};
+use launchfit::fit::{self, Fitting, Goal, Request};
 use launchfit::render::{self, Tone};
 use launchfit::{Dim3, Outcome};
 
@@ -17,25 +17,31 @@ use super::output::{FormatOption, Output};
 const EXAMPLES: &str = "\
 Examples:
   launchfit fit blur.cu --block 1024 --gpu h100 -- -Iinclude -DTILE=16
+  launchfit fit gemm.cu --kernel gemm --blocks-per-sm 3
   launchfit fit kernels --block 32x16 --kernel blur --apply
-  launchfit fit blur.cu --block 1024 --ladder options && launchfit-suite --ladder options
 
-Exit status: 0 the block launches, as it is or with an option; 1 no option reaches it; 2 bad usage or input, or unknown.";
+Exit status: 0 the goal is reached, as it is or with an option; 1 no option reaches it; 2 bad usage or input, or unknown.";
 
-/// Search for changes that make a launch succeed, and prove each by compiling it
+/// Search for changes that make a launch succeed, or take fewer registers
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, group(clap::ArgGroup::new("goal").required(true).multiple(true)))]
 pub struct Args {
     /// CUDA C++, a Rust kernel crate's folder, PTX, or a file with GPU code
     file: PathBuf,
-    /// The block that must launch: 256, 32x32 or 8,8,4
-    #[arg(long, value_name = "X[,Y[,Z]]")]
-    block: Dim3,
+    /// The block that must launch: 256, 32x32 or 8,8,4 [default: the one that the kernel is written for]
+    #[arg(long, value_name = "X[,Y[,Z]]", group = "goal")]
+    block: Option<Dim3>,
+    /// Get to this many registers per thread, or fewer
+    #[arg(long, value_name = "N", group = "goal", value_parser = clap::value_parser!(u32).range(1..=255))]
+    regs: Option<u32>,
+    /// Get an SM to hold this many blocks, or more
+    #[arg(long, value_name = "N", group = "goal", value_parser = clap::value_parser!(u32).range(1..=64))]
+    blocks_per_sm: Option<u32>,
     #[command(flatten)]
     kernel: KernelOption,
     #[command(flatten)]
     gpu: GpuOption,
-    /// Edit the source with option N [default: the first patch that keeps the kernel's results]
+    /// Edit the source with option N [default: the best patch that keeps the results and harms no other kernel]
     #[arg(long, value_name = "N", num_args = 0..=1, value_parser = clap::value_parser!(u32).range(1..))]
     apply: Option<Option<u32>>,
     /// Write each option's patch into this new folder
@@ -44,13 +50,13 @@ pub struct Args {
     /// Write the options into this new folder as a ladder, for launchfit-suite to check and time
     #[arg(long, value_name = "DIR")]
     ladder: Option<PathBuf>,
-    /// Show the patch of every option
+    /// Show the patch of every option, and every other kernel that it changes
     #[arg(long)]
     full: bool,
-    /// Stop searching after this long, and report what was found
+    /// Stop searching after this long, and report what was found [default: 30 times the first build, and at least 50]
     #[arg(long, visible_aliases = ["time-limit", "budget"], value_name = "SECONDS",
-          value_parser = clap::value_parser!(u64).range(1..=86_400), default_value_t = Request::DEFAULT_BUDGET.as_secs())]
-    time_budget: u64,
+          value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    time_budget: Option<u64>,
     /// Take nvcc's arguments from this file [default: one that is found, if no arguments are given]
     #[arg(long, value_name = "FILE")]
     compile_commands: Option<PathBuf>,
@@ -60,6 +66,9 @@ pub struct Args {
     /// Compile a kernel crate's code under #[cfg(KEY = "VALUE")]. Can be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = cfg)]
     cfg: Vec<(String, String)>,
+    /// The name of the module, if a build script makes several of the kernel crate
+    #[arg(long, value_name = "NAME")]
+    module: Option<String>,
     #[command(flatten)]
     format: FormatOption,
     /// Arguments for nvcc, as the project compiles the file
@@ -73,22 +82,20 @@ fn cfg(text: &str) -> Result<(String, String)> {
 }
 
 pub fn run(args: Args) -> Result<Output> {
-    check_block(args.block)?;
+    args.block.map(check_block).transpose()?;
     for folder in args.ladder.iter().chain(&args.patches) {
         let is_free = fs::read_dir(folder).map_or(!folder.exists(), |mut entries| entries.next().is_none());
         ensure!(is_free, "{} is in the way: name a new folder, or an empty one", label(folder));
     }
-    let mut request = Request::new(&args.file, args.block);
+    let mut request = Request::new(&args.file);
+    (request.block, request.goal) = (args.block, Goal { registers: args.regs, blocks_per_sm: args.blocks_per_sm });
     (request.gpu, request.kernel) = (args.gpu.gpu().cloned(), args.kernel.kernel);
     (request.arguments, request.compile_commands) = (args.arguments, args.compile_commands);
-    (request.features, request.cfgs) = (args.features, args.cfg);
-    (request.budget, request.ladder) = (Duration::from_secs(args.time_budget), args.ladder.is_some());
+    (request.features, request.cfgs, request.module) = (args.features, args.cfg, args.module);
+    (request.budget, request.ladder) = (args.time_budget.map(Duration::from_secs), args.ladder.is_some());
 
     // The bar draws only on a terminal.
-    let style = ProgressStyle::with_template(&format!(
-        "{{spinner}} {{elapsed}} of {}s, build {{pos}}: {{wide_msg}}",
-        args.time_budget
-    ))?;
+    let style = ProgressStyle::with_template("{spinner} {elapsed}, step {pos}: {wide_msg}")?;
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(250));
     let fittings = fit::fit(&request, &|what| {
@@ -141,8 +148,8 @@ fn helps(fittings: &[Fitting], of_patches: bool, of_ladder: bool) -> Vec<String>
         helps
             .push(format!("git applies no patch to {file} from here: use `--apply`, or run this in a folder above it"));
     }
-    if of_ladder && ways.count() > 1 {
-        helps.push("only a run can say which is fastest: `--ladder DIR` writes them for `launchfit-suite`".to_owned());
+    if of_ladder && ways.filter(|way| way.reaches_goal && way.run.is_none()).count() > 1 {
+        helps.push("only a run can say which is fastest: save the launch with `launchfit run --capture FILE`, and give that to `--capture`".to_owned());
     }
     helps
 }
@@ -203,16 +210,32 @@ fn write_ladders(folder: &Path, fittings: &[Fitting]) -> Result<String> {
 
 /// Edits the source with option `number`, or with the default.
 fn apply(fittings: &[Fitting], number: Option<u32>) -> Result<String> {
-    let fitting = match with_options(fittings)[..] {
+    let mut fittings = with_options(fittings);
+    if fittings.len() > 1 {
+        fittings.retain(|fitting| fitting.options.iter().any(|way| !way.rewrites.is_empty()));
+    }
+    let fitting = match fittings[..] {
         [] => return Ok("there is nothing to apply".to_owned()),
         [only] => only,
         _ => bail!("nothing was applied, as several kernels have options: choose one with --kernel"),
     };
     let index = number.map(|number| number as usize - 1).or(fitting.default_option());
-    let index = index.context("nothing was applied, as no patch alone fits and keeps the kernel's results")?;
+    let Some(index) = index else {
+        // The report says why, and where nothing is faster or nothing reaches the goal, so does the exit status.
+        ensure!(
+            fitting.is_met() || fitting.outcome() != Outcome::Fits,
+            "nothing was applied, as no patch alone reaches the goal, is known to keep the results, and makes nothing worse"
+        );
+        return Ok("nothing was applied".to_owned());
+    };
     let way =
         fitting.options.get(index).with_context(|| format!("nothing was applied: there is no option {}", index + 1))?;
     ensure!(!way.rewrites.is_empty(), "nothing was applied: option {} is not a patch", index + 1);
+    ensure!(!way.is_wrong(), "nothing was applied: option {} is wrong on the captured launch", index + 1);
+    if let Some(other) = way.harmed().next() {
+        let name = render::plain(&other.before.name);
+        bail!("nothing was applied: option {} makes `{name}` worse; `--patches DIR` writes it all the same", index + 1);
+    }
     for rewrite in &way.rewrites {
         let file = label(&rewrite.shown);
         ensure!(

@@ -37,18 +37,20 @@ impl<'a> Bench<'a> {
         Self { subject, original, toolkit, progress, known }
     }
 
-    /// A build starts only before `last_start`, and NVIDIA's tools are stopped at `end`.
-    pub fn build(&self, variant: &Variant, label: &str, last_start: Instant, end: Instant) -> Result<Arc<Built>, Miss> {
+    /// With `times`, a build starts only before the first, and NVIDIA's tools are stopped at the second.
+    pub fn build(&self, variant: &Variant, label: &str, times: Option<(Instant, Instant)>) -> Result<Arc<Built>, Miss> {
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(result) = known().get(variant) {
             return result.clone();
         }
-        let now = Instant::now();
-        if now >= last_start {
-            return Err(Miss::OutOfTime);
+        let (now, mut toolkit) = (Instant::now(), self.toolkit.clone());
+        if let Some((last_start, end)) = times {
+            if now >= last_start {
+                return Err(Miss::OutOfTime);
+            }
+            toolkit = toolkit.with_time_limit(end.saturating_duration_since(now));
         }
         (self.progress)(label);
-        let toolkit = self.toolkit.clone().with_time_limit(end.saturating_duration_since(now));
         let result = match self.subject.build(variant, &toolkit) {
             Ok(built) => Ok(Arc::new(built)),
             Err(Error::Tool(ToolError::TimedOut { .. })) => return Err(Miss::OutOfTime),

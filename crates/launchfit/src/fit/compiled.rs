@@ -1,14 +1,15 @@
 //! PTX and binaries. With no source, the levers are the directives that ptxas obeys, and an option has no patch.
 
 use super::edit::Variant;
-use super::lever::{self, Kind, Lever, Levers, Setting};
+use super::lever::{Kind, Lever, Levers, Setting};
 use super::subject::{Built, Subject};
 use super::{Error, Request};
+use crate::compile::{self, Code, Settings, Source};
 use crate::inspect::{self, Job};
 use crate::ptx::{Language, Module};
 use crate::read::{self, Image, ImageKind};
-use crate::tools::{Cap, Toolkit};
-use crate::{Arch, Gpu, Kernel, Verdict};
+use crate::tools::Toolkit;
+use crate::{Arch, Gpu, Kernel};
 
 /// One cubin or PTX module of the input.
 pub(super) struct Compiled<'a> {
@@ -66,8 +67,9 @@ impl Compiled<'_> {
         self.is_ptx().then_some(self.job.image).or(self.job.twin)
     }
 
-    fn is_twin_of(&self, survey: &Kernel, asked: &Kernel) -> bool {
-        self.is_ptx() || self.release().is_some() || survey.registers == asked.registers
+    fn is_twin_of(&self, survey: &Kernel) -> bool {
+        let is_same = |own: &Kernel| own.symbol == survey.symbol && own.registers == survey.registers;
+        self.is_ptx() || self.release().is_some() || self.job.kernels.iter().any(is_same)
     }
 }
 
@@ -85,11 +87,24 @@ impl Subject for Compiled<'_> {
             let cubin = self.job.image.bytes()?.into_owned();
             return Ok(Built { kernels: self.job.kernels.clone(), cubin, ..Built::default() });
         };
-        let symbols: Vec<_> = self.job.kernels.iter().map(|kernel| &*kernel.symbol).collect();
-        let ptx = directed(image.text()?, &symbols, variant)?;
+        let mut symbols: Vec<_> = self.job.kernels.iter().map(|kernel| &*kernel.symbol).collect();
+        symbols.retain(|&symbol| variant.only.as_deref().is_none_or(|only| only == symbol));
+        let (ptx, mut settings) = (directed(image.text()?, &symbols, variant)?, Settings::default());
+        for setting in &variant.settings {
+            match *setting {
+                Setting::Bounds(threads, blocks) => {
+                    (settings.launch_bound, settings.min_blocks) = (Some(threads), blocks)
+                }
+                Setting::Cap(registers) => settings.max_registers = Some(registers),
+                _ => {}
+            }
+        }
+        let source = match image.max_registers {
+            Some(registers) => Source::Stored(ptx, registers),
+            None => Source::Code(Code::Ptx(ptx.into())),
+        };
         let arch = self.job.image.arch.filter(|_| !self.is_ptx()).unwrap_or(self.gpu.arch());
-        let assembly = toolkit.assemble_entries(&ptx, arch, image.max_registers.map(Cap::Stored), &symbols)?;
-        let mut built = Built::new(ptx, assembly.cubin, &assembly.log)?;
+        let mut built = compile::Job { source, settings: &settings, arch, toolkit, kernels: &symbols }.assembled()?;
         built.kernels.retain(|kernel| symbols.contains(&&*kernel.symbol));
         Ok(built)
     }
@@ -100,8 +115,12 @@ impl Subject for Compiled<'_> {
         is_debug.then(|| Lever::new(Kind::Release, what).setting(Setting::Release))
     }
 
-    fn levers(&self, verdict: &Verdict, survey: &Built, kernel: &Kernel) -> Levers {
-        let module = Module::scan(&survey.ptx).ok().filter(|_| self.is_twin_of(kernel, &verdict.kernel));
+    fn has_source(&self) -> bool {
+        false
+    }
+
+    fn levers(&self, limits: &[(Kind, Setting)], survey: &Built, kernel: &Kernel) -> Levers {
+        let module = Module::scan(&survey.ptx).ok().filter(|_| self.is_twin_of(kernel));
         let Some(module) = module else {
             let note = "its registers are already allocated: for other options, give its source or its PTX";
             return Levers { notes: vec![note.to_owned()], ..Levers::default() };
@@ -113,7 +132,7 @@ impl Subject for Compiled<'_> {
         };
         let rolled = Lever::new(Kind::Unroll, format!("give the entry `{}`", directive(Setting::NoUnroll)));
         Levers {
-            limits: lever::limits(verdict).into_iter().map(limit).collect(),
+            limits: limits.iter().copied().map(limit).collect(),
             savers: vec![rolled.setting(Setting::NoUnroll)],
             notes: vec!["for patches, and for changes to single loops and calls, give the source".to_owned()],
             ..Levers::default()
@@ -121,16 +140,13 @@ impl Subject for Compiled<'_> {
     }
 }
 
-/// `ptx` with the settings of `variant` on each of the kernels `symbols`.
+/// `ptx` with the settings of `variant` that are no limits, on each of the kernels `symbols`.
 fn directed(mut ptx: String, symbols: &[&str], variant: &Variant) -> Result<String, read::Error> {
     if variant.has(Setting::Release) {
         ptx = Module::scan(&ptx)?.without_debug();
     }
-    let added: String = variant.settings.iter().map(|&setting| directive(setting) + "\n").collect();
-    let has_limit = variant.settings.iter().any(|setting| matches!(setting, Setting::Cap(_) | Setting::Bounds(..)));
-    let dropped: &[&str] = if has_limit { &[".maxntid", ".minnctapersm", ".maxnreg"] } else { &[] };
-    let is_chosen = |symbol: &str| !added.trim().is_empty() && symbols.contains(&symbol);
-    Ok(Module::scan(&ptx)?.with_directives(is_chosen, dropped, added.trim()))
+    let is_chosen = |symbol: &str| variant.has(Setting::NoUnroll) && symbols.contains(&symbol);
+    Ok(Module::scan(&ptx)?.with_directives(is_chosen, &[], &directive(Setting::NoUnroll)))
 }
 
 fn directive(setting: Setting) -> String {

@@ -129,6 +129,8 @@ pub struct Rewrite {
 pub(super) struct Variant {
     pub rewrites: Vec<Rewrite>,
     pub settings: BTreeSet<Setting>,
+    /// The one kernel whose figures are needed, so that ptxas may leave out the others.
+    pub only: Option<String>,
 }
 
 impl Variant {
@@ -138,7 +140,7 @@ impl Variant {
             files.entry(&edit.source.path).or_default().push(edit);
         }
         let settings = levers.iter().filter_map(|lever| lever.setting).collect();
-        Self { rewrites: files.into_values().map(rewrite).collect(), settings }
+        Self { rewrites: files.into_values().map(rewrite).collect(), settings, only: None }
     }
 
     pub fn has(&self, setting: Setting) -> bool {

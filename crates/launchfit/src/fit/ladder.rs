@@ -52,7 +52,7 @@ pub(super) fn files(
         if !step.build.is_empty() {
             let _ = writeln!(text, "build = {}", Value::from(step.build));
         }
-        let block = verdict.launch.block.map_or([1; 3], |block| block.0);
+        let block = verdict.launch.block.map_or([256, 1, 1], |block| block.0);
         let _ = writeln!(
             text,
             "launch = {{ block = {:?} }}",
@@ -63,7 +63,7 @@ pub(super) fn files(
     };
     add("original", None, &Variant::default(), &bench.original, &fitting.verdict)?;
     for (way, number) in fitting.options.iter().zip(1..) {
-        let variant = Variant { rewrites: way.rewrites.clone(), settings: way.settings.clone() };
+        let variant = Variant { rewrites: way.rewrites.clone(), settings: way.settings.clone(), only: None };
         let kinds: Vec<_> = way.kinds().into_iter().map(Kind::title).collect();
         add(&way.label(number), Some(kinds.join(" + ")), &variant, &way.built, &way.verdict)?;
     }

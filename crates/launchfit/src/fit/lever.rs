@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::edit::{Edit, Source};
-use crate::Verdict;
 
 /// What sort of change it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +21,6 @@ pub enum Kind {
     Panic,
     BoundsCheck,
     Division,
-    Conversion,
     Combined,
 }
 
@@ -40,7 +38,6 @@ impl Kind {
             Self::Panic => "panic_path",
             Self::BoundsCheck => "bounds_check",
             Self::Division => "division",
-            Self::Conversion => "conversion",
             Self::Combined => "combined",
         }
     }
@@ -58,7 +55,6 @@ impl Kind {
             Self::Panic => "cheaper failures",
             Self::BoundsCheck => "no bounds checks",
             Self::Division => "cheaper division",
-            Self::Conversion => "single precision",
             Self::Combined => "several",
         }
     }
@@ -80,8 +76,6 @@ pub enum Effect {
     ChangesRounding,
     /// It no longer stops at a mistake.
     DropsCheck,
-    /// It is right only for integers that fit in 32 bits.
-    NarrowsIntegers,
 }
 
 /// A line of the user's.
@@ -99,6 +93,8 @@ pub struct Place {
 pub(super) enum Setting {
     /// Source lines, to find the levers by. It is never part of an option.
     Lines,
+    /// The assertions that `NDEBUG` leaves out, to find the kernel's block by. It is never part of an option either.
+    Assertions,
     Release,
     /// Panics are recorded for the host, and print nothing.
     Report,
@@ -126,6 +122,8 @@ pub(super) struct Lever {
     pub moves_array: bool,
     /// Lesser forms of it, from the least.
     pub milder: Vec<Lever>,
+    /// Its form for one instance of a template alone.
+    pub narrowed: Option<Box<Lever>>,
 }
 
 impl Lever {
@@ -140,6 +138,7 @@ impl Lever {
             weight: 0,
             moves_array: false,
             milder: Vec::new(),
+            narrowed: None,
         }
     }
 
@@ -173,15 +172,17 @@ pub(super) struct Levers {
     pub savers: Vec<Lever>,
     /// The type of each parameter, as the source has it.
     pub parameters: Vec<String>,
+    /// The line that has the kernel's launch bound, or would have.
+    pub bound: Option<Place>,
+    /// The threads that a `static_assert` seems to demand, and its line.
+    pub asserted_threads: Option<(u32, Place)>,
     /// What could not be looked at.
     pub notes: Vec<String>,
 }
 
-/// The limits that make the block of `verdict` fit, each with its kind: bounds with and without a count, and a cap.
-pub(super) fn limits(verdict: &Verdict) -> Vec<(Kind, Setting)> {
-    let threads = verdict.launch.threads().and_then(|threads| u32::try_from(threads).ok()).unwrap_or(0);
-    let bounds = [Some(1), None].map(|blocks| (Kind::LaunchBounds, Setting::Bounds(threads, blocks)));
-    bounds.into_iter().chain(verdict.max_registers.map(|registers| (Kind::Cap, Setting::Cap(registers)))).collect()
+/// The cap among `limits`, if they have one.
+pub(super) fn cap(limits: &[(Kind, Setting)]) -> Option<u32> {
+    limits.iter().find_map(|limit| if let Setting::Cap(registers) = limit.1 { Some(registers) } else { None })
 }
 
 /// Of callees that each might be left out of line, the few that are heavy enough to matter.
@@ -192,9 +193,4 @@ pub(super) fn heaviest_callees(mut callees: Vec<Lever>) -> Vec<Lever> {
     callees.sort_by_key(|callee| std::cmp::Reverse(callee.weight));
     callees.truncate(MOST);
     callees
-}
-
-/// Whether `divisor` is a number or a name in capitals, by which compilers already divide cheaply.
-pub(super) fn looks_constant(divisor: &str) -> bool {
-    divisor.starts_with(|c: char| c.is_ascii_digit()) || !divisor.contains(char::is_lowercase)
 }

@@ -1,23 +1,31 @@
-//! Searches for ways to make a launch succeed, and proves each by compiling it.
+//! Searches for changes that make a launch succeed, take fewer registers or run faster, and proves each by compiling it.
 //!
-//! A `subject` is something that can be built: CUDA C++, a Rust crate, or code that is already compiled. It lists the
-//! `lever`s that might help. `search` decides which to try together, and `bench` builds them, in a `shadow` of the
-//! user's folders.
+//! A `subject` is something that can be built: CUDA C++, a Rust crate, or code that is already compiled. An `inquiry` into
+//! one of its kernels first finds the `block` that the kernel is written for. The subject lists the `lever`s that might help,
+//! `search` decides which to try together for a `goal`, and `bench` builds them, in a `shadow` of the user's folders. With a
+//! capture, `speed` runs them on a `track`, and `timing` chooses among them.
 
 mod arrays;
 mod bench;
+mod block;
 mod compiled;
 mod cuda;
 mod edit;
+mod goal;
+mod inquiry;
 mod ladder;
 mod lever;
+mod others;
 mod reach;
 mod report;
 mod rust;
 mod search;
 mod shadow;
+mod speed;
 mod subject;
+mod timing;
 mod trial;
+mod way;
 
 use std::collections::HashSet;
 use std::io;
@@ -27,16 +35,25 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+pub use block::{Evidence, Standing, WrittenFor};
 pub use edit::Rewrite;
+pub use goal::Goal;
 pub use lever::{Effect, Kind, Place};
-pub use report::{Alteration, Fitting, Shortfall, Way};
+pub use others::{Harm, Other};
+pub use report::{Fitting, Shortfall};
+pub use timing::{Reference, Results, Run, Time};
+pub use way::{Alteration, Way};
 
 use crate::load::Input;
 use crate::tools::{ToolError, Toolkit};
-use crate::{Dim3, Failure, Gpu, Launch, Resource, SelectError, Verdict, explain, read};
+use crate::{Dim3, Failure, Gpu, Launch, SelectError, compile, read};
 use bench::Bench;
 use edit::Variant;
+use inquiry::Inquiry;
 use subject::{Built, Subject};
+
+/// Unless a budget is given, a search gets the time of this many first builds in a row, and at least this long.
+const DEFAULT_BUDGET: (u32, Duration) = (30, Duration::from_secs(50));
 
 /// What to fit, and how long to try.
 #[derive(Clone, Debug)]
@@ -44,8 +61,10 @@ use subject::{Built, Subject};
 pub struct Request {
     /// CUDA C++, a kernel crate's folder or a file in it, PTX, or a binary.
     pub path: PathBuf,
-    /// The block that must launch.
-    pub block: Dim3,
+    /// The block that must launch. Without one, it is the capture's or the kernel's own.
+    pub block: Option<Dim3>,
+    /// What is wanted besides.
+    pub goal: Goal,
     /// Without one, the GPU is the one that the build names, else the local one.
     pub gpu: Option<Gpu>,
     /// Only the kernels that this name selects.
@@ -58,8 +77,11 @@ pub struct Request {
     pub features: Vec<String>,
     /// A kernel crate's `--cfg` keys and values.
     pub cfgs: Vec<(String, String)>,
-    /// How long the whole may take. If the first build takes over half of it, the search still gets half.
-    pub budget: Duration,
+    /// Which of the modules that a build script makes of a kernel crate.
+    pub module: Option<String>,
+    /// How long the builds may take. If the first takes over half of it, the search still gets half. Without one, the first
+    /// build sizes it.
+    pub budget: Option<Duration>,
     /// Whether to fill [`Fitting::ladder`].
     pub ladder: bool,
     /// The tools to use.
@@ -67,21 +89,20 @@ pub struct Request {
 }
 
 impl Request {
-    /// The budget, unless another is set.
-    pub const DEFAULT_BUDGET: Duration = Duration::from_secs(50);
-
     /// Every kernel at `path`, with the tools that [`Toolkit::from_env`] finds.
-    pub fn new(path: impl Into<PathBuf>, block: Dim3) -> Self {
+    pub fn new(path: impl Into<PathBuf>) -> Self {
         Self {
             path: path.into(),
-            block,
+            block: None,
+            goal: Goal::default(),
             gpu: None,
             kernel: None,
             arguments: Vec::new(),
             compile_commands: None,
             features: Vec::new(),
             cfgs: Vec::new(),
-            budget: Self::DEFAULT_BUDGET,
+            module: None,
+            budget: None,
             ladder: false,
             toolkit: Toolkit::from_env(),
         }
@@ -109,7 +130,19 @@ pub enum Error {
     Rust(String),
 }
 
-/// Judges each kernel at the block, and searches for options for those that are refused.
+impl From<compile::Error> for Error {
+    fn from(error: compile::Error) -> Self {
+        match error {
+            compile::Error::Input(message) => Self::Input(message),
+            compile::Error::Rust(message) => Self::Rust(message),
+            compile::Error::Tool(error) => error.into(),
+            compile::Error::Read(error) => error.into(),
+            compile::Error::Io(error) => error.into(),
+        }
+    }
+}
+
+/// Judges each kernel against the goal, and searches for options for those that miss it.
 ///
 /// `progress` is told of each build as it starts, from any thread.
 pub fn fit(request: &Request, progress: &(dyn Fn(&str) + Sync)) -> Result<Vec<Fitting>, Error> {
@@ -121,8 +154,8 @@ pub fn fit(request: &Request, progress: &(dyn Fn(&str) + Sync)) -> Result<Vec<Fi
     if !is_cuda && (!request.arguments.is_empty() || request.compile_commands.is_some()) {
         return Err(Error::Input("nvcc's arguments are for CUDA C++, such as a `.cu` file".to_owned()));
     }
-    if !is_rust && request.features.len() + request.cfgs.len() > 0 {
-        return Err(Error::Input("--features and --cfg are for a Rust kernel crate".to_owned()));
+    if !is_rust && (request.features.len() + request.cfgs.len() > 0 || request.module.is_some()) {
+        return Err(Error::Input("--features, --cfg and --module are for a Rust kernel crate".to_owned()));
     }
     if is_cuda {
         return fit_all(&[cuda::Cuda::new(request)?], request, progress);
@@ -140,44 +173,50 @@ fn fit_all(
     request: &Request,
     progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Vec<Fitting>, Error> {
-    let start = Instant::now();
+    let (start, launch) = (Instant::now(), request.block.map(Launch::new).unwrap_or_default());
     progress("as it is");
     let built = subjects.par_iter().map(|subject| subject.build(&Variant::default(), &request.toolkit).map(Arc::new));
     let built: Vec<Arc<Built>> = match built.collect() {
         Ok(built) => built,
-        Err(error) => return too_large(&error, request.block).ok_or(error),
+        Err(error) => return too_large(&error, launch).ok_or(error),
     };
-    let end = (start + request.budget).max(Instant::now() + request.budget / 2);
+    let budget = request.budget.unwrap_or_else(|| (start.elapsed() * DEFAULT_BUDGET.0).max(DEFAULT_BUDGET.1));
+    let end = (start + budget).max(Instant::now() + budget / 2);
 
     let symbols = chosen(&built, request.kernel.as_deref())?;
-    let judge = |(subject, built): (&dyn Subject, &Arc<Built>)| -> Vec<Verdict> {
-        let kernels = built.kernels.iter().filter(|kernel| symbols.contains(&kernel.symbol));
-        kernels.map(|kernel| explain(kernel, subject.gpu(), &Launch::new(request.block))).collect()
-    };
-    let subjects = subjects.iter().map(|subject| subject as &dyn Subject);
-    let verdicts: Vec<_> = subjects.clone().zip(&built).map(judge).collect();
-    let mut waiting = verdicts.iter().flatten().filter(|verdict| can_be_helped(verdict)).count() as u32;
-
-    let mut fittings = Vec::new();
-    for ((subject, built), verdicts) in subjects.zip(built).zip(verdicts) {
-        let bench = Bench::new(subject, built, &request.toolkit, progress);
-        for verdict in verdicts {
-            // Each kernel has an equal share of the time that is left.
-            let share = can_be_helped(&verdict).then(|| end.saturating_duration_since(Instant::now()) / waiting);
-            waiting -= u32::from(share.is_some());
-            fittings.push(Fitting::new(&bench, verdict, share, request.ladder)?);
-        }
+    let benches =
+        subjects.iter().zip(built).map(|(subject, built)| Bench::new(subject, built, &request.toolkit, progress));
+    let (benches, mut inquiries) = (Vec::from_iter(benches), Vec::new());
+    for bench in &benches {
+        let kernels = Vec::from_iter(bench.original.kernels.iter().filter(|kernel| symbols.contains(&kernel.symbol)));
+        let (goal, is_alone) = (request.goal, kernels.len() == 1);
+        inquiries.extend(kernels.into_iter().map(|kernel| Inquiry {
+            bench,
+            kernel,
+            launch,
+            goal,
+            track: None,
+            is_alone,
+        }));
     }
-    Ok(fittings)
+    let at_sight: Vec<_> = inquiries.par_iter().map(Inquiry::at_sight).collect();
+    let mut waiting = inquiries.iter().zip(&at_sight).filter(|(inquiry, it)| inquiry.needs_search(it)).count() as u32;
+    let complete = |(inquiry, fitting): (&Inquiry<'_>, Fitting)| {
+        // Each kernel has an equal share of the time that is left.
+        let share = end.saturating_duration_since(Instant::now()) / waiting.max(1);
+        waiting -= u32::from(inquiry.needs_search(&fitting));
+        inquiry.complete(fitting, Instant::now() + share, request.ladder)
+    };
+    inquiries.iter().zip(at_sight).map(complete).collect()
 }
 
 /// The kernels that the compiler refuses for their size, as for shared memory, if that is what `error` says.
-fn too_large(error: &Error, block: Dim3) -> Option<Vec<Fitting>> {
+fn too_large(error: &Error, launch: Launch) -> Option<Vec<Fitting>> {
     let Error::Tool(ToolError::Failed { message, .. }) = error else { return None };
     let reading = read::log(&message.replace("; ", "\n")).ok()?;
     let fitting = |failure: &Failure| {
         let kernel = reading.kernels.iter().find(|kernel| !kernel.symbol.is_empty() && kernel.symbol == failure.symbol);
-        Some(Fitting::of(failure.verdict(kernel?, &Gpu::described(None), &Launch::new(block))))
+        Some(Fitting::of(failure.verdict(kernel?, &Gpu::described(None), &launch), Goal::default()))
     };
     reading.failures.iter().map(fitting).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())
 }
@@ -192,15 +231,6 @@ fn chosen(built: &[Arc<Built>], name: Option<&str>) -> Result<HashSet<String>, E
         Some(name) => Ok(crate::model::select::symbols(kernels, name)?),
         None => Ok(kernels.map(|kernel| kernel.symbol.clone()).collect()),
     }
-}
-
-/// Whether the launch is refused, and only for what another build can change.
-fn can_be_helped(verdict: &Verdict) -> bool {
-    let mut broken = verdict.violations.iter().map(|violation| violation.resource);
-    let has_other_shape = verdict.kernel.required_block.is_some_and(|shape| Some(Dim3(shape)) != verdict.launch.block);
-    !verdict.launches()
-        && !has_other_shape
-        && broken.all(|resource| matches!(resource, Resource::Registers | Resource::LaunchBound))
 }
 
 /// The GPU that was named, else one of the architecture that the build names, else the local one, else the oldest that

@@ -16,8 +16,8 @@ pub(super) struct Line {
     pub instructions: usize,
     /// Whether the line itself compares or branches, as a check does.
     pub tests: bool,
-    /// What `inspect` finds on it, and whether that is in code that the line inlines or calls.
-    pub causes: Vec<(Cause, bool)>,
+    /// What `inspect` finds on it, or in code that it inlines or calls.
+    pub causes: Vec<Cause>,
 }
 
 #[derive(Debug, Default)]
@@ -43,12 +43,7 @@ impl Lines {
 
     /// Whether one of the lines has `cause`, itself or in what it calls.
     pub fn leads_to(&self, lines: RangeInclusive<u32>, cause: Cause) -> bool {
-        self.0.range(lines).any(|(_, line)| line.causes.iter().any(|found| found.0 == cause))
-    }
-
-    /// Whether one of the lines has `cause` itself.
-    pub fn has(&self, lines: RangeInclusive<u32>, cause: Cause) -> bool {
-        self.0.range(lines).any(|(_, line)| line.causes.contains(&(cause, false)))
+        self.0.range(lines).any(|(_, line)| line.causes.contains(&cause))
     }
 }
 
@@ -104,13 +99,12 @@ impl Reach {
         for finding in inspect::inspect(ptx.as_bytes(), &options).into_iter().flatten().flat_map(|it| it.findings) {
             for site in &finding.sites {
                 for lines in reach.files.values_mut().filter(|_| site.location.is_none()) {
-                    lines.0.entry(0).or_default().causes.push((finding.cause, false));
+                    lines.0.entry(0).or_default().causes.push(finding.cause);
                 }
                 // What a header of the user's has is charged to the line that leads there, and is edited where it is.
-                let is_deeper = site.inlined_from.is_some() || site.callee.is_some();
-                for (at, is_deeper) in [(&site.location, is_deeper), (&site.inlined_from, site.callee.is_some())] {
+                for at in [&site.location, &site.inlined_from] {
                     let line = at.as_ref().and_then(|at| reach.files.get_mut(&real(&at.file)?)?.0.get_mut(&at.line));
-                    line.into_iter().for_each(|line| line.causes.push((finding.cause, is_deeper)));
+                    line.into_iter().for_each(|line| line.causes.push(finding.cause));
                 }
             }
         }

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::Error;
 use super::edit::Variant;
-use super::lever::{Lever, Levers};
+use super::lever::{Kind, Lever, Levers, Setting};
 use crate::ptx::Module;
 use crate::tools::Toolkit;
-use crate::{Gpu, Kernel, Verdict, read};
+use crate::{Gpu, Kernel};
 
 /// One module that can be built again with changes.
 pub(super) trait Subject: Sync {
@@ -33,8 +33,23 @@ pub(super) trait Subject: Sync {
     /// What turns optimisation on, if it is off.
     fn release(&self) -> Option<Lever>;
 
-    /// What might help the kernel of `verdict`. `survey` is an optimised build with source lines, and `kernel` is in it.
-    fn levers(&self, verdict: &Verdict, survey: &Built, kernel: &Kernel) -> Levers;
+    /// Whether it is source, so that an option is a patch, which may change other kernels too.
+    fn has_source(&self) -> bool {
+        true
+    }
+
+    /// Whether a patch may edit the file at `path`, which has no links in it.
+    fn owns(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// Whether its build leaves out an assertion that may be about the block.
+    fn hides_assertions(&self) -> bool {
+        false
+    }
+
+    /// What might help `kernel`, with a lever for each of `limits`. It is in `survey`, an optimised build with source lines.
+    fn levers(&self, limits: &[(Kind, Setting)], survey: &Built, kernel: &Kernel) -> Levers;
 
     /// The files of a ladder's step, in a folder of this name.
     fn step(&self, _variant: &Variant, built: &Built, name: &str) -> Result<Step, Error> {
@@ -43,30 +58,17 @@ pub(super) trait Subject: Sync {
 }
 
 /// What the compiler gave.
-#[derive(Debug, Default)]
-pub(super) struct Built {
-    pub kernels: Vec<Kernel>,
-    /// Empty if there is only machine code.
-    pub ptx: String,
-    pub cubin: Vec<u8>,
-}
+pub(super) type Built = crate::compile::Assembled;
 
 impl Built {
-    /// `log` is what ptxas said as it made `cubin` of `ptx`.
-    pub fn new(ptx: String, cubin: Vec<u8>, log: &str) -> Result<Self, Error> {
-        let mut kernels = read::ptx(&ptx, log).map_err(read::Error::from)?;
-        kernels.retain(|kernel| kernel.registers.is_some());
-        Ok(Self { kernels, ptx, cubin })
-    }
-
     /// Its build of `kernel`. The symbol of one in an unnamed namespace depends on the file's path.
-    pub fn find(&self, kernel: &Kernel) -> Option<&Kernel> {
+    pub(super) fn find(&self, kernel: &Kernel) -> Option<&Kernel> {
         let by = |same: &dyn Fn(&Kernel) -> bool| self.kernels.iter().find(|other| same(other));
         by(&|other| other.symbol == kernel.symbol).or_else(|| by(&|other| other.name == kernel.name))
     }
 
     /// The size of the variables that the compiler could not give to registers, whatever the limit.
-    pub fn array_bytes(&self, kernel: &Kernel) -> u64 {
+    pub(super) fn array_bytes(&self, kernel: &Kernel) -> u64 {
         let Ok(module) = Module::scan(&self.ptx) else { return 0 };
         let functions = module.reached_from(&kernel.symbol).into_iter();
         functions.flat_map(|function| module.local_bytes(function)).fold(0, u64::saturating_add)

@@ -66,7 +66,11 @@ pub fn diagnosis(
             "send its maintainers this report and the GPU's name, and ask for a configuration within that GPU's limits",
         );
     }
-    let is_for_registers = |verdict: &&Verdict| verdict.violations.iter().any(|it| it.resource == Resource::Registers);
+    // `fit` leaves a launch bound as its author declared it.
+    let is_for_registers = |verdict: &&Verdict| {
+        let has = |resource| verdict.violations.iter().any(|it| it.resource == resource);
+        has(Resource::Registers) && !has(Resource::LaunchBound)
+    };
     let block = verdicts.iter().filter(is_for_registers).find_map(|verdict| verdict.launch.block);
     // Who has only a framework's message has no source that `fit` compiles.
     if let Some(block) = block.filter(|_| *has_code || matches!(facts.framework, None | Some(Framework::Rust))) {

@@ -31,7 +31,8 @@ pub fn a_patch_to_a_header_gives_the_figures_shown(project: &Project) -> Result<
     assert_eq!(json!([first["kind"], first["spill_store_bytes"], first["max_block"]]), json!(["unroll", 0, 1024]));
     assert!(bounds["spill_store_bytes"].as_u64() > Some(0) && bounds["spill_loop_depth"] == 1, "{bounds}");
     assert_eq!(bounds["callee_spill_store_bytes"], 0);
-    assert!(option(heavy[0], "smaller_block")["patch"].is_null());
+    let last = heavy[0]["options"].as_array().and_then(|options| options.last()).ok_or("no options")?;
+    assert_eq!(json!([last["kind"], last["patch"], last["keeps_results"]]), json!(["smaller_block", null, null]));
     for option in [first, bounds] {
         project.write("option.patch", option["patch"].as_str().ok_or("no patch")?)?;
         project.run("git apply option.patch", 0)?;
@@ -107,14 +108,19 @@ pub fn a_database_is_used_or_named(project: &Project) -> Result<(), Failed> {
     let folder = "Smith, Jo's";
     project.write(&format!("{folder}/inc/k.cuh"), "__global__ void __launch_bounds__(B) k(float* x) { x[0] = 1; }")?;
     project.write(&format!("{folder}/k.cu"), "#include <k.cuh>")?;
-    for (directory, compiler, status, words) in [
-        (".", "nvcc", 0, "arguments are from"),
-        ("/container/project", "nvcc", 2, "/container/project/k.cu, which is not on this machine"),
-        (".", "clang++ -x cuda", 2, "not a run of nvcc"),
+    for (directory, file, compilers, status, words) in [
+        (".", "k.cu", &["nvcc", "nvcc -o other.o"][..], 0, "arguments are from"),
+        ("/container/project", "k.cu", &["nvcc"], 2, "/container/project/k.cu, which is not on this machine"),
+        (".", "k.cu", &["clang++ -x cuda"], 2, "not a run of nvcc"),
+        (".", "k.cu", &["nvcc $FLAGS"], 2, "depends on the shell"),
+        (".", "k.cu", &["nvcc", "nvcc -G"], 2, "2 times, with different arguments"),
+        (".", "other.cu", &["nvcc"], 2, "does not say how to compile it"),
     ] {
-        let record =
-            json!({ "directory": directory, "file": "k.cu", "command": format!("{compiler} -Iinc -DB=128 -c k.cu") });
-        project.write(&format!("{folder}/compile_commands.json"), &format!("\u{feff}[{record}]"))?;
+        let command = |compiler| format!("{compiler} -Iinc -DB=128 -c {file}");
+        let records =
+            compilers.iter().map(|it| json!({ "directory": directory, "file": file, "command": command(it) }));
+        let records = Value::from_iter(records);
+        project.write(&format!("{folder}/compile_commands.json"), &format!("\u{feff}{records}"))?;
         let (stdout, stderr) =
             project.run(&format!("launchfit fit \"{folder}/k.cu\" --block 128 --gpu h100"), status)?;
         assert!(format!("{stdout}{stderr}").contains(words), "{stdout}{stderr}");

@@ -1,5 +1,6 @@
 //! `launchfit fit`, against the real compilers. Each promise is checked by building what it says to build.
 
+mod blocks;
 mod cuda;
 #[path = "../../../../tests/support/needs.rs"]
 mod needs;
@@ -13,7 +14,17 @@ use project::Project;
 type Test = fn(&Project) -> Result<(), Failed>;
 
 fn main() {
-    let with_tools: [(&str, Test); 12] = [
+    let with_tools: [(&str, Test); 16] = [
+        ("the_source_says_which_block_it_is_for", blocks::the_source_says_which_block_it_is_for),
+        (
+            "a_goal_keeps_the_bound_and_spares_other_instances",
+            blocks::a_goal_keeps_the_bound_and_spares_other_instances,
+        ),
+        ("what_makes_another_kernel_worse_is_not_applied", blocks::what_makes_another_kernel_worse_is_not_applied),
+        (
+            "a_file_of_rust_kernels_is_built_as_its_script_built_it",
+            blocks::a_file_of_rust_kernels_is_built_as_its_script_built_it,
+        ),
         ("a_database_is_used_or_named", cuda::a_database_is_used_or_named),
         ("an_interrupt_leaves_nothing", cuda::an_interrupt_leaves_nothing),
         ("a_patch_to_a_header_gives_the_figures_shown", cuda::a_patch_to_a_header_gives_the_figures_shown),

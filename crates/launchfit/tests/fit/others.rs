@@ -125,6 +125,7 @@ pub fn bad_input_names_its_cause(project: &Project) -> Result<(), Failed> {
     }
     for (arguments, cause) in [
         ("absent.cu --block 64", "absent.cu: No such file"),
+        ("k.cu", "--block <X[,Y[,Z]]>|--regs <N>"),
         ("k.cu --block 32x33", "from 1 to 1024 threads"),
         ("k.cu --block 64", "compile_commands.json: EOF"),
         ("k.cu --block 64 --gpu h100 -- -O3", "nvcc was not found"),

@@ -53,7 +53,12 @@ impl Project {
 
     /// The kernels of a search for 1,024 threads on an H100, with all the time that a busy machine needs.
     pub fn fit(&self, arguments: &str, status: i32) -> Result<Vec<Value>, Failed> {
-        let line = format!("launchfit fit --block 1024 --gpu h100 --time-budget 900 --format json {arguments}");
+        self.search(&format!("--block 1024 {arguments}"), status)
+    }
+
+    /// The same for the goal that is among `arguments`.
+    pub fn search(&self, arguments: &str, status: i32) -> Result<Vec<Value>, Failed> {
+        let line = format!("launchfit fit --gpu h100 --time-budget 900 --format json {arguments}");
         let document: Value = serde_json::from_str(&self.run(&line, status)?.0)?;
         Ok(document["kernels"].as_array().ok_or("no kernels")?.clone())
     }

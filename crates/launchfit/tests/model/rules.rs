@@ -214,3 +214,13 @@ fn which_code_a_gpu_loads() {
         assert_eq!(launchfit::loads(&built, gpu.parse().unwrap()), expected, "{cubin} {ptx} {gpu}");
     }
 }
+
+#[test]
+fn a_new_bound_is_no_advice_to_launch_less() {
+    let bounded = kernel_with(214, |kernel| kernel.launch_bound = Some(128));
+    let verdict = explain(&bounded, &gpu("h100"), &Launch::new(1024));
+    let fixes: Vec<_> = verdict.fixes.iter().map(|fix| &fix.changes[..]).collect();
+    assert_eq!(fixes, [&[Change::Block(128.into())][..], &[Change::LaunchBound(1024), Change::Registers(64)]]);
+    let text = verdict.to_string();
+    assert!(text.contains("its author bounded it to 128 threads: a new bound changes its registers"), "{text}");
+}

@@ -44,6 +44,12 @@ pub fn advice(fix: &Fix, verdict: &Verdict, asker: Asker<'_>) -> String {
         _ => None,
     });
     let advice = changes.join(", and ");
+    let is_raised =
+        |change: &Change| matches!(*change, Change::LaunchBound(new) if Some(new) > verdict.kernel.launch_bound);
+    if let Some(old) = verdict.kernel.launch_bound.filter(|_| fix.changes.iter().any(is_raised)) {
+        let why = "a new bound changes its registers, and is right only if the kernel works with the larger block";
+        return format!("{advice}; but its author bounded it to {}: {why}", count(old, "thread"));
+    }
     match held {
         Some(held) if changes.len() == 1 => {
             format!("{advice}; {} shows what {held}", asker.inspect())

@@ -45,15 +45,17 @@ enum Word {
     Path(&'static str, PathBuf),
     /// It turns optimisation off.
     Debug(String),
+    /// `-DNDEBUG`, with any value.
+    NoAssertions(String),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(super) struct Arguments {
     words: Vec<Word>,
     /// Each piece of code that they build: the architecture that the C++ is compiled for, its form, and that form's own.
     codes: Vec<(Arch, Code, Arch)>,
     cap: Option<u32>,
-    pub is_relocatable: bool,
+    is_relocatable: bool,
 }
 
 impl Arguments {
@@ -96,6 +98,7 @@ impl Arguments {
                 "-Xptxas" | "-Xcicc" if value == "-O0" || value == "-g" => {
                     parsed.words.push(Word::Debug(format!("{name}={value}")));
                 }
+                "-D" if value.starts_with("NDEBUG") => parsed.add(format!("-D{value}"))?,
                 _ => parsed.words.extend([name.to_owned(), value].map(Word::Plain)),
             }
         }
@@ -110,6 +113,7 @@ impl Arguments {
         let is_input = !word.starts_with('-') && INPUT_ENDINGS.iter().any(|ending| word.ends_with(ending));
         match &*word {
             "-G" | "--device-debug" => self.words.push(Word::Debug(word)),
+            _ if word.split('=').next() == Some("-DNDEBUG") => self.words.push(Word::NoAssertions(word)),
             "-dc" | "--device-c" => self.is_relocatable = true,
             "-dlto" | "--dlink-time-opt" => return Err(link_time()),
             _ if is_input || DROPPED.split_whitespace().any(|dropped| dropped == word) => {}
@@ -153,6 +157,10 @@ impl Arguments {
         paths.filter(|path| path.is_dir()).map(PathBuf::as_path)
     }
 
+    pub fn omits_assertions(&self) -> bool {
+        self.words.iter().any(|word| matches!(word, Word::NoAssertions(_)))
+    }
+
     pub fn debug_flags(&self) -> Vec<&str> {
         self.words.iter().filter_map(|word| if let Word::Debug(flag) = word { Some(&**flag) } else { None }).collect()
     }
@@ -187,7 +195,8 @@ impl Arguments {
         let words = self.words.iter().flat_map(|word| match word {
             Word::Plain(word) => vec![word.clone()],
             Word::Path(name, path) => vec![(*name).to_owned(), moved(path).to_string_lossy().into_owned()],
-            Word::Debug(_) => Vec::new(),
+            Word::NoAssertions(word) if !variant.has(Setting::Assertions) => vec![word.clone()],
+            Word::Debug(_) | Word::NoAssertions(_) => Vec::new(),
         });
         let added = |(_, _, flag, setting, _): (_, _, &str, _, _)| variant.has(setting).then(|| flag.to_owned());
         words.chain(super::removals::FLAGS.into_iter().filter_map(added)).collect()

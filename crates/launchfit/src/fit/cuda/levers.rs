@@ -3,16 +3,23 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::limits::{self, Head};
 use super::loops::Loops;
 use super::removals;
 use super::syntax::{Function, Tokens};
-use crate::Verdict;
+use crate::Kernel;
 use crate::fit::edit::Source;
 use crate::fit::lever::{self, Kind, Lever, Levers, Setting};
 use crate::fit::reach::{Lines, Reach};
 
-/// The levers in `files` for the kernel that is made of `reach`.
-pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers {
+/// The levers in `files` for `compiled`, which is made of `reach`. `names` are those of all the file's kernels.
+pub(super) fn find(
+    compiled: &Kernel,
+    names: &[String],
+    wanted: &[(Kind, Setting)],
+    reach: &Reach,
+    files: &[&Path],
+) -> Levers {
     let sources = files.iter().filter_map(|path| Source::read(path).ok());
     let files: Vec<_> = sources.map(|source| Tokens::new(&source)).collect();
     let macros: Vec<_> = files.iter().flat_map(Tokens::macros).collect();
@@ -37,6 +44,8 @@ pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers 
             if weight > 0 {
                 levers.savers.extend(loops.levers(tokens, function.body.clone(), &|span| lines.instructions(span)));
                 levers.savers.extend(removals::find(tokens, &function, lines));
+                levers.asserted_threads =
+                    levers.asserted_threads.or_else(|| limits::asserted_threads(tokens, &function));
             }
             // Of functions that share a line, the kernel says what it is.
             let is_first = kernel.is_none() || function.is_kernel(tokens);
@@ -55,25 +64,21 @@ pub(super) fn find(verdict: &Verdict, reach: &Reach, files: &[&Path]) -> Levers 
     levers.savers.extend(lever::heaviest_callees(callees));
 
     if let Some((tokens, function)) = kernel {
-        let limit = |(kind, setting)| limit(tokens, &function, kind, setting);
-        levers.limits = lever::limits(verdict).into_iter().map(limit).collect();
         levers.parameters = parameters(tokens, &function);
+        let head = Head { tokens, function, macros: &macros, kernel: compiled, names };
+        levers.limits = wanted.iter().flat_map(|&(kind, setting)| head.limits(kind, setting)).collect();
+        levers.bound = Some(head.bound());
+        if levers.limits.is_empty() && !wanted.is_empty() {
+            levers.notes.push(
+                "its launch bound is not on its definition or in a macro of yours, so no patch edits it".to_owned(),
+            );
+        }
     }
-    levers.last_resort = verdict.max_registers.map(|cap| {
+    levers.last_resort = lever::cap(wanted).map(|cap| {
         let what = format!("add `-maxrregcount={cap}` to nvcc's arguments, which caps every kernel of the file");
         Lever::new(Kind::Cap, what).setting(Setting::Cap(cap))
     });
     levers
-}
-
-/// How C++ spells a limit.
-pub(in crate::fit) fn attribute(setting: Setting) -> String {
-    match setting {
-        Setting::Bounds(threads, Some(blocks)) => format!("__launch_bounds__({threads}, {blocks})"),
-        Setting::Bounds(threads, None) => format!("__launch_bounds__({threads})"),
-        Setting::Cap(registers) => format!("__maxnreg__({registers})"),
-        _ => String::new(),
-    }
 }
 
 /// Notes the macros that the kernel's `lines` use, and those that these use, each with the instructions of its statement.
@@ -92,26 +97,6 @@ fn note_macros(tokens: &Tokens, lines: &Lines, macros: &[Tokens], used: &mut Has
             }
         }
     }
-}
-
-/// Declares a limit, in the place of any that the kernel has.
-fn limit(tokens: &Tokens, kernel: &Function, kind: Kind, setting: Setting) -> Lever {
-    let (source, new) = (&tokens.source, attribute(setting));
-    let is_limit = |&at: &usize| {
-        let word = tokens.text(at).to_lowercase();
-        tokens.is_word(at) && at != kernel.name && (word.contains("launch_bounds") || word.contains("maxnreg"))
-    };
-    let name = tokens.start(kernel.head.end);
-    let (what, edit) = match tokens.top_level(kernel.head.start..*kernel.body.start()).find(is_limit) {
-        Some(old) => {
-            let span = tokens.span(old, tokens.call_end(old).unwrap_or(old));
-            let old = source.text[span.clone()].split_whitespace().collect::<Vec<_>>().join(" ");
-            (format!("declare `{new}` in place of `{old}`"), source.replace(span, new))
-        }
-        None => (format!("declare `{new}`"), source.replace(name..name, new + " ")),
-    };
-    let is_shared = tokens.of_macro.is_some() || kernel.head.clone().any(|at| tokens.text(at) == "template");
-    Lever::new(kind, what + if is_shared { " on every instance" } else { "" }).editing(source, name, [edit])
 }
 
 fn not_inlined(tokens: &Tokens, function: &Function, macros: &[Tokens]) -> Option<Lever> {
@@ -171,20 +156,6 @@ mod tests {
             let tokens = tokens(&format!("{macros}{before} int f() {{}}"));
             let lever = not_inlined(&tokens, &tokens.functions()[0], &Vec::from_iter(tokens.macros()));
             assert_eq!(pulled(lever.as_slice()), format!("{macros}{after} int f() {{}}"));
-        }
-    }
-
-    #[test]
-    fn finds_where_a_limit_goes() {
-        for (before, after) in [
-            ("SETUP(x) namespace n { template <class T> __global__ void @k(T* p) {} }", "__maxnreg__(64) "),
-            ("template <> __global__ void @n::k<v<int>>(int a) {\n#if A\n{\n#else\n{\n#endif\n}}", "__maxnreg__(64) "),
-            ("extern \"C\" __global__ void @__launch_bounds__(f(1), 2)@ k() {}", "__maxnreg__(64)"),
-        ] {
-            let tokens = tokens(&before.replace('@', ""));
-            let lever = limit(&tokens, &tokens.functions()[0], Kind::Cap, Setting::Cap(64));
-            let (head, tail) = (before.split('@').next().unwrap(), before.rsplit('@').next().unwrap());
-            assert_eq!(pulled(&[lever]), [head, after, tail].concat());
         }
     }
 }

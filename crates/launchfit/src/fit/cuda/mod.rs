@@ -2,27 +2,30 @@
 
 mod arguments;
 mod database;
-mod division;
 mod levers;
+mod limits;
 mod loops;
 mod removals;
 mod syntax;
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
-pub(super) use levers::attribute;
+pub(super) use limits::attribute;
+use regex::Regex;
 
-use super::edit::{self, Variant};
+use super::edit::{self, Source, Variant};
 use super::lever::{Kind, Lever, Levers, Setting};
 use super::reach::Reach;
 use super::shadow::Shadow;
 use super::subject::{Built, Step, Subject};
 use super::{Error, Request};
+use crate::compile::{self, Job, Settings};
+use crate::ptx::Module;
+use crate::tools::Toolkit;
 use crate::tools::interrupt::Folder;
-use crate::tools::{Stage, Toolkit};
-use crate::{Gpu, Kernel, Verdict};
+use crate::{Gpu, Kernel};
 use arguments::Arguments;
 
 const EXTENSIONS: [&str; 8] = ["cu", "cuh", "cpp", "cc", "cxx", "c", "h", "hpp"];
@@ -101,7 +104,6 @@ impl Subject for Cuda {
 
     fn build(&self, variant: &Variant, toolkit: &Toolkit) -> Result<Built, Error> {
         let toolkit = self.nvcc.iter().cloned().fold(toolkit.clone(), Toolkit::with_nvcc);
-        let stage = if self.arguments.is_relocatable { Stage::Linked } else { Stage::Cubin };
         let compile = |moved: &dyn Fn(&Path) -> PathBuf| {
             let folder = moved(&self.folder);
             // nvcc splits a path at its commas and hands it to a shell, so the part that the user never typed is left out.
@@ -111,8 +113,13 @@ impl Subject for Cuda {
                 let relative = pathdiff::diff_paths(&path, &folder).filter(|_| !is_plain);
                 relative.map_or(path, |relative| Path::new(".").join(relative))
             };
-            let words = [self.arguments.words(variant, &passed), vec![self.target.clone()]].concat();
-            toolkit.compile(&folder, &moved(&self.source), &words, stage)
+            let nvcc = [self.arguments.words(variant, &passed), vec![self.target.clone()]].concat();
+            let (source, settings) = (
+                compile::Source::Cuda { path: moved(&self.source), folder: folder.clone() },
+                &Settings { nvcc, ..Settings::default() },
+            );
+            let kernels = &Vec::from_iter(variant.only.as_deref());
+            Job { source, settings, arch: self.gpu.arch(), toolkit: &toolkit, kernels }.assembled()
         };
         let compiled = if variant.rewrites.is_empty() {
             compile(&Path::to_owned)?
@@ -133,8 +140,8 @@ impl Subject for Cuda {
             compiled
         };
         let source = self.source.canonicalize()?;
-        self.files.get_or_init(|| [source].into_iter().chain(compiled.headers).collect());
-        Built::new(compiled.ptx, compiled.cubin, &compiled.log)
+        self.files.get_or_init(|| [source].into_iter().chain(compiled.sources.iter().skip(1).cloned()).collect());
+        Ok(compiled)
     }
 
     fn release(&self) -> Option<Lever> {
@@ -143,10 +150,24 @@ impl Subject for Cuda {
         (!flags.is_empty()).then(|| Lever::new(Kind::Release, what).setting(Setting::Release))
     }
 
-    fn levers(&self, verdict: &Verdict, survey: &Built, kernel: &Kernel) -> Levers {
+    fn owns(&self, path: &Path) -> bool {
+        self.own_files().contains(&path)
+    }
+
+    fn hides_assertions(&self) -> bool {
+        static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?:assert|ASSERT)\w*\s*\([^;]*(?:blockDim|threadIdx)").expect("it is a constant")
+        });
+        let has_one = |file: &&Path| Source::read(file).is_ok_and(|source| ASSERTION.is_match(&source.text));
+        self.arguments.omits_assertions() && self.own_files().iter().any(has_one)
+    }
+
+    fn levers(&self, limits: &[(Kind, Setting)], survey: &Built, kernel: &Kernel) -> Levers {
         let reach = Reach::new(&survey.ptx, &kernel.symbol, &self.folder);
         let own = self.own_files();
-        let mut levers = levers::find(verdict, &reach, &own);
+        let all = Module::scan(&survey.ptx).map(|module| module.kernels()).unwrap_or_default();
+        let names: Vec<_> = all.into_iter().map(|kernel| kernel.name).collect();
+        let mut levers = levers::find(kernel, &names, limits, &reach, &own);
         if let Some((file, _)) = reach.outermost.first().filter(|(file, _)| !own.contains(&&**file)) {
             let file = edit::shown(file);
             levers

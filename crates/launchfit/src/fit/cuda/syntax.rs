@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use crate::fit::edit::Source;
+use crate::fit::lever::Place;
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?sx)
@@ -136,6 +137,37 @@ impl Tokens {
     pub fn top_level(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
         let next = |&at: &usize| Some(self.partner(at).unwrap_or(at).max(at) + 1);
         std::iter::successors(Some(range.start), next).take_while(move |&at| at < range.end)
+    }
+
+    /// The `>` before `end` that closes the `<` at `open`, if that opens a template's list.
+    pub fn angle_end(&self, open: usize, end: usize) -> Option<usize> {
+        let mut depth = 0;
+        self.top_level(open..end)
+            .take_while(|&at| self.text(at) != "?")
+            .find(|&at| {
+                let is_shift = self.text(at + 1) == "<" || self.before(at) == "<";
+                depth += i32::from(self.text(at) == "<" && !is_shift) - i32::from(self.text(at) == ">");
+                depth == 0
+            })
+            .filter(|&at| at > open)
+    }
+
+    /// The bytes of each item of the list in `range`.
+    pub fn arguments(&self, range: Range<usize>) -> Vec<Range<usize>> {
+        let (mut items, mut first, mut inner_end) = (Vec::new(), range.start, 0);
+        for at in self.top_level(range.clone()).chain([range.end]) {
+            if self.text(at) == "<" && at > inner_end {
+                inner_end = self.angle_end(at, range.end).unwrap_or(0);
+            } else if at == range.end || self.text(at) == "," && at > inner_end {
+                items.extend((at > first).then(|| self.span(first, at - 1)));
+                first = at + 1;
+            }
+        }
+        items
+    }
+
+    pub fn place(&self, at: usize) -> Place {
+        Place { file: self.source.shown.clone(), line: self.source.line(self.start(at)) }
     }
 
     /// The last token of the statement that starts at `at`, or of its first arm.

@@ -90,7 +90,7 @@ impl Manifest {
     }
 }
 
-fn is_on((name, entry): (&String, &Value), package: &str) -> bool {
+pub(super) fn is_on((name, entry): (&String, &Value), package: &str) -> bool {
     name == package || entry.get("package").and_then(Value::as_str) == Some(package)
 }
 

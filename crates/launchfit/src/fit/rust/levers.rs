@@ -8,24 +8,23 @@ use syn::{Attribute, Block, FnArg, ImplItemFn, ItemFn, ItemMacro, Meta, Signatur
 
 use super::syntax::{self, last_name, range};
 use super::{loops, removals};
-use crate::Verdict;
 use crate::fit::arrays::Arrays;
 use crate::fit::edit::Source;
-use crate::fit::lever::{self, Kind, Lever, Levers, Setting};
+use crate::fit::lever::{Kind, Lever, Levers, Place, Setting};
 use crate::fit::reach::Lines;
 
 const LIMITS: [&str; 3] = ["max_threads", "min_blocks", "max_registers"];
 
-/// Adds the levers in `source` for the kernel of `verdict`, which is made of `lines`. `device` is the device crate.
+/// Adds the levers in `source` for the kernel that is made of `lines`. `device` is the device crate.
 pub(super) fn add(
     levers: &mut Levers,
     source: &Arc<Source>,
     lines: &Lines,
-    verdict: &Verdict,
+    limits: &[(Kind, Setting)],
     device: &str,
 ) -> Result<(), String> {
     let file = syntax::parse(&source.text).map_err(|error| error.to_string())?;
-    Finder { source, lines, verdict, device, arrays: loops::arrays(source), levers }.visit_file(&file);
+    Finder { source, lines, limits, device, arrays: loops::arrays(source), levers }.visit_file(&file);
     Ok(())
 }
 
@@ -42,7 +41,7 @@ pub(in crate::fit) fn options(setting: Setting) -> String {
 struct Finder<'a> {
     source: &'a Arc<Source>,
     lines: &'a Lines,
-    verdict: &'a Verdict,
+    limits: &'a [(Kind, Setting)],
     device: &'a str,
     arrays: Arrays,
     levers: &'a mut Levers,
@@ -64,7 +63,8 @@ impl Finder<'_> {
         let (name, source) = (self.text(&signature.ident), self.source);
         if let Some(kernel) = named("kernel") {
             let limit = |(kind, setting)| self.limit(kernel, kind, setting);
-            self.levers.limits = lever::limits(self.verdict).into_iter().map(limit).collect();
+            self.levers.limits = self.limits.iter().copied().map(limit).collect();
+            self.levers.bound = Some(Place { file: source.shown.clone(), line: source.line(range(kernel).start) });
             let types =
                 signature.inputs.iter().filter_map(|it| if let FnArg::Typed(it) = it { Some(&it.ty) } else { None });
             self.levers.parameters = types.map(|kind| self.text(kind).to_owned()).collect();
@@ -83,7 +83,7 @@ impl Finder<'_> {
         self.visit_block(body);
     }
 
-    /// Declares a limit in the place of any that the kernel has, and keeps its other options.
+    /// Declares a limit in the place of any that the kernel has, and keeps its `max_threads` and its other options.
     fn limit(&self, kernel: &Attribute, kind: Kind, setting: Setting) -> Lever {
         let mut all = vec![options(setting)];
         if let Meta::List(list) = &kernel.meta {
@@ -91,7 +91,13 @@ impl Finder<'_> {
             let tokens: Vec<_> = list.tokens.clone().into_iter().collect();
             for option in tokens.split(|token| token.to_string() == ",").filter(|option| !option.is_empty()) {
                 let span = range(&option[0]).start..range(&option[option.len() - 1]).end;
-                all.extend((!LIMITS.contains(&&*option[0].to_string())).then(|| self.source.text[span].to_owned()));
+                let (name, text) = (option[0].to_string(), &self.source.text[span]);
+                match setting {
+                    Setting::Bounds(_, Some(blocks)) if name == LIMITS[0] => {
+                        all[0] = format!("{text}, min_blocks = {blocks}")
+                    }
+                    _ => all.extend((!LIMITS.contains(&&*name)).then(|| text.to_owned())),
+                }
             }
         }
         let span = range(kernel.path()).end..range(&kernel.meta).end;
@@ -126,20 +132,19 @@ mod tests {
     use super::*;
     use crate::fit::edit::pulled;
     use crate::fit::reach::Line;
-    use crate::{Kernel, Launch, explain};
 
     /// `text` with the cap and every other lever.
     fn edited(text: &str) -> String {
         let lines = Lines([(1, Line { instructions: 1, ..Line::default() })].into());
-        let verdict = explain(&Kernel::new("a"), &"h100".parse().unwrap(), &Launch::new(512));
         let mut levers = Levers::default();
-        add(&mut levers, &Source::new(text.into(), "lib.rs".into()), &lines, &verdict, "d").unwrap();
-        pulled(&[levers.limits.get(2..).unwrap_or_default(), &levers.savers].concat())
+        add(&mut levers, &Source::new(text.into(), "lib.rs".into()), &lines, &[(Kind::Cap, Setting::Cap(128))], "d")
+            .unwrap();
+        pulled(&[levers.limits, levers.savers].concat())
     }
 
     #[test]
     fn edits_a_kernel_its_loops_and_its_callees() {
-        let text = "fn f() {} #[kernel(max_threads = N, instances(a = <f32, 2>))] fn k() { \
+        let text = "fn f() {} #[kernel(max_registers = N, instances(a = <f32, 2>))] fn k() { \
             for i in a { unroll!(4, |j| g(j)); } a.map(|x| x); }";
         let expected = "#[inline(never)]\nfn f() {} #[kernel(max_registers = 128, instances(a = <f32, 2>))] fn k() { \
             for i in a { d::no_unroll!(); for j in 0..4 { d::no_unroll!(); g(j); } } a.map(|x| { d::no_unroll!(); x }); }";

@@ -1,11 +1,10 @@
-//! A Rust kernel crate, built by `launchfit-build` as its build script would.
+//! A Rust kernel crate, or a program's file of kernels, built by `launchfit-build` as its build script would.
 
 mod crates;
-mod division;
 mod levers;
 mod loops;
 mod removals;
-mod script;
+mod settings;
 mod syntax;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +12,7 @@ use std::process::Command;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{env, fs};
 
-use launchfit_build::{Panic, Profile};
+use launchfit_build::{Panic, Profile, Record};
 pub(super) use levers::options;
 use walkdir::{DirEntry, WalkDir};
 
@@ -23,11 +22,11 @@ use super::reach::Reach;
 use super::shadow::{Dates, Shadow};
 use super::subject::{Built, Subject};
 use super::{Error, Request};
+use crate::compile::{self, Code, Job, Settings};
 use crate::inspect::Cause;
 use crate::tools::{Tool, Toolkit};
-use crate::{Gpu, Kernel, Verdict};
+use crate::{Gpu, Kernel};
 use crates::{MANIFEST, Manifest};
-use script::Script;
 
 /// Whether `path` is a folder, a manifest or Rust source.
 pub(super) fn takes(path: &Path) -> bool {
@@ -40,7 +39,10 @@ pub(super) struct Crate {
     workspace: Manifest,
     /// What it calls the crate that has `no_unroll!`.
     device: String,
-    script: Script,
+    /// How its build script builds it, if one does.
+    record: Option<Record>,
+    features: Vec<String>,
+    cfgs: Vec<(String, String)>,
     gpu: Gpu,
     notes: Vec<String>,
     /// Where `core` and the crate's dependencies stay compiled from one search to the next.
@@ -50,17 +52,6 @@ pub(super) struct Crate {
     dates: Mutex<Dates>,
     /// The lock file as the first build left it, so that the others need not resolve versions again.
     versions: OnceLock<Vec<u8>>,
-}
-
-/// Empties the cache if it has outgrown its limit. Cargo never removes what it has built.
-fn trim(cache: &Path) -> std::io::Result<()> {
-    const MOST_BYTES: u64 = 2 << 30;
-    let files = WalkDir::new(cache).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
-    if files.map(|file| file.len()).sum::<u64>() <= MOST_BYTES {
-        return Ok(());
-    }
-    let mut folders = fs::read_dir(cache)?.flatten().map(|entry| entry.path()).filter(|path| path.is_dir());
-    folders.try_for_each(fs::remove_dir_all)
 }
 
 impl Crate {
@@ -77,26 +68,32 @@ impl Crate {
         })?;
         request.toolkit.path(Tool::Ptxas)?;
 
-        let mut script = Script::find(folder, device == "cuda_std");
-        script.add(request);
-        let mut notes = script.notes.clone();
-        let gpu = super::gpu_for(request, script.arch, &mut notes)?;
-        let named = env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        let cache = named.or_else(|| Some(env::home_dir()?.join(".cache")));
-        let cache = cache.ok_or_else(|| Error::Input("there is no folder to build in: set XDG_CACHE_HOME".into()))?;
-        let cache = cache.join("launchfit").join("fit");
-        fs::create_dir_all(&cache).map_err(|error| {
-            Error::Input(format!("cannot build in {} (set XDG_CACHE_HOME): {error}", cache.display()))
-        })?;
         let workspace = Manifest::read(&workspace(folder)?)?;
+        // In a package that has a builder of its own, the kernels are a module.
+        let is_module = path.is_file() && !path.ends_with(MANIFEST) && settings::has_builder(folder);
+        let record = settings::find(if is_module { &path } else { folder }, &workspace.folder, request)?;
+        let mut notes = vec![match &record {
+            Some(record) => format!("the builder's settings are those of the last build of `{}`", record.name),
+            None if settings::has_builder(folder) => {
+                return Err(Error::Input(
+                    "its package's build script does not build it: give the path that the script names".into(),
+                ));
+            }
+            None => "no build script builds the crate, so it was built with the builder's defaults".to_owned(),
+        }];
+        // The builder's default is for every GPU, and so names none.
+        let arch = record.as_ref().map(Record::arch).filter(|arch| arch != "sm_75").and_then(|arch| arch.parse().ok());
+        let gpu = super::gpu_for(request, arch, &mut notes)?;
+        let cache = compile::cache::build_folder("fit")?;
         let turn = fs::File::create(cache.join("lock"))?;
         turn.lock()?;
-        trim(&cache)?;
         Ok(Self {
             crates: manifest.with_neighbours(&workspace),
             workspace,
             device,
-            script,
+            record,
+            features: request.features.clone(),
+            cfgs: request.cfgs.clone(),
             gpu,
             notes,
             cache,
@@ -106,7 +103,7 @@ impl Crate {
         })
     }
 
-    fn compile(&self, variant: &Variant) -> Result<String, Error> {
+    fn compile(&self, variant: &Variant, toolkit: &Toolkit) -> Result<Code, Error> {
         let mut dates = self.dates.lock().unwrap_or_else(PoisonError::into_inner);
         let root = self.cache.join("shadow");
         let _ = fs::remove_dir_all(&root);
@@ -131,7 +128,13 @@ impl Crate {
             fs::write(shadow.of(&manifest), text + "\n[workspace]\n")?;
         }
 
-        let mut builder = self.script.builder(&shadow.of(folder)).out_dir(&self.cache).name("module").quiet();
+        let builder = match &self.record {
+            Some(record) => record.builder(|path| shadow.of(path)),
+            None => settings::default_builder(&shadow.of(folder), self.device == "cuda_std"),
+        };
+        let builder = self.features.iter().fold(builder, |builder, feature| builder.feature(feature));
+        let builder = self.cfgs.iter().fold(builder, |builder, (key, value)| builder.cfg(key, value));
+        let mut builder = builder.out_dir(&self.cache).name("module").quiet();
         for setting in &variant.settings {
             builder = match *setting {
                 Setting::Lines => builder.line_info(true),
@@ -142,11 +145,16 @@ impl Crate {
                 _ => builder,
             };
         }
-        let path = builder.build().map_err(|error| Error::Rust(shadow.restore(&error.to_string())))?;
+        let (source, settings) = (compile::Source::Builder(builder.into()), &Settings::default());
+        let module = Job { source, settings, arch: self.gpu.arch(), toolkit, kernels: &[] }.module();
+        let module = module.map_err(|error| Error::Rust(shadow.restore(&error.to_string())))?;
         if let Ok(bytes) = fs::read(shadow.of(&versions)) {
             self.versions.get_or_init(|| bytes);
         }
-        Ok(shadow.restore(&fs::read_to_string(path)?))
+        Ok(match module.code {
+            Code::Ptx(ptx) => Code::Ptx(shadow.restore(&ptx).into()),
+            code => code,
+        })
     }
 }
 
@@ -164,9 +172,9 @@ impl Subject for Crate {
     }
 
     fn build(&self, variant: &Variant, toolkit: &Toolkit) -> Result<Built, Error> {
-        let ptx = self.compile(variant)?;
-        let assembly = toolkit.assemble(&ptx, self.gpu.arch(), None)?;
-        Built::new(ptx, assembly.cubin, &assembly.log)
+        let (source, kernels) =
+            (compile::Source::Code(self.compile(variant, toolkit)?), &Vec::from_iter(variant.only.as_deref()));
+        Ok(Job { source, settings: &Settings::default(), arch: self.gpu.arch(), toolkit, kernels }.assembled()?)
     }
 
     fn width(&self) -> usize {
@@ -174,10 +182,19 @@ impl Subject for Crate {
     }
 
     fn release(&self) -> Option<Lever> {
-        self.script.release.clone()
+        let release = Lever::new(
+            Kind::Release,
+            "build with `Profile::Release`, which has no debug assertions or overflow checks",
+        );
+        let release = release.setting(Setting::Release).with_effect(Effect::DropsCheck);
+        self.record.as_ref().is_some_and(Record::is_debug).then_some(release)
     }
 
-    fn levers(&self, verdict: &Verdict, survey: &Built, kernel: &Kernel) -> Levers {
+    fn owns(&self, path: &Path) -> bool {
+        self.crates.iter().any(|it| path.starts_with(&it.folder))
+    }
+
+    fn levers(&self, limits: &[(Kind, Setting)], survey: &Built, kernel: &Kernel) -> Levers {
         let reach = Reach::new(&survey.ptx, &kernel.symbol, self.folder());
         let mut levers = Levers::default();
         for (path, lines) in &reach.files {
@@ -186,7 +203,7 @@ impl Subject for Crate {
             let (device, known) = (home.device(), levers.savers.len());
             let name = device.as_ref().unwrap_or(&self.device);
             let source = Source::read(path).map_err(|error| error.to_string());
-            if let Err(error) = source.and_then(|source| levers::add(&mut levers, &source, lines, verdict, name)) {
+            if let Err(error) = source.and_then(|source| levers::add(&mut levers, &source, lines, limits, name)) {
                 levers.notes.push(format!("{} was not searched: {error}", super::edit::shown(path).display()));
             }
             for lever in levers.savers[known..].iter_mut().filter(|it| it.kind == Kind::Unroll && device.is_none()) {
@@ -196,10 +213,13 @@ impl Subject for Crate {
         }
         let callees = levers.savers.extract_if(.., |lever| lever.kind == Kind::NoInline).collect();
         levers.savers.extend(super::lever::heaviest_callees(callees));
-        levers.savers.extend(self.script.report.clone());
+        let report =
+            Lever::new(Kind::Panic, "build with `Panic::Report`").setting(Setting::Report).weighing(usize::MAX);
+        let prints = self.record.as_ref().is_some_and(Record::prints_panics);
+        levers.savers.extend(prints.then(|| report.with_effect(Effect::DropsOutput)));
         let fast = Lever::new(Kind::Division, "build with `fast_div(true)`").setting(Setting::FastDivision);
         levers.savers.extend(reach.has(Cause::DivisionF32).then(|| fast.with_effect(Effect::ChangesRounding)));
-        levers.last_resort = verdict.max_registers.map(|cap| {
+        levers.last_resort = super::lever::cap(limits).map(|cap| {
             let what =
                 format!("build with `max_registers({cap})`, which caps every kernel that has no limit of its own");
             Lever::new(Kind::Cap, what).setting(Setting::Cap(cap))
@@ -210,8 +230,14 @@ impl Subject for Crate {
 
 /// The root of the workspace that the crate in `folder` is in.
 fn workspace(folder: &Path) -> Result<PathBuf, Error> {
+    let manifest = cargo(folder, &["locate-project", "--workspace", "--message-format=plain"])?;
+    Ok(Path::new(manifest.trim_end()).with_file_name("").canonicalize()?)
+}
+
+/// What Cargo prints in `folder`.
+fn cargo(folder: &Path, arguments: &[&str]) -> Result<String, Error> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    let output = cargo.current_dir(folder).args(["locate-project", "--workspace", "--message-format=plain"]).output();
+    let output = cargo.current_dir(folder).args(arguments).output();
     let output =
         output.map_err(|error| Error::Input(format!("a kernel crate needs Cargo, which did not start: {error}")))?;
     if !output.status.success() {
@@ -219,5 +245,5 @@ fn workspace(folder: &Path) -> Result<PathBuf, Error> {
             String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("error: ").to_owned(),
         ));
     }
-    Ok(Path::new(String::from_utf8_lossy(&output.stdout).trim_end()).with_file_name("").canonicalize()?)
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -1,4 +1,4 @@
-//! The edits to Rust that take out checks, prints and divisions. Each changes what the kernel does, and says how.
+//! The edits to Rust that take out bounds checks and prints. Each changes what the kernel does, and says how.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,8 +6,7 @@ use std::sync::Arc;
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprIndex, Item, Macro, Stmt, StmtMacro};
 
-use super::division::{self, Division};
-use super::syntax::{code, last_name, range};
+use super::syntax::{arguments, code, last_name, range};
 use crate::fit::edit::Source;
 use crate::fit::lever::{Effect, Kind, Lever};
 use crate::fit::reach::Lines;
@@ -17,13 +16,9 @@ const MUTATING: [&str; 5] = ["copy_from_slice", "clone_from_slice", "fill", "swa
 
 /// The levers in a function's `body`. The bounds checks on one variable are one lever.
 pub(super) fn find(source: &Arc<Source>, body: &[Stmt], lines: &Lines) -> Vec<Lever> {
-    let mut finder =
-        Finder { source, lines, is_unsafe: false, levers: Vec::new(), indexed: BTreeMap::new(), divisions: Vec::new() };
+    let mut finder = Finder { source, lines, is_unsafe: false, levers: Vec::new(), indexed: BTreeMap::new() };
     body.iter().for_each(|statement| finder.visit_stmt(statement));
-    let Finder { mut levers, indexed, divisions, .. } = finder;
-    levers.extend(indexed.into_values());
-    levers.extend(division::find(source, &divisions, lines));
-    levers
+    finder.levers.into_iter().chain(finder.indexed.into_values()).collect()
 }
 
 /// How the expression around a place uses it.
@@ -40,8 +35,6 @@ struct Finder<'a> {
     is_unsafe: bool,
     levers: Vec<Lever>,
     indexed: BTreeMap<String, Lever>,
-    /// Each comes after those within it.
-    divisions: Vec<Division>,
 }
 
 impl Finder<'_> {
@@ -91,6 +84,20 @@ impl Finder<'_> {
     }
 }
 
+/// Whether `expression` only reads.
+fn is_inert(expression: &Expr) -> bool {
+    match expression {
+        Expr::Lit(_) | Expr::Path(_) => true,
+        Expr::Field(it) => is_inert(&it.base),
+        Expr::Index(it) => is_inert(&it.expr) && is_inert(&it.index),
+        Expr::Cast(it) => is_inert(&it.expr),
+        Expr::Paren(it) => is_inert(&it.expr),
+        Expr::Unary(it) => is_inert(&it.expr),
+        Expr::Binary(it) => is_inert(&it.left) && is_inert(&it.right),
+        _ => false,
+    }
+}
+
 impl Visit<'_> for Finder<'_> {
     // A function within another is searched on its own.
     fn visit_item(&mut self, _: &Item) {}
@@ -109,7 +116,6 @@ impl Visit<'_> for Finder<'_> {
                 let assigns = operator.ends_with('=') && !["==", "!=", "<=", ">="].contains(&operator);
                 self.place(&it.left, if assigns { written } else { Use::default() });
                 self.visit_expr(&it.right);
-                self.divisions.extend(operator.starts_with(['/', '%']).then(|| Division::new(it)));
             }
             Expr::MethodCall(it) => {
                 let method = it.method.to_string();
@@ -128,13 +134,12 @@ impl Visit<'_> for Finder<'_> {
 
     fn visit_stmt_macro(&mut self, statement: &StmtMacro) {
         let (name, span) = (last_name(&statement.mac.path), range(statement));
-        let (kind, effect) = match &*name {
-            "println" | "print" => (Kind::Printf, Effect::DropsOutput),
-            "assert" | "assert_eq" | "assert_ne" => (Kind::Panic, Effect::DropsCheck),
-            _ => return self.visit_macro(&statement.mac),
-        };
+        if !["println", "print"].contains(&&*name) || !arguments(&statement.mac).iter().all(is_inert) {
+            return self.visit_macro(&statement.mac);
+        }
         let weight = self.lines.instructions(self.source.lines(&span));
-        let lever = Lever::new(kind, format!("remove the `{name}!`")).with_effect(effect).weighing(weight);
+        let lever =
+            Lever::new(Kind::Printf, format!("remove the `{name}!`")).with_effect(Effect::DropsOutput).weighing(weight);
         let lever = lever.editing(self.source, span.start, [self.source.remove(span)]);
         self.levers.extend((weight > 0).then_some(lever));
     }
@@ -149,7 +154,6 @@ mod tests {
     use super::*;
     use crate::fit::edit::pulled;
     use crate::fit::reach::Line;
-    use crate::inspect::Cause;
 
     #[test]
     fn an_unchecked_index_is_the_same_place() {
@@ -160,15 +164,13 @@ mod tests {
                 "unsafe { f(&mut m[i][k[0]]) }",
                 "unsafe { f(&mut *m.get_unchecked_mut(i).get_unchecked_mut(*k.get_unchecked(0))) }",
             ),
-            ("let r = i * n / w; assert!(r < h);", "let r = (((i * n) as u32 / w as u32) as usize); "),
             (
-                "f(i % w, i / w % h, x / y, i / 2)",
-                "f(((i as u32 % w as u32) as usize), \
-                 (((((i as u32 / w as u32) as usize)) as u32 % h as u32) as usize), x / y, i / 2)",
+                "println!(\"{}\", r + 1); println!(\"{}\", next()); assert!(i / w < h);",
+                " println!(\"{}\", next()); assert!(i / w < h);",
             ),
         ] {
             let source = Source::new(format!("{{ {before} }}").into(), "lib.rs".into());
-            let line = Line { instructions: 1, tests: true, causes: vec![(Cause::DivisionI64, false)] };
+            let line = Line { instructions: 1, tests: true, ..Line::default() };
             let levers =
                 find(&source, &syn::parse_str::<syn::Block>(&source.text).unwrap().stmts, &Lines([(1, line)].into()));
             assert_eq!(pulled(&levers), format!("{{ {after} }}"));

@@ -9,48 +9,31 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use rayon::prelude::*;
-
-use super::bench::{Bench, Miss};
-use super::edit::Variant;
+use super::bench::Miss;
 use super::lever::{Kind, Lever, Levers};
-use super::trial::{Set, Trial, distance, is_as_good};
-use crate::{Resource, Verdict, explain};
+use super::trial::{Set, Trial, Trials, is_as_good, part_way_to};
 
 /// Only this many of the heaviest levers are tried one by one. The rest are tried with their kind.
 const MOST_SINGLES: usize = 32;
 
-/// What a search ends with.
-pub(super) struct Found<'a> {
-    /// Each fits.
-    pub options: Vec<Trial<'a>>,
-    /// The best of the trials that do not fit.
-    pub nearest: Option<Trial<'a>>,
-    pub ran_out_of_time: bool,
-    /// What the compiler said, if it refused every limit.
-    pub refusal: Option<String>,
-}
-
 pub(super) struct Search<'a> {
-    bench: &'a Bench<'a>,
-    asked: &'a Verdict,
-    /// The stack of the optimised kernel, but for its spills.
-    own_stack_bytes: u64,
+    maker: &'a Trials<'a>,
+    /// How many builds can run at once.
+    width: usize,
     end: Instant,
     /// When the present stage must stop, so that later ones get time.
     stage_end: Instant,
     seen: Mutex<Vec<Trial<'a>>>,
-    misses: Mutex<Vec<Miss>>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(bench: &'a Bench<'a>, asked: &'a Verdict, own_stack_bytes: u64, end: Instant) -> Self {
-        Self { bench, asked, own_stack_bytes, end, stage_end: end, seen: Mutex::default(), misses: Mutex::default() }
+    pub fn new(maker: &'a Trials<'a>, end: Instant) -> Self {
+        Self { maker, width: maker.bench.subject.width(), end, stage_end: end, seen: Mutex::default() }
     }
 
-    pub fn run(mut self, release: Option<&'a Lever>, levers: &'a Levers) -> Found<'a> {
+    /// The options, each of which reaches the goal, and the best of the trials that do not.
+    pub fn run(mut self, release: Option<&'a Lever>, levers: &'a Levers) -> (Vec<Trial<'a>>, Option<Trial<'a>>) {
         let mut options = Vec::new();
-        let mut refusal = None;
         if let Some(start) = self.trial(Vec::from_iter(release)) {
             let limited = |base: &[&'a Lever]| {
                 let with = |limits: &'a [Lever]| self.trials(limits.iter().map(|limit| [base, &[limit]].concat()));
@@ -61,7 +44,6 @@ impl<'a> Search<'a> {
             };
             // A debug build may be wanted, so it is given its limits too.
             options = limited(&[]);
-            refusal = self.first_refusal().filter(|_| options.is_empty());
             if start.fits() {
                 options.push(start);
             } else {
@@ -71,13 +53,7 @@ impl<'a> Search<'a> {
         }
         let mut failed = self.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
         failed.retain(|trial| !trial.fits());
-        let misses = self.misses.into_inner().unwrap_or_else(PoisonError::into_inner);
-        Found {
-            options,
-            nearest: failed.into_iter().min_by_key(|trial| (trial.distance, trial.levers.len())),
-            ran_out_of_time: misses.iter().any(|miss| matches!(miss, Miss::OutOfTime)),
-            refusal,
-        }
+        (options, failed.into_iter().min_by_key(|trial| (trial.distance, trial.levers.len())))
     }
 
     /// `limited`, and the options that need fewer registers: first those that keep the results, then those that do not.
@@ -88,9 +64,6 @@ impl<'a> Search<'a> {
         // Where a limit alone costs nothing, what is left to find is a way to do without one.
         let is_enough = limited.iter().any(Trial::is_clean);
         let origin = limited.iter().min_by_key(|trial| trial.distance).filter(|_| !is_enough).unwrap_or(start);
-        if is_enough && self.asked.violations.iter().any(|violation| violation.resource == Resource::LaunchBound) {
-            return limited;
-        }
 
         let mut options = limited.clone();
         let end = if risky.is_empty() { self.end } else { part_way_to(self.end) };
@@ -169,7 +142,7 @@ impl<'a> Search<'a> {
         let mut best = seen.iter().min_by_key(|trial| trial.distance).unwrap_or(from).clone();
         let (mut next, mut idle) = (0, 0);
         while idle < pool.len() && !best.is_clean() {
-            let few = (0..self.bench.subject.width().min(pool.len() - idle)).map(|n| pool[(next + n) % pool.len()]);
+            let few = (0..self.width.min(pool.len() - idle)).map(|n| pool[(next + n) % pool.len()]);
             let toggled = few.map(|lever| if best.has(lever) { best.without(&[lever]) } else { best.with([lever]) });
             for trial in self.each(toggled) {
                 (next, idle) = (next + 1, idle + 1);
@@ -186,9 +159,9 @@ impl<'a> Search<'a> {
     /// One of `pool` moves an array to the stack, or does not compile. So each is tried alone, and then the rest together.
     fn sift(&self, from: &Trial<'a>, pool: &[&'a Lever]) -> Vec<Trial<'a>> {
         let (mut seen, last_start) = (Vec::new(), part_way_to(self.stage_end));
-        for few in pool.chunks(self.bench.subject.width()) {
+        for few in pool.chunks(self.width) {
             if Instant::now() > last_start {
-                self.misses.lock().unwrap_or_else(PoisonError::into_inner).push(Miss::OutOfTime);
+                self.maker.misses().push(Miss::OutOfTime);
                 break;
             }
             seen.extend(self.trials(few.iter().filter(|lever| !from.has(lever)).map(|&lever| from.with([lever]))));
@@ -213,7 +186,7 @@ impl<'a> Search<'a> {
         for levers in [rest, limit] {
             let mut queue: VecDeque<&[&Lever]> = levers.chunks(levers.len().div_ceil(2).max(1)).collect();
             while !queue.is_empty() {
-                let few = queue.iter().take(self.bench.subject.width());
+                let few = queue.iter().take(self.width);
                 for smaller in self.each(few.map(|gone| trial.without(gone))) {
                     let gone = queue.pop_front().unwrap_or_default();
                     if let Some(smaller) = smaller.filter(|smaller| is_as_good(smaller, &goal)) {
@@ -242,32 +215,14 @@ impl<'a> Search<'a> {
     }
 
     fn each(&self, sets: impl IntoIterator<Item = Set<'a>>) -> Vec<Option<Trial<'a>>> {
-        let sets: Vec<_> = sets.into_iter().collect();
-        let few = sets.chunks(self.bench.subject.width());
-        few.flat_map(|few| few.par_iter().map(|set| self.trial(set.clone())).collect::<Vec<_>>()).collect()
+        let trials = self.maker.each(sets, self.stage_end);
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner).extend(trials.iter().flatten().cloned());
+        trials
     }
 
     fn trial(&self, levers: Set<'a>) -> Option<Trial<'a>> {
-        let kinds: BTreeSet<_> = levers.iter().map(|lever| lever.kind.name()).collect();
-        let label = format!("{}: {}", self.asked.kernel.name, Vec::from_iter(kinds).join(", "));
-        let built = self.bench.build(&Variant::of(&levers), &label, self.stage_end, self.end);
-        let built = built.map_err(|miss| self.misses.lock().unwrap_or_else(PoisonError::into_inner).push(miss)).ok()?;
-        let verdict = explain(built.find(&self.asked.kernel)?, &self.asked.gpu, &self.asked.launch);
-        let distance = distance(&verdict, self.own_stack_bytes);
-        let trial = Trial { levers, built, verdict, distance };
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner).push(trial.clone());
-        Some(trial)
+        self.trials([levers]).pop()
     }
-
-    fn first_refusal(&self) -> Option<String> {
-        let misses = self.misses.lock().unwrap_or_else(PoisonError::into_inner);
-        misses.iter().find_map(|miss| if let Miss::Refused(words) = miss { Some(words.clone()) } else { None })
-    }
-}
-
-/// When a stage must stop that leaves time for another before `end`.
-fn part_way_to(end: Instant) -> Instant {
-    Instant::now() + end.saturating_duration_since(Instant::now()) * 2 / 3
 }
 
 #[cfg(test)]

@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::*;
-use crate::fit::Error;
+use crate::fit::bench::Bench;
+use crate::fit::edit::Variant;
 use crate::fit::lever::{Effect, Setting};
 use crate::fit::subject::{Built, Subject};
+use crate::fit::{Error, Goal};
 use crate::tools::Toolkit;
-use crate::{Gpu, Kernel, Launch};
+use crate::{Gpu, Kernel, Launch, explain};
 
 /// From whether each lever is pulled, the registers that the kernel wants and the bytes of its arrays on the stack.
 type Needs = fn(&dyn Fn(u32) -> bool) -> (u32, u64);
@@ -30,7 +32,7 @@ impl Subject for Formula {
         let spill_bytes = 4 * u64::from(wanted - registers);
         let mut kernel = Kernel::new("k");
         (kernel.registers, kernel.stack_bytes) = (Some(registers), Some(array_bytes + spill_bytes));
-        kernel.spill_store_bytes = Some(spill_bytes);
+        (kernel.spill_store_bytes, kernel.callee_spill_store_bytes) = (Some(spill_bytes), Some(0));
         Ok(Built { kernels: vec![kernel], ..Built::default() })
     }
 
@@ -42,7 +44,7 @@ impl Subject for Formula {
         None
     }
 
-    fn levers(&self, _: &Verdict, _: &Built, _: &Kernel) -> Levers {
+    fn levers(&self, _: &[(Kind, Setting)], _: &Built, _: &Kernel) -> Levers {
         Levers::default()
     }
 }
@@ -59,8 +61,9 @@ fn search(savers: Vec<Lever>, needs: Needs) -> (BTreeSet<String>, usize) {
     let bench = Bench::new(&subject, original, &toolkit, &|_| {});
     let levers =
         Levers { limits: vec![Lever::new(Kind::Cap, "cap").setting(Setting::Cap(64))], savers, ..Levers::default() };
-    let found = Search::new(&bench, &asked, 0, Instant::now() + Duration::from_secs(3600)).run(None, &levers);
-    let clean = found.options.into_iter().find(Trial::is_clean).expect("there is such an option");
+    let trials = Trials::new(&bench, &asked, Goal::default(), Instant::now() + Duration::from_secs(3600));
+    let (options, _) = Search::new(&trials, trials.end).run(None, &levers);
+    let clean = options.into_iter().find(Trial::is_clean).expect("there is such an option");
     (clean.levers.iter().map(|lever| lever.what.clone()).collect(), bench.count())
 }
 

@@ -1,42 +1,49 @@
 //! The options of `fit`, as text and Markdown.
 
 mod json;
+mod options;
+mod words;
 
 use std::collections::HashSet;
 use std::path::Path;
 
 pub use json::fittings_json;
 
-use super::Align::{Left, Right};
 use super::inspect::short;
-use super::{Document, Table, Tone, count, number, or_unknown, percent};
-use crate::fit::{Alteration, Effect, Fitting, Kind, Shortfall, Way};
-use crate::{Outcome, Resource, Verdict};
+use super::{Document, Tone, count, or_unknown, percent};
+use crate::fit::{Fitting, Goal, Reference, Shortfall, Standing, Way};
+use crate::{Outcome, Resource};
 
-/// Of the changes of an option that read alike, this many places are named.
-const MOST_PLACES: usize = 6;
-
-/// Each kernel that is refused with its options, then those that launch as they are. Without `all_patches`, only the
-/// default's is shown.
-pub fn fittings(fittings: &[Fitting], all_patches: bool) -> Document {
+/// Each kernel that misses the goal or was run, with its options, and then those that need nothing. Unless it `is_full`,
+/// only the default's patch is shown.
+pub fn fittings(fittings: &[Fitting], is_full: bool) -> Document {
     let mut document = Document::new();
-    for fitting in fittings.iter().filter(|fitting| fitting.verdict.outcome() != Outcome::Fits) {
-        match fitting.builds > 0 || fitting.ran_out_of_time || fitting.shortfall.is_some() {
-            true => searched(&mut document, fitting, all_patches),
-            // No other build would help, and `explain` says what would.
-            false => drop(document.append(super::verdict(&fitting.verdict, None))),
+    let is_searched =
+        |it: &Fitting| it.builds > 0 || it.ran_out_of_time || it.failure.is_some() || it.shortfall.is_some();
+    let (fit, rest): (Vec<_>, Vec<_>) =
+        fittings.iter().partition(|it| it.outcome() == Outcome::Fits && !is_searched(it));
+    for fitting in rest {
+        match is_searched(fitting) {
+            true => searched(&mut document, fitting, is_full),
+            false => beyond_help(&mut document, fitting),
         }
     }
-    let fit: Vec<_> = fittings.iter().map(|it| &it.verdict).filter(|it| it.outcome() == Outcome::Fits).collect();
     match fit[..] {
         [] => {}
         [only] => as_it_is(&mut document, only),
         [first, ..] => {
             let kernels = count(fit.len() as u64, if fit.len() < fittings.len() { "other kernel" } else { "kernel" });
-            let text = format!("{kernels} launch {} per block on {} as they are", threads(first), first.gpu);
+            let (verdict, gpu) = (&first.verdict, &first.verdict.gpu);
+            let text = match first.goal == Goal::default() {
+                true => format!("{kernels} launch {} per block on {gpu} as they are", words::threads(verdict)),
+                false => format!("{kernels} reach the goal on {gpu} as they are"),
+            };
             document.message(Tone::Ok, text);
         }
     }
+    fit.iter()
+        .filter(|it| fit.len() == 1 || it.standing() == Standing::Other)
+        .for_each(|it| own_block(&mut document, it));
     let mut seen = HashSet::new();
     for note in fittings.iter().flat_map(|fitting| &fitting.notes).filter(|&note| seen.insert(note)) {
         document.message(Tone::Note, note);
@@ -44,152 +51,158 @@ pub fn fittings(fittings: &[Fitting], all_patches: bool) -> Document {
     document
 }
 
-fn as_it_is(document: &mut Document, verdict: &Verdict) {
-    let (kernel, registers) = (&verdict.kernel, or_unknown(verdict.kernel.registers));
-    let launch = format!("{} on {} as it is, with {registers} registers", threads(verdict), verdict.gpu);
-    document.message(Tone::Ok, format!("`{}` launches {launch}", short(&kernel.name)));
+fn as_it_is(document: &mut Document, fitting: &Fitting) {
+    let (verdict, kernel) = (&fitting.verdict, &fitting.verdict.kernel);
+    let has = match fitting.goal == Goal::default() {
+        true => format!("launches {}", words::threads(verdict)),
+        false => format!("reaches {}", words::goal(fitting)),
+    };
+    let (name, registers) = (short(&kernel.name), or_unknown(kernel.registers));
+    document.message(Tone::Ok, format!("`{name}` {has} on {} as it is, with {registers} registers", verdict.gpu));
     if let Some(bytes) = kernel.all_spill_store_bytes().filter(|&bytes| bytes > 0) {
         // A kernel with all the registers that a thread can have spills with no limit. With fewer, so does a debug build.
         let is_limited = kernel.registers < Some(verdict.gpu.limits().registers_per_thread);
-        let advice = if is_limited { "build it optimised and with no limit" } else { "ask for a larger block" };
+        let advice = if is_limited { "build it optimised and with no limit" } else { "give a capture of its launch" };
         document.message(Tone::Note, format!("it spills {}: for options, {advice}", count(bytes, "byte")));
     }
 }
 
-fn threads(verdict: &Verdict) -> String {
-    count(verdict.launch.threads().unwrap_or(0), "thread")
-}
-
-/// "`blur` has 96 registers on H100, and 1,024 threads can have 64".
-fn standing(verdict: &Verdict) -> String {
-    let (kernel, allowed) = (&verdict.kernel, or_unknown(verdict.max_registers));
-    let (name, registers) = (short(&kernel.name), or_unknown(kernel.registers));
-    let is_bounded = verdict.violations.iter().any(|violation| violation.resource == Resource::LaunchBound);
-    let bound =
-        kernel.launch_bound.filter(|_| is_bounded).map(|bound| format!(" and a bound of {}", count(bound, "thread")));
-    let bound = bound.unwrap_or_default();
-    format!("`{name}` has {registers} registers{bound} on {}, and {} can have {allowed}", verdict.gpu, threads(verdict))
-}
-
-fn searched(document: &mut Document, fitting: &Fitting, all_patches: bool) {
-    document.heading(standing(&fitting.verdict));
-    if !fitting.options.is_empty() {
-        document.table(table(&fitting.options));
-    }
-    for (index, way) in fitting.options.iter().enumerate() {
-        let is_default = fitting.default_option() == Some(index);
-        document.paragraph(format!("{}: {}", index + 1, changes(&way.changes)));
-        if let Some(patch) = way.patch().filter(|_| all_patches || is_default) {
-            let patch = String::from_utf8_lossy(&patch);
-            document.detail(patch.lines().map(|line| line.trim_end().replace('\t', "    ")));
+/// Says which block the kernel is written for, if a line shows that.
+fn own_block(document: &mut Document, fitting: &Fitting) {
+    let Some(written) = fitting.written_for.as_ref().filter(|it| it.place.is_some() || it.standing != Standing::Same)
+    else {
+        return;
+    };
+    let text = words::written_for(written, &fitting.verdict);
+    match written.standing {
+        Standing::Same => document.message(Tone::Note, text),
+        Standing::Other if fitting.reference.is_some() => document.message(Tone::Warning, text),
+        Standing::Other => {
+            document.message(Tone::Warning, format!("{text}; only a run can show that another block is right"))
         }
-        if !way.effects().is_empty() {
-            let effects: Vec<_> = way.effects().into_iter().map(consequence).collect();
-            document.message(Tone::Warning, format!("option {} {}", index + 1, effects.join(", and ")));
-        }
-    }
-
-    let (block, builds) = (threads(&fitting.verdict), count(fitting.builds as u64, "build"));
-    match (fitting.outcome(), &fitting.verdict.unknown) {
-        (Outcome::Fits, _) if fitting.shortfall.is_some() => {
-            document.message(Tone::Warning, format!("{block} can launch, but only with spills or a larger stack"))
-        }
-        (Outcome::Fits, _) if !fitting.options.iter().any(|way| way.is_clean && way.effects().is_empty()) => {
-            let text = format!("{block} can launch, but with spills or a larger stack unless its behaviour changes");
-            document.message(Tone::Warning, text)
-        }
-        (Outcome::Fits, _) => document.message(Tone::Ok, format!("{block} can launch with no spills")),
-        (Outcome::Refused, _) => document.message(Tone::Error, format!("no option launches {block}")),
-        (_, reason) => {
-            let reason = reason.as_deref().unwrap_or("the time ran out");
-            document.message(Tone::Unknown, format!("whether an option launches {block}: {reason}"))
+        Standing::Excluded => {
+            document.message(Tone::Error, text).message(Tone::Note, words::exclusion(written, &fitting.verdict))
         }
     };
-    if let Some(shortfall) = &fitting.shortfall {
+}
+
+/// A kernel that no other build would help.
+fn beyond_help(document: &mut Document, fitting: &Fitting) {
+    let verdict = &fitting.verdict;
+    let is_of_block = |resource| matches!(resource, Resource::Registers | Resource::LaunchBound);
+    let is_excluded = fitting.standing() == Standing::Excluded;
+    match (&fitting.written_for, fitting.obstacle()) {
+        (Some(written), _) if is_excluded => {
+            own_block(document, fitting);
+            let block = written.block;
+            let help = match fitting.options.is_empty() {
+                true => format!("its registers do not allow that block either: ask for `--block {block}`"),
+                false => format!(
+                    "launch {}; to use fewer registers there, ask for `--regs N` or `--blocks-per-sm N`",
+                    words::block(block)
+                ),
+            };
+            document.message(Tone::Help, help);
+        }
+        (_, Some((limiter, best))) if verdict.violations.iter().all(|it| is_of_block(it.resource)) => {
+            let (name, goal, why) = (short(&verdict.kernel.name), words::goal(fitting), words::limiter(limiter));
+            document
+                .message(Tone::Error, format!("`{name}` cannot reach {goal} with any registers: {why} allows {best}"));
+        }
+        // `explain` says what would help.
+        _ => drop(document.append(super::verdict(verdict, None))),
+    }
+}
+
+fn searched(document: &mut Document, fitting: &Fitting, is_full: bool) {
+    document.heading(words::standing(fitting));
+    own_block(document, fitting);
+    if let Some(Reference { time, cap, tried }) = &fitting.reference {
+        let what = cap.map_or("as it is".to_owned(), |cap| format!("under a cap of {cap} registers"));
+        let (ms, noise, tried) =
+            (words::milliseconds(time.ms), percent(time.noise), count(*tried as u64, "other build"));
+        document
+            .paragraph(format!("The captured launch takes {ms} {what}, give or take {noise}. The best of {tried}:"));
+    }
+    options::options(document, fitting, is_full);
+    let (tone, text) = conclusion(fitting);
+    document.message(tone, text);
+    for warning in &fitting.warnings {
+        document.message(Tone::Warning, warning);
+    }
+    if let Some(shortfall) = fitting.shortfall.as_ref().filter(|_| fitting.reference.is_none()) {
         near_miss(document, shortfall);
     }
     if fitting.ran_out_of_time {
-        let note = format!("the search was cut short after {builds}: a larger --time-budget may find more, or smaller");
-        document.message(Tone::Note, note);
+        let builds = count(fitting.builds as u64, "build");
+        document.message(
+            Tone::Note,
+            format!("the search was cut short after {builds}: a larger --time-budget may find more"),
+        );
     }
 }
 
-fn table(options: &[Way]) -> Table {
-    let mut table = Table::new(&[
-        ("", Right),
-        ("option", Left),
-        ("block", Right),
-        ("registers", Right),
-        ("spill stores", Right),
-        ("in loops", Right),
-        ("stack", Right),
-        ("occupancy", Right),
-    ]);
-    for (way, place) in options.iter().zip(1_u32..) {
-        let (verdict, kernel) = (&way.verdict, &way.verdict.kernel);
-        let kinds: Vec<_> = way.kinds().into_iter().map(Kind::title).collect();
-        let depth = match way.spill_loop_depth {
-            Some(0) => "none".to_owned(),
-            Some(depth) => format!("{depth} deep"),
-            None if kernel.all_spill_store_bytes() == Some(0) => String::new(),
-            None => "-".to_owned(),
-        };
-        table.row([
-            number(place),
-            title(&kinds),
-            verdict.launch.block.map(|block| block.to_string()).unwrap_or_default(),
-            or_unknown(kernel.registers),
-            or_unknown(kernel.all_spill_store_bytes()),
-            depth,
-            or_unknown(kernel.stack_bytes) + if kernel.stack_is_lower_bound { "+" } else { "" },
-            verdict.occupancy.map_or_else(|| "-".to_owned(), |occupancy| percent(occupancy.fraction())),
-        ]);
-    }
-    table
-}
-
-/// Short enough to keep the table within 100 columns.
-fn title(kinds: &[&str]) -> String {
-    match kinds {
-        [first, rest @ ..] if rest.len() > 1 => format!("{first} + {} more", rest.len()),
-        _ => kinds.join(" + "),
-    }
-}
-
-fn consequence(effect: Effect) -> &'static str {
-    match effect {
-        Effect::DropsOutput => "drops what the kernel prints",
-        Effect::ChangesRounding => "changes rounding",
-        Effect::DropsCheck => "drops a check, so what would have stopped the kernel can corrupt memory",
-        Effect::NarrowsIntegers => {
-            "changes results unless the operands, and the rest of their expression, fit in `u32`"
+fn conclusion(fitting: &Fitting) -> (Tone, String) {
+    let goal = words::goal(fitting);
+    let has = |test: &dyn Fn(&Way) -> bool| fitting.options.iter().any(|way| way.reaches_goal && test(way));
+    let is_harmless = |way: &Way| way.harmed().next().is_none();
+    match (fitting.unknown(), &fitting.reference) {
+        (Some(reason), _) if fitting.is_met() => (Tone::Unknown, format!("whether an option is faster: {reason}")),
+        (Some(reason), _) => (Tone::Unknown, format!("whether an option reaches {goal}: {reason}")),
+        _ if fitting.outcome() == Outcome::Refused => (Tone::Error, format!("no option reaches {goal}")),
+        (_, Some(reference)) => measured(fitting, reference),
+        _ if fitting.standing() == Standing::Other => {
+            (Tone::Warning, format!("options reach {goal}, but none is known to keep the results"))
         }
+        _ if !has(&is_harmless) => {
+            (Tone::Warning, format!("options reach {goal}, but each makes another kernel worse"))
+        }
+        _ if has(&|way| way.is_clean() && is_harmless(way) && way.effects().is_empty()) => {
+            (Tone::Ok, format!("option 1 reaches {goal} with no spills"))
+        }
+        _ if has(&|way| way.is_clean() && is_harmless(way)) => (
+            Tone::Warning,
+            format!("it reaches {goal}, but with spills or a larger stack unless its behaviour changes"),
+        ),
+        _ => (Tone::Warning, format!("it reaches {goal}, but only with spills or a larger stack")),
     }
 }
 
-/// "`#pragma unroll 1` at blur.cu:7, 9; declare ...".
-fn changes(changes: &[Alteration]) -> String {
-    let sentence = |alike: &[Alteration]| {
-        let mut file = None;
-        let places = alike.iter().filter_map(|change| change.place.as_ref()).take(MOST_PLACES);
-        let places = places.map(|place| match file.replace(&place.file) == Some(&place.file) {
-            true => place.line.to_string(),
-            false => format!("{}:{}", place.file.display(), place.line),
-        });
-        let (what, places) = (&alike[0].what, places.collect::<Vec<_>>().join(", "));
-        match alike.len().saturating_sub(MOST_PLACES) {
-            _ if places.is_empty() => what.clone(),
-            0 => format!("{what} at {places}"),
-            more => format!("{what} at {places} and {more} more"),
+fn measured(fitting: &Fitting, reference: &Reference) -> (Tone, String) {
+    let default = fitting.default_option().and_then(|index| Some((index + 1, fitting.options[index].time()?.ms)));
+    let has_faster =
+        fitting.options.iter().filter(|way| !way.is_wrong()).filter_map(Way::time).any(|it| it.beats(reference.time));
+    match default {
+        Some((number, ms)) if reference.cap.is_some() => (
+            Tone::Ok,
+            format!(
+                "option {number} makes the launch work, in {} and with the reference's results",
+                words::milliseconds(ms)
+            ),
+        ),
+        Some((number, ms)) => {
+            (Tone::Ok, format!("option {number} is {:.2}x as fast, with the same results", reference.time.ms / ms))
         }
-    };
-    changes.chunk_by(|a, b| a.what == b.what).map(sentence).collect::<Vec<_>>().join("; ")
+        None if reference.cap.is_some() || has_faster => (
+            Tone::Warning,
+            "no option is the default: none that helps is only a patch, is known to be right and harms no other kernel"
+                .to_owned(),
+        ),
+        None if fitting.is_met() => {
+            (Tone::Ok, "nothing is faster by more than the noise, so the kernel is best left as it is".to_owned())
+        }
+        None => (
+            Tone::Warning,
+            format!("options reach {}, but nothing is faster, so none is the default", words::goal(fitting)),
+        ),
+    }
 }
 
 fn near_miss(document: &mut Document, shortfall: &Shortfall) {
     if let Some(nearest) = &shortfall.nearest {
         let registers = or_unknown(nearest.verdict.kernel.registers);
-        let note = format!("with no limit, the nearest has {registers} registers: {}", changes(&nearest.changes));
+        let note =
+            format!("with no limit, the nearest has {registers} registers: {}", words::changes(&nearest.changes));
         document.message(Tone::Note, note);
     }
     let here = std::env::current_dir().unwrap_or_default();
@@ -203,13 +216,5 @@ fn near_miss(document: &mut Document, shortfall: &Shortfall) {
     if !shortfall.holders.is_empty() {
         let holders = holders.collect::<Vec<_>>().join(", ");
         document.message(Tone::Note, format!("what holds the registers at the kernel's peak: {holders}"));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_title_names_two_kinds_at_most() {
-        assert_eq!([super::title(&["a", "b"]), super::title(&["a", "b", "c"])], ["a + b", "a + 2 more"]);
     }
 }
