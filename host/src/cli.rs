@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use launchfit::Gpu;
 use launchfit::compile::Code;
+use launchfit::exit::Output;
 use launchfit::ladder::Ladder;
 use launchfit::ladder::protocol::Card;
 use launchfit::ladder::report::Report;
@@ -21,12 +22,6 @@ use crate::file;
 
 /// The GPU to predict for when there is none to run on.
 const FALLBACK_GPU: &str = "h100";
-
-/// What to print, and the exit status.
-pub struct Output {
-    pub text: String,
-    pub status: u8,
-}
 
 impl Arguments {
     pub fn run(&self) -> Result<Output> {
@@ -49,7 +44,7 @@ impl Arguments {
         };
         let failed = reports.iter().any(|report| !report.problems().is_empty());
         let status = if failed { 1 } else { 2 * u8::from(reports.iter().any(Report::is_unchecked)) };
-        Ok(Output { text, status })
+        Ok(Output { stdout: text, status, ..Output::default() })
     }
 
     /// What to run on `gpu`: the ladder of one's own, or the named cases in the suite's order, or all.
@@ -176,7 +171,7 @@ impl Arguments {
             let write = |curves: &Curves| file::write(path, render::page(&study, curves).as_bytes());
             let curves = Curves::new(&study, |first| {
                 // A pipe takes one page only.
-                let is_written = (path.is_file() || !path.exists()) && write(&first).is_ok();
+                let is_written = !launchfit::file::is_written_through(path) && write(&first).is_ok();
                 if is_written { "; the page can be read already".into() } else { String::new() }
             });
             write(&curves)?;

@@ -32,6 +32,12 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
 }
 
+/// Whether `path` is a pipe or a device, which takes what is written and cannot have it replaced.
+#[doc(hidden)]
+pub fn is_written_through(path: &Path) -> bool {
+    path.metadata().is_ok_and(|old| !old.is_file() && !old.is_dir())
+}
+
 /// Keeps other callers waiting until the result is dropped, so that a file can be read, changed and written as one step.
 ///
 /// The lock is on the file's folder, since the file is replaced. Where folders cannot be locked there is none.
@@ -71,7 +77,7 @@ fn draft_with(path: &Path, options: &OpenOptions) -> io::Result<Option<AtomicWri
         return Err(io::ErrorKind::IsADirectory.into());
     }
     match path.metadata() {
-        Ok(old) if !old.is_file() => return Ok(None),
+        Ok(_) if is_written_through(path) => return Ok(None),
         Ok(old) if old.permissions().readonly() => {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
         }

@@ -15,6 +15,10 @@
 //!
 //! Items that these pages leave out serve the project's own commands, and can change in any release.
 
+// `cli` names the library as any other program would.
+#[cfg(feature = "cli")]
+extern crate self as launchfit;
+
 /// `Kernel { arch, ..other }`, which Rust refuses outside the crate of a struct that may gain fields.
 #[cfg(feature = "analysis")]
 macro_rules! amended {
@@ -33,12 +37,18 @@ pub mod audit;
 #[cfg(feature = "ladders")]
 #[doc(hidden)]
 pub mod capture;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 #[cfg(feature = "ladders")]
 #[doc(hidden)]
 pub mod compile;
 #[cfg(feature = "analysis")]
 #[doc(hidden)]
 pub mod diagnose;
+#[cfg(feature = "ladders")]
+#[doc(hidden)]
+pub mod exit;
 #[cfg(feature = "analysis")]
 pub mod file;
 #[cfg(feature = "cli")]

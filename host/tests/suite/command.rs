@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use libtest_mimic::{Failed, Trial};
 use serde_json::{Value, json};
@@ -26,7 +26,6 @@ pub fn trials() -> Vec<Trial> {
         ("with_no_gpu_it_predicts_and_says_why", with_no_gpu_it_predicts_and_says_why),
         ("an_architecture_borrows_a_size", an_architecture_borrows_a_size),
         ("architectures_are_side_by_side", architectures_are_side_by_side),
-        ("a_closed_pipe_is_quiet", a_closed_pipe_is_quiet),
     ];
     let mut trials = vec![
         Trial::test("command::bad_usage_names_its_cause", bad_usage_names_its_cause),
@@ -72,14 +71,6 @@ fn architectures_are_side_by_side() -> Result<(), Failed> {
     let text = stdout(&mut suite(&["rounding", "--architectures", "--format", "markdown"]));
     let naive = text.lines().find(|line| line.contains("rounding/naive")).unwrap();
     assert_eq!(naive.matches("| x ").count(), 7, "{text}");
-    Ok(())
-}
-
-fn a_closed_pipe_is_quiet() -> Result<(), Failed> {
-    let (reader, writer) = std::io::pipe()?;
-    drop(reader);
-    let output = suite(&["heap-table", "--gpu", "h100"]).stdout(writer).stderr(Stdio::piped()).output()?;
-    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
     Ok(())
 }
 

@@ -16,13 +16,14 @@ use super::output::{FormatOption, Output};
 
 const EXAMPLES: &str = "\
 Examples:
+  launchfit run --capture blur.capture --kernel blur -- ./blur && launchfit fit blur.cu --capture blur.capture --apply
   launchfit fit blur.cu --block 1024 --gpu h100 -- -Iinclude -DTILE=16
   launchfit fit gemm.cu --kernel gemm --blocks-per-sm 3
   launchfit fit kernels --block 32x16 --kernel blur --apply
 
 Exit status: 0 the goal is reached, as it is or with an option; 1 no option reaches it; 2 bad usage or input, or unknown.";
 
-/// Search for changes that make a launch succeed, or take fewer registers
+/// Search for changes that make a launch succeed, take fewer registers or run faster
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group(clap::ArgGroup::new("goal").required(true).multiple(true)))]
 pub struct Args {
@@ -37,6 +38,9 @@ pub struct Args {
     /// Get an SM to hold this many blocks, or more
     #[arg(long, value_name = "N", group = "goal", value_parser = clap::value_parser!(u32).range(1..=64))]
     blocks_per_sm: Option<u32>,
+    /// Run every option on this launch from `launchfit run --capture`, check its results, and rank by time
+    #[arg(long, value_name = "FILE", group = "goal", conflicts_with_all = ["block", "kernel"])]
+    capture: Option<PathBuf>,
     #[command(flatten)]
     kernel: KernelOption,
     #[command(flatten)]
@@ -89,6 +93,7 @@ pub fn run(args: Args) -> Result<Output> {
     }
     let mut request = Request::new(&args.file);
     (request.block, request.goal) = (args.block, Goal { registers: args.regs, blocks_per_sm: args.blocks_per_sm });
+    request.capture = args.capture;
     (request.gpu, request.kernel) = (args.gpu.gpu().cloned(), args.kernel.kernel);
     (request.arguments, request.compile_commands) = (args.arguments, args.compile_commands);
     (request.features, request.cfgs, request.module) = (args.features, args.cfg, args.module);

@@ -20,7 +20,8 @@ mod subject;
 
 use clap::{Parser, Subcommand};
 
-use output::Output;
+use crate::exit::{self, Output};
+use crate::ladder::worker;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,7 +37,7 @@ Exit status: 0 fine, 1 a launch is refused or a check fails, 2 bad usage or inpu
 /// Says why a CUDA kernel cannot launch: which resource, how much, and what fixes it.
 #[derive(Parser)]
 #[command(name = "launchfit", version, after_help = EXAMPLES)]
-pub struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Command,
 }
@@ -56,8 +57,19 @@ enum Command {
     Run(run::Args),
 }
 
+/// Runs the command that this process was started with.
+pub fn main() -> std::process::ExitCode {
+    exit::with(match &std::env::args_os().collect::<Vec<_>>()[..] {
+        // Not one of clap's subcommands, which completion scripts list even if they are hidden.
+        [_, first, printed] if first == worker::SUBCOMMAND => {
+            worker::serve::<worker::Opened>(printed.as_ref()).map(|()| Output::default())
+        }
+        _ => Cli::parse().run(),
+    })
+}
+
 impl Cli {
-    pub fn run(self) -> anyhow::Result<Output> {
+    fn run(self) -> anyhow::Result<Output> {
         match self.command {
             Command::Explain(args) => explain::run(*args),
             Command::List(args) => list::run(*args),

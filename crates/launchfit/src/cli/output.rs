@@ -1,24 +1,17 @@
 //! What a subcommand hands to `main`, in the format that was asked for.
 
 use launchfit::Outcome;
+pub use launchfit::exit::Output;
 use launchfit::render::{Document, Length, Tone};
-
-/// Text for each stream, which may hold ANSI colours, and the exit status.
-#[derive(Default)]
-pub struct Output {
-    pub stdout: String,
-    pub stderr: String,
-    pub status: u8,
-}
 
 impl Output {
     /// The same output with remarks on the input on standard error.
-    pub fn with_notes(self, notes: &[String]) -> Self {
+    pub(super) fn with_notes(self, notes: &[String]) -> Self {
         Self { stderr: noted(Document::new(), notes).ansi(), ..self }
     }
 
     /// The same output with the exit status for `outcome`.
-    pub fn with_outcome(self, outcome: Outcome) -> Self {
+    pub(super) fn with_outcome(self, outcome: Outcome) -> Self {
         let status = match outcome {
             Outcome::Fits => 0,
             Outcome::Refused => 1,

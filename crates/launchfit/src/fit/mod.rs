@@ -24,6 +24,7 @@ mod shadow;
 mod speed;
 mod subject;
 mod timing;
+mod track;
 mod trial;
 mod way;
 
@@ -50,7 +51,9 @@ use crate::{Dim3, Failure, Gpu, Launch, SelectError, compile, read};
 use bench::Bench;
 use edit::Variant;
 use inquiry::Inquiry;
+use speed::Track;
 use subject::{Built, Subject};
+use track::Replays;
 
 /// Unless a budget is given, a search gets the time of this many first builds in a row, and at least this long.
 const DEFAULT_BUDGET: (u32, Duration) = (30, Duration::from_secs(50));
@@ -65,6 +68,8 @@ pub struct Request {
     pub block: Option<Dim3>,
     /// What is wanted besides.
     pub goal: Goal,
+    /// A launch to run the options on. It gives the kernel and the block, and the GPU is then the local one.
+    pub capture: Option<PathBuf>,
     /// Without one, the GPU is the one that the build names, else the local one.
     pub gpu: Option<Gpu>,
     /// Only the kernels that this name selects.
@@ -95,6 +100,7 @@ impl Request {
             path: path.into(),
             block: None,
             goal: Goal::default(),
+            capture: None,
             gpu: None,
             kernel: None,
             arguments: Vec::new(),
@@ -157,23 +163,32 @@ pub fn fit(request: &Request, progress: &(dyn Fn(&str) + Sync)) -> Result<Vec<Fi
     if !is_rust && (request.features.len() + request.cfgs.len() > 0 || request.module.is_some()) {
         return Err(Error::Input("--features, --cfg and --module are for a Rust kernel crate".to_owned()));
     }
+    let replays =
+        request.capture.as_deref().map(|path| Replays::new(path, request.gpu.as_ref(), progress)).transpose()?;
+    let (mut request, replays) = (request.clone(), replays.as_ref());
+    if let Some(Replays { gpu, header, .. }) = replays {
+        (request.gpu, request.kernel) = (Some(gpu.clone()), Some(header.kernel.symbol.clone()));
+    }
+    let request = &request;
     if is_cuda {
-        return fit_all(&[cuda::Cuda::new(request)?], request, progress);
+        return fit_all(&[cuda::Cuda::new(request)?], request, replays, progress);
     }
     if is_rust {
-        return fit_all(&[rust::Crate::new(request)?], request, progress);
+        return fit_all(&[rust::Crate::new(request)?], request, replays, progress);
     }
     let input = Input::open(path)?;
     let images = if let read::Content::Images(images) = read::recognise(&input)? { images } else { Vec::new() };
-    fit_all(&compiled::modules(&images, request)?, request, progress)
+    fit_all(&compiled::modules(&images, request)?, request, replays, progress)
 }
 
 fn fit_all(
     subjects: &[impl Subject],
     request: &Request,
+    replays: Option<&Replays<'_>>,
     progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Vec<Fitting>, Error> {
-    let (start, launch) = (Instant::now(), request.block.map(Launch::new).unwrap_or_default());
+    let launch = replays.map(|it| it.header.launch).or(request.block.map(Launch::new)).unwrap_or_default();
+    let (start, track) = (Instant::now(), replays.map(|it| it as &dyn Track));
     progress("as it is");
     let built = subjects.par_iter().map(|subject| subject.build(&Variant::default(), &request.toolkit).map(Arc::new));
     let built: Vec<Arc<Built>> = match built.collect() {
@@ -183,21 +198,17 @@ fn fit_all(
     let budget = request.budget.unwrap_or_else(|| (start.elapsed() * DEFAULT_BUDGET.0).max(DEFAULT_BUDGET.1));
     let end = (start + budget).max(Instant::now() + budget / 2);
 
-    let symbols = chosen(&built, request.kernel.as_deref())?;
+    let symbols = match replays {
+        Some(replays) => [replays.symbol(built.iter().flat_map(|built| &built.kernels))?].into(),
+        None => chosen(&built, request.kernel.as_deref())?,
+    };
     let benches =
         subjects.iter().zip(built).map(|(subject, built)| Bench::new(subject, built, &request.toolkit, progress));
     let (benches, mut inquiries) = (Vec::from_iter(benches), Vec::new());
     for bench in &benches {
         let kernels = Vec::from_iter(bench.original.kernels.iter().filter(|kernel| symbols.contains(&kernel.symbol)));
         let (goal, is_alone) = (request.goal, kernels.len() == 1);
-        inquiries.extend(kernels.into_iter().map(|kernel| Inquiry {
-            bench,
-            kernel,
-            launch,
-            goal,
-            track: None,
-            is_alone,
-        }));
+        inquiries.extend(kernels.into_iter().map(|kernel| Inquiry { bench, kernel, launch, goal, track, is_alone }));
     }
     let at_sight: Vec<_> = inquiries.par_iter().map(Inquiry::at_sight).collect();
     let mut waiting = inquiries.iter().zip(&at_sight).filter(|(inquiry, it)| inquiry.needs_search(it)).count() as u32;
@@ -205,7 +216,9 @@ fn fit_all(
         // Each kernel has an equal share of the time that is left.
         let share = end.saturating_duration_since(Instant::now()) / waiting.max(1);
         waiting -= u32::from(inquiry.needs_search(&fitting));
-        inquiry.complete(fitting, Instant::now() + share, request.ladder)
+        let mut fitting = inquiry.complete(fitting, Instant::now() + share, request.ladder)?;
+        fitting.warnings = replays.map(|replays| replays.warnings(&fitting)).unwrap_or_default();
+        Ok(fitting)
     };
     inquiries.iter().zip(at_sight).map(complete).collect()
 }

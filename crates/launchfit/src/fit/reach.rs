@@ -63,14 +63,11 @@ impl Reach {
 
         let mut lines: HashMap<Position, Line> = HashMap::new();
         for function in module.reached_from(symbol) {
-            // `inlined_at` names a position, and means the latest `.loc` that has it.
-            let (mut chains, mut chain) = (HashMap::<Position, Vec<Position>>::new(), Vec::new());
+            let (mut inlining, mut chain) = (crate::ptx::Inlining::default(), Vec::new());
             for statement in module.statements(function) {
                 match statement {
                     Statement::Loc { position, inlined_at } => {
-                        chain = inlined_at.map_or(Vec::new(), |at| chains.get(&at).cloned().unwrap_or(vec![at]));
-                        chain.push(position);
-                        chains.insert(position, chain.clone());
+                        chain = inlining.next(position, inlined_at, |callers, at| [callers, vec![at]].concat());
                         if function.is_entry && inlined_at.is_none() {
                             reach.outermost.extend(place(&position));
                         }

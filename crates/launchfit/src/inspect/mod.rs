@@ -38,7 +38,7 @@ use rayon::prelude::*;
 
 pub use crate::ptx::Language;
 use crate::read::{self, Image, ImageKind};
-use crate::tools::Toolkit;
+use crate::tools::{Assembly, Toolkit};
 use crate::{Dim3, Gpu, SelectError};
 pub(crate) use job::Job;
 pub use report::{
@@ -65,6 +65,8 @@ pub struct Options {
     pub sass: bool,
     /// The tools to use. Without any, they are found with [`Toolkit::from_env`].
     pub toolkit: Option<Toolkit>,
+    /// What ptxas makes of the input, which is PTX, for `gpu`, if the caller has that already.
+    pub(crate) assembly: Option<Assembly>,
 }
 
 /// Why an input could not be inspected.
@@ -102,7 +104,7 @@ pub fn inspect_with_progress(
     let mut jobs = jobs(&images, options.gpu.as_ref(), options.kernel.as_deref())?;
 
     let toolkit = options.toolkit.clone().unwrap_or_else(Toolkit::from_env);
-    let runner = runner::Runner::new(&toolkit, progress);
+    let runner = runner::Runner::new(&toolkit, options.assembly.as_ref().map(|assembly| (input, assembly)), progress);
     let is_alone = jobs.len() == 1;
     // A thread that waits for part of one job starts another, so only a few jobs are offered at a time.
     let mut inspections = Vec::new();

@@ -18,14 +18,20 @@ pub struct Progress {
 
 pub(super) struct Runner<'a> {
     toolkit: &'a Toolkit,
+    /// A module that has been assembled already.
+    known: Option<(&'a [u8], &'a Assembly)>,
     report: &'a (dyn Fn(Progress) + Sync),
     done: AtomicUsize,
     planned: AtomicUsize,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(toolkit: &'a Toolkit, report: &'a (dyn Fn(Progress) + Sync)) -> Self {
-        Self { toolkit, report, done: AtomicUsize::new(0), planned: AtomicUsize::new(0) }
+    pub fn new(
+        toolkit: &'a Toolkit,
+        known: Option<(&'a [u8], &'a Assembly)>,
+        report: &'a (dyn Fn(Progress) + Sync),
+    ) -> Self {
+        Self { toolkit, known, report, done: AtomicUsize::new(0), planned: AtomicUsize::new(0) }
     }
 
     pub fn plan(&self, runs: usize) {
@@ -40,7 +46,10 @@ impl<'a> Runner<'a> {
     }
 
     pub fn assemble(&self, ptx: &str, arch: Arch, cap: Option<Cap>, entries: &[&str]) -> Result<Assembly, ToolError> {
-        let result = self.toolkit.assemble_entries(ptx, arch, cap, entries);
+        let result = match self.known {
+            Some((text, assembly)) if cap.is_none() && text == ptx.as_bytes() => Ok(assembly.clone()),
+            _ => self.toolkit.assemble_entries(ptx, arch, cap, entries),
+        };
         self.count(&self.done, 1);
         result
     }

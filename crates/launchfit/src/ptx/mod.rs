@@ -30,6 +30,7 @@ use std::ops::Range;
 use crate::{Arch, Code, Kernel, Release};
 pub(crate) use graph::CallGraph;
 pub use language::Language;
+pub(crate) use lines::Inlining;
 pub use lines::Line;
 pub(crate) use scan::{Header, OPENING, length};
 pub(crate) use statement::{Instruction, Position, Statement, Statements, is_name};

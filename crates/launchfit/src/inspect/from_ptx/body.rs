@@ -31,22 +31,15 @@ pub(super) struct Body<'a> {
 impl<'a> Body<'a> {
     pub fn new(statements: impl Iterator<Item = Statement<'a>>, files: &HashMap<u64, SourceFile>) -> Self {
         let mut body = Self::default();
-        // `inlined_at` names a position, and means the latest `.loc` that has it.
-        let (mut latest, hasher) = (HashMap::new(), RandomState::new());
+        let (mut inlining, hasher) = (crate::ptx::Inlining::default(), RandomState::new());
         let (mut origin, mut chain) = (Origin::default(), 0);
         for statement in statements {
             match statement {
                 Statement::Loc { position, inlined_at } => {
-                    let on = |caller: &Origin, at: crate::ptx::Position| match files.get(&at.file) {
-                        Some(file) => caller.inlining(file, at.line, at.column),
-                        None => caller.clone(),
-                    };
-                    let (caller, callers) = inlined_at.map_or_else(Default::default, |at| {
-                        let known = latest.get(&at).cloned();
-                        known.unwrap_or_else(|| (on(&Origin::default(), at), hasher.hash_one(at)))
+                    (origin, chain) = inlining.next(position, inlined_at, |(caller, callers): (Origin, u64), at| {
+                        let inlined = files.get(&at.file).map(|file| caller.inlining(file, at.line, at.column));
+                        (inlined.unwrap_or(caller), hasher.hash_one((callers, at)))
                     });
-                    (origin, chain) = (on(&caller, position), hasher.hash_one((callers, position)));
-                    latest.insert(position, (origin.clone(), chain));
                 }
                 Statement::Label(label) => drop(body.labels.insert(label, body.lines.len())),
                 Statement::Declaration(text) if text.starts_with(".local") => {

@@ -77,7 +77,7 @@ pub(super) fn read(
 pub(crate) fn spill_loop_depth(toolkit: &crate::tools::Toolkit, cubin: &[u8], symbol: &str) -> Option<u32> {
     let facts = Facts::read(cubin);
     let only = selection(&[symbol], &facts);
-    let text = Runner::new(toolkit, &|_| {}).disassemble(&facts.acceptable(cubin), &[], only.as_deref()).ok()?;
+    let text = Runner::new(toolkit, None, &|_| {}).disassemble(&facts.acceptable(cubin), &[], only.as_deref()).ok()?;
     let functions = listing::parse(&text);
     let (mut call_depths, mut deepest) = (HashMap::new(), None);
     for function in reachable(symbol, &sections(&functions), &facts) {

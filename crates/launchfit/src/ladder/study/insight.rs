@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::listing::{self, Excerpt};
+use crate::compile::assemble::Assembler;
 use crate::compile::cache::Entry;
 use crate::ladder::progress;
 use crate::ladder::{Identity, Step};
@@ -91,7 +92,7 @@ impl Place {
 
 /// The kernels of each of `steps`, by its PTX.
 pub(super) fn of_modules(steps: Vec<&Step>, arch: Arch) -> HashMap<Identity<'_>, Result<Vec<Insight>>> {
-    let toolkit = Toolkit::from_env();
+    let (toolkit, assembler) = (Toolkit::from_env(), Assembler::find(arch));
     let tools = [Tool::Ptxas, Tool::Nvdisasm].map(|tool| match toolkit.version(tool) {
         Ok(version) => version.to_string(),
         Err(error) => error.to_string(),
@@ -102,7 +103,9 @@ pub(super) fn of_modules(steps: Vec<&Step>, arch: Arch) -> HashMap<Identity<'_>,
             return Ok(kept);
         }
         let (gpu, kernel, toolkit) = (Some(Gpu::from_arch(arch)?), step.kernel.clone(), Some(toolkit.clone()));
-        let options = Options { gpu, sass: true, kernel, toolkit, ..Options::default() };
+        let assembler = assembler.as_ref().ok().filter(|_| !step.ptx().is_empty());
+        let assembly = assembler.and_then(|assembler| assembler.assemble(step.ptx()).ok());
+        let options = Options { gpu, sass: true, kernel, toolkit, assembly, ..Options::default() };
         let inspections = inspect(step.module(), &options)?;
         let kernels: Vec<_> = inspections.iter().map(reduce).collect();
         let mut notes = inspections.iter().flat_map(|inspection| &inspection.notes);

@@ -7,6 +7,7 @@ pub mod diff;
 mod insight;
 pub mod listing;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use crate::compile::Code;
@@ -44,6 +45,7 @@ pub struct StepStudy<'a> {
     pub run: &'a StepReport,
     /// What `inspect` says of each of its kernels. Empty if that failed, or there is no module.
     pub kernels: Vec<Insight>,
+    ptx: OnceCell<listing::Excerpt>,
 }
 
 impl<'a> Study<'a> {
@@ -52,7 +54,7 @@ impl<'a> Study<'a> {
         let mut cases = Vec::new();
         for (run, case) in report.cases.iter().zip(ladders) {
             let steps = case.steps.iter().zip(&run.steps);
-            let steps = steps.map(|(step, run)| StepStudy { step, run, kernels: Vec::new() });
+            let steps = steps.map(|(step, run)| StepStudy { step, run, kernels: Vec::new(), ptx: OnceCell::new() });
             let steps = steps.collect();
             cases.push(CaseStudy { case, run, steps });
         }
@@ -80,8 +82,8 @@ impl<'a> Study<'a> {
 
 impl CaseStudy<'_> {
     /// The PTX of `step`, by source line.
-    pub fn ptx(&self, step: &StepStudy<'_>) -> listing::Excerpt {
-        listing::ptx(step.step, self.case.sources.keys())
+    pub fn ptx<'s>(&self, step: &'s StepStudy<'_>) -> &'s listing::Excerpt {
+        step.ptx.get_or_init(|| listing::ptx(step.step, self.case.sources.keys()))
     }
 
     /// The place of the step that `step` changes.

@@ -61,7 +61,7 @@ fn case(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Value {
 
     let step = |(step, files): (&StepStudy<'_>, &Vec<File>)| {
         let ptx = case.ptx(step);
-        let listings = step.kernels.iter().flat_map(|kernel| &kernel.listing).chain([&ptx]);
+        let listings = step.kernels.iter().flat_map(|kernel| &kernel.listing).chain([ptx]);
         let marks: HashSet<&String> =
             listings.flat_map(|listing| &listing.stretches).flat_map(|stretch| &stretch.place).collect();
         let file = |(index, file): (usize, &File)| {

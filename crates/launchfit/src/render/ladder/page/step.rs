@@ -65,7 +65,7 @@ fn findings(step: &StepStudy<'_>) -> Markup {
 fn machine(case: &CaseStudy<'_>, step: &StepStudy<'_>) -> Markup {
     let ptx = case.ptx(step);
     html! {
-        @if !ptx.is_empty() { (folded("PTX", "ptx", &ptx, "`launchfit-suite --ptx DIR` writes the whole module.")) }
+        @if !ptx.is_empty() { (folded("PTX", "ptx", ptx, "`launchfit-suite --ptx DIR` writes the whole module.")) }
         @for kernel in &step.kernels {
             @let title = if step.kernels.len() > 1 { format!("SASS of {}", kernel.name) } else { "SASS".to_owned() };
             @match &kernel.listing {

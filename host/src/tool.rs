@@ -1,0 +1,5 @@
+//! The `launchfit` command again, since a wheel takes all of its programs from one package.
+
+fn main() -> std::process::ExitCode {
+    launchfit::cli::main()
+}
