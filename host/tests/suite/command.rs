@@ -21,7 +21,7 @@ fn refusal(command: &mut Command) -> String {
 
 pub fn trials() -> Vec<Trial> {
     type Test = fn() -> Result<(), Failed>;
-    let with_ptxas: [(&str, Test); 5] = [
+    let with_ptxas: [(&str, Test); 4] = [
         ("json_of_a_prediction_has_no_observations", json_of_a_prediction_has_no_observations),
         ("with_no_gpu_it_predicts_and_says_why", with_no_gpu_it_predicts_and_says_why),
         ("an_architecture_borrows_a_size", an_architecture_borrows_a_size),
