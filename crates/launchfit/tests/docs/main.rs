@@ -1,9 +1,11 @@
-//! Runs the `console` blocks of the README and of `docs/` that call `launchfit`, and compares what they print.
+//! Runs the `console` blocks of the README and of `docs/` that call `launchfit` or `launchfit-suite`, and compares what
+//! they print.
 //!
 //! - A page's blocks that have the same needs run in order, in `sh`, in one fresh copy of `docs/examples/`.
 //!   Standard error counts as output.
 //! - A line of `...` in the expected output stands for any number of lines. `echo $?` shows the last exit status.
 //! - `<!-- needs: ptxas nvcc -->` on the line before a block names the programs that it needs. `gpu` is a GPU.
+//!   `launchfit-suite` is another package's, so a block that calls it names it too.
 //! - `<!-- not run: reason -->` there leaves the block out.
 //! - `LAUNCHFIT_UPDATE_DOCS=1` writes the real output into the pages where it differs.
 
@@ -55,6 +57,10 @@ fn trial(page: PathBuf, inputs: PathBuf, needs: Vec<String>) -> Trial {
     let probe = move || {
         wanted.iter().try_for_each(|need| match need.as_str() {
             "gpu" => launchfit::local_gpu().map(drop).ok_or(Missing::Gpu("there is no GPU".to_owned())),
+            "launchfit-suite" => match programs().join(need).is_file() {
+                true => Ok(()),
+                false => Err(Missing::Tool("launchfit-suite is not built: test the whole workspace".to_owned())),
+            },
             program => needs::program(program).map(drop),
         })
     };
@@ -93,14 +99,18 @@ fn check(page: &Path, inputs: &Path, needs: &[String]) -> Result<(), Failed> {
     }
 }
 
+/// The folder of the built commands.
+fn programs() -> PathBuf {
+    Path::new(env!("CARGO_BIN_EXE_launchfit")).with_file_name("")
+}
+
 fn run(command: &str, last_status: i32, folder: &Path) -> Result<(String, i32), Failed> {
-    let programs = Path::new(env!("CARGO_BIN_EXE_launchfit")).with_file_name("");
     let inherited = env::var_os("PATH").unwrap_or_default();
     let output = Command::new("sh")
         .arg("-c")
         .arg(format!("exec 2>&1; (exit {last_status}); {command}"))
         .current_dir(folder)
-        .env("PATH", env::join_paths([programs].into_iter().chain(env::split_paths(&inherited)))?)
+        .env("PATH", env::join_paths([programs()].into_iter().chain(env::split_paths(&inherited)))?)
         .env("NO_COLOR", "1")
         .stdin(Stdio::null())
         .output()?;

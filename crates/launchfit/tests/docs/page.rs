@@ -36,7 +36,7 @@ pub fn examples(page: &str) -> Vec<Example> {
         }
         let calls_launchfit = |example: &Example| {
             let mut commands = example.command.split(['|', ';', '&']);
-            commands.any(|command| command.trim_start().starts_with("launchfit "))
+            commands.any(|command| matches!(command.split_whitespace().next(), Some("launchfit" | "launchfit-suite")))
         };
         if !marker.starts_with("<!-- not run") && block.iter().any(calls_launchfit) {
             all.extend(block);
