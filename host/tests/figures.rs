@@ -10,6 +10,7 @@ mod results;
 #[path = "../../benches/peers/render.rs"]
 mod tables;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
@@ -18,13 +19,14 @@ use anyhow::{Context, Result, bail, ensure};
 use launchfit::compile::assemble::Assembler;
 use launchfit::ladder::Ladder;
 use launchfit::ladder::report::Report;
+use launchfit::ladder::saved::Run;
 use launchfit::ladder::{predict, saved};
 use launchfit::render::ladder as render;
-use launchfit::render::{Align, Document, Table};
+use launchfit::render::{Align, Document, Table, number, percent};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use crate::needs::Missing;
-use crate::results::{Everyday, Results};
+use crate::results::{Everyday, Race, Results};
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
@@ -68,11 +70,14 @@ fn every_case() -> Vec<&'static Ladder> {
     launchfit_suite::cases().iter().collect()
 }
 
+fn saved_run() -> Result<Run> {
+    let run = saved::load(&root().join("benches/results/suite.json"), &[], |_| launchfit_suite::cases().to_vec())?;
+    ensure!(run.report.measured && run.report.problems().is_empty(), "the saved run is not a clean one on a GPU");
+    Ok(run)
+}
+
 fn suite() -> Result<Report> {
-    let report =
-        saved::load(&root().join("benches/results/suite.json"), &[], |_| launchfit_suite::cases().to_vec())?.report;
-    ensure!(report.measured && report.problems().is_empty(), "the saved run is not a clean one on a GPU");
-    Ok(report)
+    Ok(saved_run()?.report)
 }
 
 fn peers() -> Result<Results> {
@@ -101,7 +106,8 @@ fn are_current() -> Result<()> {
 fn from_saved_runs(what: &str) -> Result<Option<String>> {
     Ok(Some(match what.split_once(' ').unwrap_or((what, "")) {
         ("origin", _) => render::ladders(&suite()?).markdown().lines().next().unwrap_or_default().to_owned(),
-        ("ways", _) => ways(&suite()?),
+        ("causes", _) => causes(&suite()?),
+        ("kernel", step) => kernel(&saved_run()?, step)?,
         ("summary", _) => render::summary(&suite()?).markdown(),
         ("case", name) => {
             let all = render::ladders(&suite()?).markdown();
@@ -110,44 +116,94 @@ fn from_saved_runs(what: &str) -> Result<Option<String>> {
             let (heading, table) = section.split_once('\n').unwrap_or_default();
             format!("## {heading}\n\n{}\n{table}", launchfit::render::markdown(&launchfit_suite::case(name)?.why))
         }
-        ("peers", _) => tables::results(&peers()?).markdown().replace("\n## ", "\n### "),
-        ("headline", _) => headline(&peers()?),
+        ("peers", heading) => peers_section(&peers()?, heading)?,
+        ("race", name) => one_race(&peers()?, name)?,
+        ("headline", _) => headline(&peers()?)?,
         ("architectures", _) => return Ok(None),
         _ => bail!("nothing generates `{what}`"),
     }))
 }
 
-/// How the cases fail.
-fn ways(report: &Report) -> String {
-    let failing = |error: &str| report.cases.iter().filter(|case| case.steps[0].result() == error).count();
-    let [resources, memory] = ["CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES", "CUDA_ERROR_OUT_OF_MEMORY"].map(failing);
-    format!(
-        "Its suite has {} cases in Rust: {resources} with that error, and {memory} with `out of memory`. \
-         It cures and then tunes each, one step at a time:",
-        report.cases.len()
-    )
+/// Why each case's first step fails.
+fn causes(report: &Report) -> String {
+    let mut table = Table::new(&[("Case", Align::Left), ("Why its first kernel fails", Align::Left)]);
+    for case in &report.cases {
+        table.row([case.name.clone(), case.cause.clone().unwrap_or_default()]);
+    }
+    Document::new().table(table).markdown()
 }
 
-fn headline(results: &Results) -> String {
-    let work = format!("on {}", results.card.name);
-    let columns = [(&*work, Align::Left), ("of copy", Align::Right), ("speed-up", Align::Right), ("over", Align::Left)];
-    let mut table = Table::new(&columns);
-    for race in results.races.iter().filter(|race| tables::GOALS.iter().any(|goal| goal.0 == race.name)) {
-        let Some(peer) = race.best_peer() else {
-            continue;
-        };
-        let share = |bytes| format!("{:.0}%", results.copy_share(bytes, race.tuned.ms) * 100.0);
-        let share = race.moved_bytes.map_or_else(String::new, share);
-        table.row([race.name.clone(), share, format!("{:.2}x", peer.ms / race.tuned.ms), peer.name.clone()]);
+/// The kernel of `case/step` as it ran, without its header and imports, and what became of its launch.
+fn kernel(run: &Run, path: &str) -> Result<String> {
+    let (case, name) = path.split_once('/').context("a step is named `case/step`")?;
+    let mut cases = run.ladders.iter().zip(&run.report.cases);
+    let (ladder, figures) = cases.find(|(ladder, _)| ladder.name == case).context("no such case")?;
+    let source = ladder.sources.get(&ladder.step(name)?.file).context("the run does not hold the step's source")?;
+    let code = &source[source.find("#[kernel").context("the step's file has no kernel")?..];
+    let step = figures.step(Some(&name.to_owned())).context("the step did not run")?;
+    let (registers, block) = (step.registers.context("the step has no registers")?, number(step.block));
+    let outcome = match step.works() {
+        true => "launches".to_owned(),
+        false => format!("is refused, and the largest that launches has {}", number(step.max_block.unwrap_or(0))),
+    };
+    let gpu = &run.report.gpu;
+    Ok(format!("```rust\n{code}```\n\n**{registers} registers** on an {gpu}. A block of {block} threads {outcome}."))
+}
+
+/// What the benchmark prints under `heading`. With none, it is the card and the tools, which come before the first.
+fn peers_section(results: &Results, heading: &str) -> Result<String> {
+    let all = format!("\n{}", tables::results(results).markdown());
+    let mut sections = all.split("\n### ").filter_map(|section| section.split_once('\n'));
+    Ok(sections.find(|section| section.0 == heading).context("no such heading")?.1.to_owned())
+}
+
+fn speed_up(race: &Race) -> Option<f64> {
+    Some(race.best_peer()?.ms / race.tuned.ms)
+}
+
+fn copy_share(results: &Results, race: &Race) -> Option<f64> {
+    Some(results.copy_share(race.moved_bytes?, race.tuned.ms))
+}
+
+/// One row of the races, in words.
+fn one_race(results: &Results, name: &str) -> Result<String> {
+    let race = results.races.iter().find(|race| race.name == name).context("no such race")?;
+    let (peer, speed_up) = race.best_peer().zip(speed_up(race)).context("the race has no library")?;
+    let share = percent(copy_share(results, race).context("memory does not bound the race")?);
+    Ok(format!(
+        "On an {}, the Rust kernel takes {:.3} ms for {} values, and {} takes {:.3} ms. That is a speed-up of \
+         {speed_up:.2}x. The kernel moves its bytes at {share} of the rate of a device-to-device copy.",
+        results.card.name,
+        race.tuned.ms,
+        number(race.len),
+        peer.name,
+        peer.ms,
+    ))
+}
+
+/// The README's rows: a job, and the steps that do it.
+const JOBS: [(&str, &[&str]); 5] = [
+    ("Multiply `f32` matrices", &["matrix-product/pipelined"]),
+    ("Take 1/x of an array", &["reciprocal/wide", "reciprocal/f32-wide"]),
+    ("Select indices, in order", &["work-queue/ordered"]),
+    ("Select indices, in any order", &["work-queue/staged"]),
+    ("Count the commonest symbol of each record", &["stack-table/banked"]),
+];
+
+/// Each job's worst and best race, so that no loss is hidden.
+fn headline(results: &Results) -> Result<String> {
+    let mut text = format!("| Job | Against | Speed-up on an {} |\n| --- | --- | --: |\n", results.card.name);
+    for (job, steps) in JOBS {
+        let races = || results.races.iter().filter(|race| steps.contains(&race.step.as_str()));
+        let peers = BTreeSet::from_iter(races().filter_map(|race| Some(race.best_peer()?.name.as_str())));
+        let ends = [f64::min, f64::max].map(|pick| races().filter_map(speed_up).reduce(pick));
+        let mut range = Vec::from_iter(ends.into_iter().flatten().map(|speed_up| format!("{speed_up:.2}x")));
+        ensure!(!range.is_empty(), "{steps:?} were not raced");
+        range.dedup();
+        text += &format!("| {job} | {} | {} |\n", Vec::from_iter(peers).join(" or "), range.join(" to "));
     }
-    let speed = format!("{:.2}x", results.everyday_speed());
-    table.row([
-        "everyday kernels in safe Rust, geometric mean".into(),
-        String::new(),
-        speed,
-        "the same from nvcc".into(),
-    ]);
-    Document::new().table(table).markdown()
+    let (count, speed) = (results.everyday.len(), results.everyday_speed());
+    Ok(text + &format!("| {count} everyday kernels in safe Rust, geometric mean | the same in C++ | {speed:.2}x |\n"))
 }
 
 /// Another ptxas gives other counts.
