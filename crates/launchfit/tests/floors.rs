@@ -90,7 +90,8 @@ fn check(path: &Path, depth: usize, above: &[&str]) {
         let paths = entries.map(|entry| entry.unwrap().path());
         return paths.for_each(|path| check(&path, depth + usize::from(!path.ends_with("mod.rs")), above));
     }
-    if path.extension().is_some_and(|ending| ending == "rs") {
+    // Unit tests may look at what a user would see.
+    if path.extension().is_some_and(|ending| ending == "rs") && !path.ends_with("tests.rs") {
         let named = named(&fs::read_to_string(path).unwrap(), depth);
         // All of the root would hide which modules are used.
         let upward = Vec::from_iter(above.iter().chain(&["*"]).filter(|module| named.contains(**module)));

@@ -33,8 +33,6 @@ structs! {
         pub parameters: Vec<(u64, u64)>,
         /// The context's stack for each thread.
         pub stack_limit_bytes: Option<u64>,
-        /// Whether the GPU can read the host's pageable memory.
-        pub reaches_pageable: bool,
         /// The text of `/proc/self/maps`.
         pub maps: String,
     }

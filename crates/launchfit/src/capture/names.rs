@@ -6,9 +6,10 @@ use crate::model::select::without_releases;
 /// The demangled name, without the parts in which nvcc puts a hash of the file or of the build.
 pub fn lasting(symbol: &str) -> String {
     let mut name = without_releases(&Kernel::new(symbol).name);
-    while let Some((start, length)) = name.find("_INTERNAL_").and_then(|start| Some((start, name[start..].find("::")?)))
-    {
-        name.replace_range(start..start + length + 2, "");
+    for (mark, lasting) in [("_INTERNAL_", ""), ("_GLOBAL__N_", "(anonymous namespace)::")] {
+        while let Some((start, length)) = name.find(mark).and_then(|start| Some((start, name[start..].find("::")?))) {
+            name.replace_range(start..start + length + 2, lasting);
+        }
     }
     name
 }

@@ -42,10 +42,13 @@ pub fn a_goal_keeps_the_bound_and_spares_other_instances(project: &Project) -> R
     let before = project.search("k.cu --regs 255", 0)?;
     let kernel = project.search("k.cu --kernel 'decay<256, 40>' --blocks-per-sm 6 --apply", 0)?.remove(0);
     let first = &kernel["options"][0];
-    assert_eq!(json!([first["default"], first["blocks_per_sm"], first["other_kernels"]]), json!([true, 6, []]));
+    assert_eq!(json!([first["default"], first["blocks_per_sm"]]), json!([true, 6]));
+    let others = first["other_kernels"].as_array().ok_or("no list")?;
+    assert!(others.iter().all(|other| other["worse"].is_null()), "{first:#}");
     assert!(project.text("k.cu")?.contains("__launch_bounds__(max_launch_bounds, (max_launch_bounds == 256) ? 6 : 0)"));
     for (before, after) in before.iter().zip(project.search("k.cu --regs 255", 0)?) {
-        assert_eq!(figures(&after), figures(if after["symbol"] == kernel["symbol"] { first } else { before }));
+        let shown = others.iter().find(|other| other["symbol"] == after["symbol"]).map_or(before, |it| &it["new"]);
+        assert_eq!(figures(&after), figures(if after["symbol"] == kernel["symbol"] { first } else { shown }));
         assert_eq!(after["launch_bound"], before["launch_bound"]);
     }
     Ok(())

@@ -18,7 +18,6 @@ const RESOURCE_SMS: u32 = 1;
 const CAPTURE_MODE_RELAXED: u32 = 2;
 
 const ATTRIBUTE_REGISTERS: c_int = 4;
-const DEVICE_REACHES_PAGEABLE: c_int = 88;
 const STACK_LIMIT: u32 = 0;
 const HEAP_LIMIT: u32 = 2;
 
@@ -119,12 +118,6 @@ impl Driver {
 
     pub fn stack_limit_bytes(&self) -> Option<u64> {
         ask!(self.limit, STACK_LIMIT).map(|bytes| bytes as u64)
-    }
-
-    /// Whether kernels can read the host's pageable memory.
-    pub fn reaches_pageable(&self) -> bool {
-        ask!(self.current_device).and_then(|device| ask!(self.device_attribute, DEVICE_REACHES_PAGEABLE, device))
-            == Some(1)
     }
 
     /// All that can be learnt about a launch.

@@ -86,7 +86,16 @@ pub(super) fn written_for(
         let block = candidates(&routines, kernel.launch_bound.unwrap_or(MOST_THREADS))
             .into_iter()
             .find(|&block| fault(&routines, block).map(|found| nearest = Some(found)).is_none())?;
-        let block = Dim3(block);
+        // An axis that can have any extent says nothing of the block.
+        let is_free = |axis: usize| {
+            let with = |extent| std::array::from_fn(|other| if other == axis { extent } else { block[other] });
+            axis > 0
+                && kernel.launch_bound.is_none()
+                && [1, MOST_THREADS].iter().all(|&extent| fault(&routines, with(extent)).is_none())
+        };
+        let free = [0, 1, 2].map(is_free);
+        let bound = |block: [u32; 3]| Dim3([0, 1, 2].map(|axis| if free[axis] { 1 } else { block[axis] }));
+        let (block, asked) = (bound(block), asked.map(|asked| bound(asked.0)));
         let standing = match (&at_asked, asked) {
             // A loop up to an argument can seem to reach a few elements too far.
             (Some(it), Some(asked))

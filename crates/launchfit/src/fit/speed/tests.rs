@@ -114,7 +114,7 @@ fn a_gain_within_the_noise_is_not_applied() {
 fn what_is_wrong_or_unknown_is_shown_and_never_applied() {
     let fitting = fitted(256, |registers, is_rolled| match registers {
         _ if is_rolled => (1.0, Results::Wrong("other sums".into())),
-        32 => (0.0, Results::Wrong("an illegal address".into())),
+        40 => (0.0, Results::Wrong("an illegal address".into())),
         80 => (2.0, Results::Unknown("other rounding".into())),
         64 => (9.0, SAME),
         _ => (10.0, SAME),

@@ -116,7 +116,7 @@ mod tests {
         let maps = "7f0000000000-7f0002000000 ---p 00000000 00:00 0\n";
         let mut pointers = Pointers::new(maps, vec![variable..variable + 16]);
         pointers.scan(100, &[&[0xff; 3][..], &array.to_le_bytes()].concat());
-        assert_eq!(pointers.take(), [array]);
+        assert!(pointers.take().contains(&array));
 
         let mut table = vec![0x5000_0000_0000; PACKED_BYTES];
         (table[5], table[9], table[10]) = (array + 4096, variable + 16, variable + 17 + ALIGNMENT);

@@ -56,6 +56,11 @@ pub fn take(program: &mut Program, seen: &Observation, path: &Path) -> Result<(W
             bail!("argument {number} points to pageable host memory, whose extent the driver does not know");
         }
     }
+    // The driver does not tell of what kernels have allocated, though the process has addresses set aside for it.
+    ensure!(
+        !module.has_heap || !taking.pointers.all().any(|address| unsaved(address) == Some(false)),
+        "its data points into the device heap, whose state only the driver has"
+    );
     let pageable_pointers = taking.pointers.all().filter(|&address| unsaved(address) == Some(true)).count() as u64;
 
     let Taking { writer, pointers: Pointers { mut links, .. }, regions, .. } = taking;

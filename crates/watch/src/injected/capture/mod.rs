@@ -139,7 +139,6 @@ impl Talk<'_> {
             Question::Start => Start {
                 parameters: parameters()?,
                 stack_limit_bytes: self.driver.stack_limit_bytes(),
-                reaches_pageable: self.driver.reaches_pageable(),
                 maps: String::from_utf8_lossy(&fs::read("/proc/self/maps").unwrap_or_default()).into_owned(),
             }
             .encode(),
