@@ -28,7 +28,7 @@ impl Setup {
         };
         let own_shared_bytes = Some(self.dynamic_shared_bytes).filter(|&bytes| bytes > 0);
         Self {
-            block: self.block.or(Some(Shape(block))),
+            block: self.block.or(self.block_limit.is_none().then_some(Shape(block))),
             grid,
             dynamic_shared_bytes: own_shared_bytes.unwrap_or(launch.dynamic_shared_bytes),
             shared_opt_in: self.shared_opt_in || launch.shared_opt_in != SharedOptIn::No,
@@ -96,8 +96,8 @@ impl Judge for Written {
             }
             None if self.pageable_pointers == 0 => return Vec::new(),
             None => format!(
-                "the capture has {} to pageable host memory, which it does not hold: a kernel that follows one faults",
-                count(self.pageable_pointers, "pointer")
+                "{} of the capture could point to pageable host memory, which it does not hold: a kernel that reads there faults",
+                count(self.pageable_pointers, "value")
             ),
         };
         vec![note]

@@ -68,8 +68,9 @@ fn saved(document: &mut Document, header: &Header, captured: &Captured) {
         );
     }
     if header.pageable_pointers > 0 {
-        let pointers = count(header.pageable_pointers, "pointer");
-        document.message(Tone::Note, format!("its data has {pointers} to pageable host memory, which is not saved"));
+        let values = count(header.pageable_pointers, "value");
+        let note = format!("{values} of its data could point to pageable host memory, which is not saved");
+        document.message(Tone::Note, note);
     }
 }
 
