@@ -1,5 +1,6 @@
 //! Assembles one module, or changed copies of it, for one GPU.
 
+use super::OwnFiles;
 use super::runner::Runner;
 use crate::ptx::Module;
 use crate::tools::{Cap, ToolError};
@@ -8,6 +9,7 @@ use crate::{Arch, Gpu, Kernel, read};
 pub(super) struct Assembler<'a> {
     pub runner: &'a Runner<'a>,
     pub module: &'a Module<'a>,
+    pub own_files: &'a OwnFiles,
     pub arch: Arch,
     /// `None` if the limits of `arch` are unknown.
     pub gpu: Option<Gpu>,

@@ -60,10 +60,10 @@ impl<'a> Job<'a> {
         runner: &'b Runner<'b>,
         module: &'b Module<'b>,
         arch: Arch,
-        options: &Options,
+        options: &'b Options,
     ) -> Assembler<'b> {
         let stored_cap = self.twin.unwrap_or(self.image).max_registers;
-        Assembler { runner, module, arch, gpu: gpu_for(arch, options), stored_cap }
+        Assembler { runner, module, own_files: &options.own_files, arch, gpu: gpu_for(arch, options), stored_cap }
     }
 
     fn ptx(&self, runner: &Runner<'_>, options: &Options, is_alone: bool) -> Result<Vec<Inspection>, Error> {
@@ -99,7 +99,7 @@ impl<'a> Job<'a> {
             (twins.into_iter()).map(|inspection| (inspection.kernel.symbol.clone(), inspection)).collect();
 
         let rest: Vec<_> = (self.kernels.iter()).filter(|kernel| !done.contains_key(&kernel.symbol)).cloned().collect();
-        let machines = sass::read(runner, &self.image.bytes()?, &symbols(&rest), options.sass);
+        let machines = sass::read(runner, &self.image.bytes()?, &symbols(&rest), options);
         for (kernel, machine) in rest.into_iter().zip(machines) {
             let gpu = kernel.arch.and_then(|arch| gpu_for(arch, options));
             let mut inspection = Inspection::new(kernel, gpu, None, Some(machine));
@@ -156,24 +156,25 @@ fn leaves_the_text_sound(error: &ToolError) -> bool {
 
 /// Everything about `kernels`, which ptxas has made `cubin` of.
 fn assembled(assembler: &Assembler<'_>, cubin: &[u8], kernels: Vec<Kernel>, options: &Options) -> Vec<Inspection> {
-    let machines = sass::read(assembler.runner, cubin, &symbols(&kernels), options.sass);
+    let machines = sass::read(assembler.runner, cubin, &symbols(&kernels), options);
     let (mut inspections, removable, code) = traced(assembler, kernels, machines.into_iter());
     savings::measure(assembler, &removable, &mut inspections);
     whole::measure(assembler, &code, &mut inspections);
-    inspections.iter_mut().for_each(|inspection| note_lifted_code(assembler.module, inspection));
+    inspections.iter_mut().for_each(|inspection| note_lifted_code(assembler, inspection));
     if options.caps {
         caps::measure(assembler, options.block, &mut inspections);
     }
     inspections
 }
 
-fn note_lifted_code(module: &Module<'_>, inspection: &mut Inspection) {
+fn note_lifted_code(Assembler { module, own_files, .. }: &Assembler<'_>, inspection: &mut Inspection) {
     /// Fewer are not worth a doubt.
     const LEAST_REGISTERS: u32 = 16;
     let most = inspection.profile.as_ref().and_then(|profile| profile.holders.first());
     let most = most.filter(|most| most.registers >= LEAST_REGISTERS && inspection.language == Language::Cuda);
     let place = most.and_then(|most| most.site.location.clone());
-    let place = place.filter(|place| from_ptx::lifted::is_before_a_loop(module, &inspection.kernel.symbol, place));
+    let place =
+        place.filter(|place| from_ptx::lifted::is_before_a_loop(module, own_files, &inspection.kernel.symbol, place));
     inspection.notes.extend(place.map(Note::BeforeLoop));
 }
 
@@ -182,7 +183,7 @@ fn traced(
     kernels: Vec<Kernel>,
     mut machines: impl Iterator<Item = Result<sass::Machine, ToolError>>,
 ) -> (Vec<Inspection>, Vec<savings::Removable>, Code) {
-    let (code, language) = from_ptx::code(assembler.module);
+    let (code, language) = from_ptx::code(assembler.module, assembler.own_files);
     let tracer = Tracer::new(&code);
     let inspect = |kernel: Kernel| {
         let machine = machines.next();

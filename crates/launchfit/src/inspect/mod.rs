@@ -41,6 +41,7 @@ use crate::read::{self, Image, ImageKind};
 use crate::tools::{Assembly, Toolkit};
 use crate::{Dim3, Gpu, SelectError};
 pub(crate) use job::Job;
+pub(crate) use origin::OwnFiles;
 pub use report::{
     Cap, Cause, Finding, Footprint, Inspection, JointSaving, LiveRegisters, LocalMemory, Location, Note, Profile, Site,
 };
@@ -67,6 +68,8 @@ pub struct Options {
     pub toolkit: Option<Toolkit>,
     /// What ptxas makes of the input, which is PTX, for `gpu`, if the caller has that already.
     pub(crate) assembly: Option<Assembly>,
+    /// The files to charge code to, if the caller knows them.
+    pub(crate) own_files: OwnFiles,
 }
 
 /// Why an input could not be inspected.

@@ -1,11 +1,12 @@
 //! Which line of a chain of inlined calls an instruction is charged to.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Location;
 
 /// Parts of the paths of standard libraries, toolkits and installed packages.
-const LIBRARY_PATHS: [&str; 18] = [
+const LIBRARY_PATHS: [&str; 20] = [
     "/rustc/",
     "/library/core/",
     "/library/alloc/",
@@ -15,6 +16,8 @@ const LIBRARY_PATHS: [&str; 18] = [
     "/git/checkouts/",
     "/launchfit-device",
     "/crates/device/src/",
+    "/launchfit-cuda-std",
+    "/crates/cuda-std/src/",
     "/usr/include/",
     "/usr/local/cuda",
     "-linux/include/",
@@ -36,6 +39,10 @@ enum Rank {
     Source,
 }
 
+/// The files that are known to be the user's: each one's path in the line information, and the name to show for it.
+/// Every other file is then a library's. If none is known, a file is judged by its path.
+pub(crate) type OwnFiles = BTreeMap<String, String>;
+
 /// A file that line information names.
 #[derive(Clone, Debug)]
 pub(super) struct SourceFile {
@@ -45,11 +52,13 @@ pub(super) struct SourceFile {
 }
 
 impl SourceFile {
-    pub fn new(path: &str) -> Self {
+    pub fn new(path: &str, own: &OwnFiles) -> Self {
         let rooted = format!("/{}", path.replace('\\', "/"));
         // Julia's own library has no folder in its paths.
         let is_julia_base = path.starts_with("./") && path.ends_with(".jl");
-        let rank = if is_julia_base || LIBRARY_PATHS.iter().any(|part| rooted.contains(part)) {
+        let rank = if own.contains_key(path) {
+            Rank::Source
+        } else if !own.is_empty() || is_julia_base || LIBRARY_PATHS.iter().any(|part| rooted.contains(part)) {
             Rank::Library
         } else if HEADER_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
             Rank::Header
@@ -104,7 +113,9 @@ mod tests {
 
     /// The line that a chain is charged to, where the outermost file has line 1, the next line 2, and so on.
     fn charged(files: &[&str]) -> u32 {
-        let inline = |origin: Origin, (path, line): (&&str, u64)| origin.inlining(&SourceFile::new(path), line, 0);
+        let own = OwnFiles::new();
+        let inline =
+            |origin: Origin, (path, line): (&&str, u64)| origin.inlining(&SourceFile::new(path, &own), line, 0);
         let origin = files.iter().zip(1..).fold(Origin::default(), inline);
         origin.charged.unwrap().line
     }
@@ -114,6 +125,7 @@ mod tests {
         let core = "/rustc/0123/library/core/src/iter/range.rs";
         assert_eq!(charged(&["src/lib.rs", core]), 1);
         assert_eq!(charged(&["src/lib.rs", core, "src/lib.rs", core]), 3);
+        assert_eq!(charged(&["src/lib.rs", "crates/cuda-std/src/warp.rs"]), 1);
         assert_eq!(charged(&["blur.cu", "math.cuh"]), 1);
         assert_eq!(charged(&["blur.cuh", "math.cuh", "/usr/include/math.h"]), 2);
         assert_eq!(charged(&[core, core]), 1);

@@ -22,7 +22,8 @@ pub(super) fn measure(assembler: &Assembler<'_>, code: &Code, kernels: &mut [Ins
         let limits_the_block = gpu.limits().max_block(kernel.registers.unwrap_or(0)) < gpu.limits().max_block(1);
         (limits_the_block || kernel.spill_store_bytes > Some(0)) && inspection.finding(Cause::DebugBuild).is_none()
     };
-    let find = |it: &Inspection| is_pressed(it).then(|| suspects::find(module, code, &it.kernel.symbol));
+    let find =
+        |it: &Inspection| is_pressed(it).then(|| suspects::find(module, assembler.own_files, code, &it.kernel.symbol));
     let mut suspects: Vec<BTreeMap<Cause, Suspect>> = kernels.iter().map(|it| find(it).unwrap_or_default()).collect();
 
     let wants = |cause: Cause, kernel: usize| match cause {

@@ -1,12 +1,17 @@
 //! What nvcc lifts out of a loop may lose its line, and then seems to belong to a line before the loop.
 
 use super::body::{Body, Line};
-use crate::inspect::Location;
+use crate::inspect::{Location, OwnFiles};
 use crate::ptx::Module;
 
 /// Whether `place` is in the straight code before one of the loops of the kernel `symbol`, and has no code in that loop.
-pub(in crate::inspect) fn is_before_a_loop(module: &Module<'_>, symbol: &str, place: &Location) -> bool {
-    let files = super::files(module);
+pub(in crate::inspect) fn is_before_a_loop(
+    module: &Module<'_>,
+    own: &OwnFiles,
+    symbol: &str,
+    place: &Location,
+) -> bool {
+    let files = super::files(module, own);
     let is_there = |line: &Line<'_>| {
         line.origin.charged.as_ref().is_some_and(|at| (&at.file, at.line) == (&place.file, place.line))
     };

@@ -10,13 +10,13 @@ use std::collections::{HashMap, HashSet};
 
 use super::code::{Act, Code, Event, Name, Routine};
 use super::origin::{Origin, SourceFile};
-use super::{Cause, Language};
+use super::{Cause, Language, OwnFiles};
 use crate::ptx::{Instruction, Module, is_name};
 use body::Body;
 
 /// The routines are numbered as the module's functions are.
-pub(super) fn code(module: &Module<'_>) -> (Code, Language) {
-    let files = files(module);
+pub(super) fn code(module: &Module<'_>, own: &OwnFiles) -> (Code, Language) {
+    let files = files(module, own);
     let mut names = Names::default();
     let routine = |function| {
         let body = Body::new(module.statements(function), &files);
@@ -42,8 +42,8 @@ pub(super) fn code(module: &Module<'_>) -> (Code, Language) {
     (code, module.language())
 }
 
-fn files(module: &Module<'_>) -> HashMap<u64, SourceFile> {
-    module.files().map(|(number, path)| (number, SourceFile::new(&path))).collect()
+fn files(module: &Module<'_>, own: &OwnFiles) -> HashMap<u64, SourceFile> {
+    module.files().map(|(number, path)| (number, SourceFile::new(&path, own))).collect()
 }
 
 /// Demangles each symbol once.

@@ -8,7 +8,7 @@ use super::body::{Body, Line};
 use crate::inspect::code::Code;
 use crate::inspect::origin::Origin;
 use crate::inspect::trace::one_for_each_line;
-use crate::inspect::{Cause, Language, Site};
+use crate::inspect::{Cause, Language, OwnFiles, Site};
 use crate::ptx::{Instruction, Module};
 
 /// One place in the source with this many loads of one type is taken to be in an unrolled loop.
@@ -26,8 +26,13 @@ pub(in crate::inspect) struct Suspect {
 }
 
 /// The suspects of the kernel `symbol`. `code` is that of `module`.
-pub(in crate::inspect) fn find(module: &Module<'_>, code: &Code, symbol: &str) -> BTreeMap<Cause, Suspect> {
-    let (files, mut names) = (super::files(module), Names::default());
+pub(in crate::inspect) fn find(
+    module: &Module<'_>,
+    own: &OwnFiles,
+    code: &Code,
+    symbol: &str,
+) -> BTreeMap<Cause, Suspect> {
+    let (files, mut names) = (super::files(module, own), Names::default());
     let is_rust = module.language() == Language::Rust;
     let mut suspects: BTreeMap<Cause, Suspect> = BTreeMap::new();
     for function in

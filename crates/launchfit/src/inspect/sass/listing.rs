@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::inspect::origin::{Origin, SourceFile};
+use crate::inspect::origin::{Origin, OwnFiles, SourceFile};
 
 /// A kernel or a function. ptxas puts the functions that a kernel calls in its section, unless it is not optimising.
 #[derive(Debug)]
@@ -85,7 +85,7 @@ pub(super) fn integer(text: &str) -> Option<i64> {
     Some(sign * i64::from(magnitude.ok()?))
 }
 
-pub(super) fn parse(text: &str) -> Vec<Function<'_>> {
+pub(super) fn parse<'a>(text: &'a str, own: &OwnFiles) -> Vec<Function<'a>> {
     let mut functions: Vec<Function<'_>> = Vec::new();
     let mut files = HashMap::new();
     let (mut current, mut label, mut origin) = (None, None, Origin::default());
@@ -111,7 +111,7 @@ pub(super) fn parse(text: &str) -> Vec<Function<'_>> {
             && let Some(function) = functions.last_mut().filter(|f| Some(f.section) == current)
         {
             let inline = |caller: Origin, (path, line)| {
-                let file = files.entry(path).or_insert_with(|| SourceFile::new(path));
+                let file = files.entry(path).or_insert_with(|| SourceFile::new(path, own));
                 caller.inlining(file, line, 0)
             };
             let next = chain.drain(..).rev().fold(Origin::default(), inline);

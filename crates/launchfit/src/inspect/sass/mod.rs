@@ -19,7 +19,7 @@ use rayon::prelude::*;
 
 use super::runner::Runner;
 use super::trace::{Trace, Tracer};
-use super::{Language, Profile, Site};
+use super::{Language, Options, OwnFiles, Profile, Site};
 use crate::read::binary::facts::{self, Facts};
 use crate::tools::{Tool, ToolError};
 use frame::Frame;
@@ -55,7 +55,7 @@ pub(super) fn read(
     runner: &Runner<'_>,
     cubin: &[u8],
     symbols: &[&str],
-    keep_text: bool,
+    options: &Options,
 ) -> Vec<Result<Machine, ToolError>> {
     let facts = Facts::read(cubin);
     let cubin = facts.acceptable(cubin);
@@ -65,7 +65,7 @@ pub(super) fn read(
         let only = selection(symbols, &facts);
         let lines = || runner.disassemble(&cubin, &["-gi"], only.as_deref());
         match rayon::join(lines, || lives(runner, &cubin, only.as_deref())) {
-            (Ok(text), lives) => machines(&text, &lives, &facts, symbols, keep_text),
+            (Ok(text), lives) => machines(&text, &lives, &facts, symbols, options),
             (Err(error), _) => symbols.iter().map(|_| Err(error.clone())).collect(),
         }
     };
@@ -78,7 +78,7 @@ pub(crate) fn spill_loop_depth(toolkit: &crate::tools::Toolkit, cubin: &[u8], sy
     let facts = Facts::read(cubin);
     let only = selection(&[symbol], &facts);
     let text = Runner::new(toolkit, None, &|_| {}).disassemble(&facts.acceptable(cubin), &[], only.as_deref()).ok()?;
-    let functions = listing::parse(&text);
+    let functions = listing::parse(&text, &OwnFiles::new());
     let (mut call_depths, mut deepest) = (HashMap::new(), None);
     for function in reachable(symbol, &sections(&functions), &facts) {
         let (loops, outside) = (loops::find(&function.lines), call_depths.get(function.symbol).copied().unwrap_or(0));
@@ -139,16 +139,16 @@ fn machines(
     lives: &Result<Lives, ToolError>,
     facts: &Facts,
     symbols: &[&str],
-    keep_text: bool,
+    options: &Options,
 ) -> Vec<Result<Machine, ToolError>> {
-    let functions = listing::parse(text);
+    let functions = listing::parse(text, &options.own_files);
     let sections = sections(&functions);
     let machine = |&symbol: &&str| {
         let functions = reachable(symbol, &sections, facts);
         if functions.is_empty() {
             return Err(omitted("a kernel"));
         }
-        Ok(machine(&functions, lives, facts, keep_text))
+        Ok(machine(&functions, lives, facts, options))
     };
     symbols.iter().map(machine).collect()
 }
@@ -175,7 +175,7 @@ fn reachable<'a, 'b>(
     functions
 }
 
-fn machine(functions: &[&Function<'_>], lives: &Result<Lives, ToolError>, facts: &Facts, keep_text: bool) -> Machine {
+fn machine(functions: &[&Function<'_>], lives: &Result<Lives, ToolError>, facts: &Facts, options: &Options) -> Machine {
     let frames: Vec<_> = functions.iter().map(|f| Frame::new(f, facts)).collect();
     let code = events::code(functions, &frames, facts);
     let sites = Sites::new(&code);
@@ -190,7 +190,7 @@ fn machine(functions: &[&Function<'_>], lives: &Result<Lives, ToolError>, facts:
         spills: spills(functions, &frames, &sites),
         reads_local_memory: frames.iter().any(|frame| frame.reads_memory),
         profile: lives.as_ref().map_err(Clone::clone).and_then(profile),
-        text: keep_text.then(|| text(functions)),
+        text: options.sass.then(|| text(functions, &options.own_files)),
     }
 }
 
@@ -210,7 +210,7 @@ fn spills(functions: &[&Function<'_>], frames: &[Frame], sites: &Sites<'_>) -> S
 }
 
 /// A listing with one comment for each change of line.
-fn text(functions: &[&Function<'_>]) -> String {
+fn text(functions: &[&Function<'_>], own: &OwnFiles) -> String {
     let mut text = String::new();
     for function in functions {
         let _ = writeln!(text, "{}:", crate::model::kernel::demangle(function.own_symbol()));
@@ -221,7 +221,12 @@ fn text(functions: &[&Function<'_>]) -> String {
             }
             if let Some(at) = line.origin.charged.as_ref().filter(|&at| shown.replace(at) != Some(at)) {
                 let file = at.file.rsplit(['/', '\\']).next().unwrap_or_default();
-                let _ = writeln!(text, "  // {file}:{}", at.line);
+                let _ = match own.get(&*at.file) {
+                    Some(name) => writeln!(text, "  // {name}:{}", at.line),
+                    None if own.is_empty() => writeln!(text, "  // {file}:{}", at.line),
+                    // A library's file may have the name of one of the user's, such as `mod.rs`.
+                    None => writeln!(text, "  // a library's {file}:{}", at.line),
+                };
             }
             let _ = writeln!(text, "  /*{:04x}*/  {} ;", line.offset, line.text);
         }

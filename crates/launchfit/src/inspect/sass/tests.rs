@@ -37,7 +37,8 @@ fn read(text: &str) -> Result<Machine, ToolError> {
     let lines: Vec<_> = text.lines().filter_map(|line| line.split("// |").next()).collect();
     let mut facts = Facts::default();
     facts.addresses.insert(8, "vprintf".to_owned());
-    machines(&lines.join("\n"), &Ok(life::parse(text)), &facts, &["k"], true).remove(0)
+    machines(&lines.join("\n"), &Ok(life::parse(text)), &facts, &["k"], &Options { sass: true, ..Options::default() })
+        .remove(0)
 }
 
 fn line(site: &Site) -> u32 {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::inspect::{Inspection, LiveRegisters, Note, Options, Site, inspect};
+use crate::inspect::{Inspection, LiveRegisters, Note, Options, OwnFiles, Site, inspect};
 use crate::tools::{Tool, ToolError, Toolkit};
 use crate::{Arch, Gpu};
 use anyhow::{Context, Result};
@@ -17,7 +17,7 @@ use crate::ladder::progress;
 use crate::ladder::{Identity, Step};
 
 /// Raised when `inspect` answers differently within one version, so that answers in the cache are not taken for its own.
-const REVISION: u32 = 3;
+const REVISION: u32 = 4;
 
 /// One kernel, inspected.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -90,24 +90,25 @@ impl Place {
     }
 }
 
-/// The kernels of each of `steps`, by its PTX.
-pub(super) fn of_modules(steps: Vec<&Step>, arch: Arch) -> HashMap<Identity<'_>, Result<Vec<Insight>>> {
+/// The kernels of each of `steps`, by its PTX. Each step comes with the files that are shown of it.
+pub(super) fn of_modules(steps: Vec<(&Step, OwnFiles)>, arch: Arch) -> HashMap<Identity<'_>, Result<Vec<Insight>>> {
     let (toolkit, assembler) = (Toolkit::from_env(), Assembler::find(arch));
     let tools = [Tool::Ptxas, Tool::Nvdisasm].map(|tool| match toolkit.version(tool) {
         Ok(version) => version.to_string(),
         Err(error) => error.to_string(),
     });
-    let of_module = |step: &Step| -> Result<_> {
-        let entry = Entry::new("inspected", (env!("CARGO_PKG_VERSION"), REVISION, &tools, arch, step.identity()));
+    let of_module = |step: &Step, own_files: OwnFiles| -> Result<_> {
+        let key = (env!("CARGO_PKG_VERSION"), REVISION, &tools, arch, step.identity(), &own_files);
+        let entry = Entry::new("inspected", key);
         if let Some(kept) = entry.read().and_then(|json| serde_json::from_slice(&json).ok()) {
             return Ok(kept);
         }
         let (gpu, kernel, toolkit) = (Some(Gpu::from_arch(arch)?), step.kernel.clone(), Some(toolkit.clone()));
         let assembler = assembler.as_ref().ok().filter(|_| !step.ptx().is_empty());
         let assembly = assembler.and_then(|assembler| assembler.assemble(step.ptx()).ok());
-        let options = Options { gpu, sass: true, kernel, toolkit, assembly, ..Options::default() };
+        let options = Options { gpu, sass: true, kernel, toolkit, assembly, own_files, ..Options::default() };
         let inspections = inspect(step.module(), &options)?;
-        let kernels: Vec<_> = inspections.iter().map(reduce).collect();
+        let kernels: Vec<_> = inspections.iter().map(|inspection| reduce(inspection, &options.own_files)).collect();
         let mut notes = inspections.iter().flat_map(|inspection| &inspection.notes);
         if !notes.any(may_pass) {
             entry.write(&serde_json::to_vec(&kernels)?);
@@ -116,7 +117,7 @@ pub(super) fn of_modules(steps: Vec<&Step>, arch: Arch) -> HashMap<Identity<'_>,
     };
     let bar = progress::bar(steps.len()).with_message(format!("inspect for {arch}"));
     let steps = steps.into_iter().par_bridge().progress_with(bar);
-    steps.map(|step| (step.identity(), of_module(step).context("`inspect` failed"))).collect()
+    steps.map(|(step, shown)| (step.identity(), of_module(step, shown).context("`inspect` failed"))).collect()
 }
 
 /// Whether a tool failed in a way that another try might not repeat, as when it is killed.
@@ -130,7 +131,7 @@ fn may_pass(note: &Note) -> bool {
     }
 }
 
-fn reduce(inspection: &Inspection) -> Insight {
+fn reduce(inspection: &Inspection, shown: &OwnFiles) -> Insight {
     let place = |site: &Site| Place {
         file: site.location.as_ref().map(|at| at.file.to_string()),
         line: site.location.as_ref().map(|at| at.line),
@@ -153,7 +154,7 @@ fn reduce(inspection: &Inspection) -> Insight {
         causes: causes.collect(),
         peak: profile.map(|profile| live(&profile.peak)),
         lines: profile.map(|profile| profile.lines.iter().map(live).collect()),
-        listing: inspection.sass.as_deref().map(listing::sass),
+        listing: inspection.sass.as_deref().map(|sass| listing::sass(sass, shown)),
         notes: inspection.remarks().collect(),
     }
 }

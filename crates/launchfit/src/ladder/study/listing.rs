@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ladder::Step;
+use crate::inspect::OwnFiles;
+use crate::ladder::{Ladder, Step};
 
 /// A kernel's own code, whole. The library functions that it calls are only counted: a float formatter alone has tens
 /// of thousands of lines.
@@ -44,16 +45,21 @@ impl Excerpt {
     }
 }
 
-/// The step's kernels, and the functions of its module that hold a line of `sources`. An inlined call is charged to
+/// The files of a step's module that the reader can see. PTX, SASS, live registers and findings are all charged to
 /// the innermost line that is in one of them.
-pub fn ptx<'a>(step: &Step, sources: impl Iterator<Item = &'a String> + Clone) -> Excerpt {
+pub(super) fn shown_files(case: &Ladder, step: &Step) -> OwnFiles {
+    let shown = |(_, path): (u64, String)| {
+        let name = case.sources.keys().find(|name| step.is_source(&path, name))?;
+        Some((path, name.clone()))
+    };
+    step.scan().map(|module| module.files().filter_map(shown).collect()).unwrap_or_default()
+}
+
+/// The step's kernels, and the functions of its module that hold a line of the `shown` files.
+pub(super) fn ptx(step: &Step, shown: &OwnFiles) -> Excerpt {
     let mut all = Excerpt::default();
     let Some(module) = step.scan() else { return all };
-    let own = |(number, path): (u64, String)| {
-        let name = sources.clone().find(|name| step.is_source(&path, name))?;
-        Some((number, name.rsplit('/').next()?))
-    };
-    let files: HashMap<u64, &str> = module.files().filter_map(own).collect();
+    let files: HashMap<_, _> = module.files().filter_map(|(number, path)| Some((number, shown.get(&path)?))).collect();
     for function in module.functions() {
         let mut listed = Excerpt::default();
         for line in module.lines(function, |file| files.contains_key(&file)) {
@@ -72,22 +78,26 @@ pub fn ptx<'a>(step: &Step, sources: impl Iterator<Item = &'a String> + Clone) -
     all
 }
 
-/// `inspect`'s listing, which names each function and has a comment at each change of line.
-pub(super) fn sass(listing: &str) -> Excerpt {
-    let (mut excerpt, mut place, mut is_library) = (Excerpt::default(), None, false);
-    for line in listing.lines() {
-        if let Some(mark) = line.strip_prefix("  // ") {
-            place = Some(mark);
-            continue;
-        }
-        if !line.starts_with([' ', '.']) {
-            let is_of = |owner: &&str| line.contains(owner) && !line.contains("closure");
-            is_library = !excerpt.is_empty() && ["core::", "alloc::", "launchfit_device::"].iter().any(is_of);
-            place = None;
-        }
-        match is_library {
-            true => excerpt.left_out += 1,
-            false => excerpt.push(place, line.to_owned()),
+/// `inspect`'s listing, which names each function and has a comment at each change of line. The kernel comes first.
+/// A function with a library's name is left out, unless it holds a line of the `shown` files.
+pub(super) fn sass(listing: &str, shown: &OwnFiles) -> Excerpt {
+    fn mark(line: &str) -> Option<&str> {
+        line.strip_prefix("  // ")
+    }
+    let is_shown =
+        |place: &str| place.rsplit_once(':').is_some_and(|(file, _)| shown.values().any(|name| name == file));
+    let (mut excerpt, lines) = (Excerpt::default(), listing.lines().collect::<Vec<_>>());
+    for function in lines.chunk_by(|_, next| next.starts_with([' ', '.'])) {
+        let is_of = |owner: &&str| function[0].contains(owner) && !function[0].contains("closure");
+        let is_library = ["core::", "alloc::", "launchfit_device::"].iter().any(is_of);
+        let is_kept = excerpt.is_empty() || !is_library || function.iter().copied().filter_map(mark).any(is_shown);
+        let mut place = None;
+        for &line in function {
+            match mark(line) {
+                Some(next) => place = Some(next),
+                None if is_kept => excerpt.push(place, line.to_owned()),
+                None => excerpt.left_out += 1,
+            }
         }
     }
     excerpt
@@ -109,15 +119,24 @@ mod tests {
             .loc 1 30 1, function_name $L__s, inlined_at 2 55 9\n{ call f; }\nret;\n}\n\
             .func f()\n{\n.loc 2 7 0\nret;\n}\n.file 1 \"src/a/mod.rs\"\n.file 2 \"core/mod.rs\"";
         let step = Step { case: "a".into(), code: Code::Ptx(module.into()), ..Step::default() };
-        let excerpt = ptx(&step, ["mod.rs".to_owned()].iter());
+        let case = Ladder { sources: [("mod.rs".into(), String::new())].into(), ..Ladder::default() };
+        let excerpt = ptx(&step, &shown_files(&case, &step));
         assert_eq!((places(&excerpt), excerpt.left_out), (vec![("", 2), ("mod.rs:12", 2), ("mod.rs:30", 3)], 4));
     }
 
     #[test]
     fn a_long_kernel_is_kept_whole_and_a_library_is_not() {
         let long = "  /*0000*/  FADD ;\n".repeat(5000);
-        let excerpt =
-            sass(&format!("k:\n  // a.rs:1\n{long}  // a.rs:2\n  EXIT ;\ncore::fmt::write:\n  // mod.rs:9\n{long}"));
+        let listing = format!("k:\n  // a.rs:1\n{long}  // a.rs:2\n  EXIT ;\ncore::fmt::write:\n  // mod.rs:9\n{long}");
+        let excerpt = sass(&listing, &OwnFiles::new());
         assert_eq!((places(&excerpt), excerpt.left_out), (vec![("", 1), ("a.rs:1", 5000), ("a.rs:2", 1)], 5001));
+    }
+
+    #[test]
+    fn a_function_with_a_shown_line_is_kept_whatever_its_name() {
+        let listing = "k:\n  EXIT ;\n<Point as core::fmt::Display>::fmt:\n  // mod.rs:9\n  FADD ;\n\
+            core::fmt::write:\n  // a library's mod.rs:9\n  FMUL ;\n";
+        let excerpt = sass(listing, &[("src/a/mod.rs".into(), "mod.rs".into())].into());
+        assert_eq!((places(&excerpt), excerpt.left_out), (vec![("", 3), ("mod.rs:9", 1)], 2));
     }
 }

@@ -59,7 +59,11 @@ impl<'a> Study<'a> {
             cases.push(CaseStudy { case, run, steps });
         }
         let steps = cases.iter().flat_map(|case| &case.steps).map(|step| step.step);
-        let inspected = insight::of_modules(distinct(steps), report.arch);
+        let with_files = |step: &'a Step| {
+            let case = ladders.iter().find(|case| case.name == step.case);
+            (step, case.map(|case| listing::shown_files(case, step)).unwrap_or_default())
+        };
+        let inspected = insight::of_modules(distinct(steps).into_iter().map(with_files).collect(), report.arch);
 
         let mut notes = Vec::new();
         for step in cases.iter_mut().flat_map(|case| &mut case.steps) {
@@ -83,7 +87,7 @@ impl<'a> Study<'a> {
 impl CaseStudy<'_> {
     /// The PTX of `step`, by source line.
     pub fn ptx<'s>(&self, step: &'s StepStudy<'_>) -> &'s listing::Excerpt {
-        step.ptx.get_or_init(|| listing::ptx(step.step, self.case.sources.keys()))
+        step.ptx.get_or_init(|| listing::ptx(step.step, &listing::shown_files(self.case, step.step)))
     }
 
     /// The place of the step that `step` changes.

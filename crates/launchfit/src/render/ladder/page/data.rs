@@ -65,7 +65,7 @@ fn case(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Value {
         let marks: HashSet<&String> =
             listings.flat_map(|listing| &listing.stretches).flat_map(|stretch| &stretch.place).collect();
         let file = |(index, file): (usize, &File)| {
-            let name = file.name.rsplit('/').next().unwrap_or_default();
+            let name = &file.name;
             let used = index < 2 || step.step.includes.is_empty() || step.step.includes.contains(&file.name);
             let numbers = file.lines.iter().filter_map(|line| line.number);
             let traced: Vec<_> = numbers.filter(|number| used && marks.contains(&format!("{name}:{number}"))).collect();

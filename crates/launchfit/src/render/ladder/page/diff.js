@@ -75,7 +75,7 @@ function diffOf(section, pair, hunks, scale) {
       if (!changed || !hunk) hunk = diff.appendChild(element("div", changed ? "hunk changed" : "hunk"));
       pair.forEach((shown, side) => {
         const line = row < lengths[side] && lineWithMargin(lines[side].shift(), shown, side, changed, scale);
-        if (line && line.dataset.line) line.dataset.place = `${names[side].split("/").at(-1)}:${line.dataset.line}`;
+        if (line && line.dataset.line) line.dataset.place = `${names[side]}:${line.dataset.line}`;
         hunk.append(line || element("div", `line gap ${SIDES[side]}`));
       });
     }
