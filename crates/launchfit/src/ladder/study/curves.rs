@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::{Arch, Gpu, Kernel};
+use crate::{Arch, Gpu, Kernel, Resource, Violation};
 use anyhow::Result;
 use indicatif::ParallelProgressIterator;
 use rayon::prelude::*;
-use serde::Serialize;
 
 use super::{StepStudy, Study};
 use crate::compile::assemble::Assembler;
 use crate::ladder::report::StepReport;
-use crate::ladder::{Identity, Step};
+use crate::ladder::{Identity, Shape, Step};
 use crate::ladder::{plan, progress, resources};
 
 /// One architecture for each kind of SM from Turing to Blackwell.
@@ -27,16 +26,22 @@ pub const ARCHITECTURES: [Arch; 7] = [
 
 /// The threads between two points of a curve: a warp.
 pub const BLOCK_STEP: u32 = 32;
+/// The block at the last point of a curve.
+const LARGEST_BLOCK: u32 = 1024;
 
 /// One step on one architecture.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Curve {
     /// Registers per thread.
     pub registers: u32,
     /// The most warps that an SM holds.
     pub max_warps: u32,
-    /// The resident warps at a block of 32 threads, 64, and so on. It ends at the largest block that launches.
-    pub warps: Vec<u32>,
+    /// The resident warps at a block of 32 threads, 64, and so on up to 1,024. A block that is refused has none.
+    pub warps: Vec<Option<u32>>,
+    /// The threads of the only block that the kernel takes, if it declares one.
+    pub required_block: Option<u64>,
+    /// Why no block launches, if none does.
+    pub refusal: Option<Violation>,
 }
 
 /// The curves of a study.
@@ -121,15 +126,26 @@ fn as_run(run: &StepReport) -> Kernel {
 /// A step of several kernels is drawn as the one with the most registers, as in the table.
 fn curve(step: &StepStudy<'_>, kernels: &[Kernel], gpu: &Gpu) -> Option<Curve> {
     let kernel = kernels.iter().max_by_key(|kernel| kernel.registers)?;
-    let launch =
-        |block: u32| plan::launch(step.step, 1, block.into(), 1).with_dynamic_shared(step.run.dynamic_shared_bytes);
-    let launches = (1..).map(|warps| launch(warps * BLOCK_STEP));
-    let warps = launches
-        .take_while(|launch| crate::violations(kernel, gpu, launch).is_empty())
-        .map(|launch| Some(crate::occupancy(kernel, gpu, &launch)?.warps_per_sm));
+    let required = kernel.required_block.map(Shape);
+    let launch = |block: Shape| {
+        // The grid is one cluster, or one block, so that only the block and the kernel can be at fault.
+        let grid = step.step.launch.cluster.map(|shape| shape.0).or(kernel.required_cluster).unwrap_or([1; 3]);
+        plan::launch(step.step, 1, block, 1).with_grid(grid).with_dynamic_shared(step.run.dynamic_shared_bytes)
+    };
+    let resident = |warps: u32| {
+        let has_as_many = |block: &Shape| block.count().div_ceil(BLOCK_STEP.into()) == warps.into();
+        let launch = launch(required.filter(has_as_many).unwrap_or((warps * BLOCK_STEP).into()));
+        let occupancy = crate::occupancy(kernel, gpu, &launch)?;
+        crate::violations(kernel, gpu, &launch).is_empty().then_some(occupancy.warps_per_sm)
+    };
+    let smallest = launch(required.unwrap_or(BLOCK_STEP.into()));
+    // A run records a largest block of 0 when shared memory is short, and that is only the effect.
+    let violations = crate::violations(kernel, gpu, &smallest).into_iter();
     Some(Curve {
         registers: kernel.registers?,
-        max_warps: crate::occupancy(kernel, gpu, &launch(BLOCK_STEP))?.max_warps_per_sm,
-        warps: warps.collect::<Option<_>>()?,
+        max_warps: crate::occupancy(kernel, gpu, &smallest)?.max_warps_per_sm,
+        warps: (1..=LARGEST_BLOCK / BLOCK_STEP).map(resident).collect(),
+        required_block: required.map(Shape::count),
+        refusal: violations.min_by_key(|violation| violation.resource != Resource::SharedMemory),
     })
 }

@@ -1,9 +1,11 @@
 //! Sentences that the table, the story and the page share. They are not escaped, and `backticks` mark code.
 
-use crate::render::{number, or_unknown, size};
+use crate::Resource;
+use crate::model::render::arithmetic;
+use crate::render::{number, or_unknown, percent, size};
 
 use crate::ladder::report::{CaseReport, Report, SUCCESS, StepReport, TIMED_OUT};
-use crate::ladder::study::{CaseStudy, Finding, Insight, Place, StepStudy};
+use crate::ladder::study::{BLOCK_STEP, CaseStudy, Curve, Finding, Insight, Place, StepStudy};
 
 /// A frame above this has its reservation shown.
 const NOTABLE_STACK_BYTES: u64 = 2048;
@@ -12,9 +14,11 @@ const MOST_PRINTED: usize = 400;
 /// The most places that are named for one finding.
 const MOST_PLACES: usize = 4;
 
+/// The driver's name for error 701.
+const OUT_OF_RESOURCES: &str = "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES";
 /// The errors of the suite: the driver's name, a word or two, and what `cudaGetErrorString` says.
 const ERRORS: [(&str, &str, &str); 3] = [
-    ("CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES", "error 701", "too many resources requested for launch"),
+    (OUT_OF_RESOURCES, "error 701", "too many resources requested for launch"),
     ("CUDA_ERROR_ILLEGAL_ADDRESS", "crashes", "an illegal memory access was encountered"),
     ("CUDA_ERROR_OUT_OF_MEMORY", "out of memory", "out of memory"),
 ];
@@ -39,6 +43,18 @@ pub fn milliseconds(ms: f64) -> String {
 pub fn as_met(result: &str) -> String {
     let known = ERRORS.iter().find(|error| error.0 == result);
     known.map_or_else(|| outcome(result), |error| error.2.to_owned())
+}
+
+/// What error 701 is, if a step of `report` meets it.
+pub fn error_701(report: &Report) -> Option<String> {
+    let mut steps = report.cases.iter().flat_map(|case| &case.steps);
+    steps.any(|step| step.result() == OUT_OF_RESOURCES).then(|| {
+        format!(
+            "Error 701 is `{OUT_OF_RESOURCES}`, or “{}”. The driver refuses to start the kernel, \
+             most often because its block needs more registers than an SM has.",
+            as_met(OUT_OF_RESOURCES)
+        )
+    })
 }
 
 /// Whose word it is that a step fails.
@@ -103,9 +119,42 @@ pub fn speed_up(before: &StepReport, after: &StepReport) -> Option<f64> {
     Some(before.time_ms? / after.time_ms?).filter(|_| before.moved_bytes == after.moved_bytes)
 }
 
-/// `1.27× as fast`, for two different steps.
+/// `1.27× as fast` or `312× as slow`, for two different steps.
 pub fn gain(before: &StepReport, after: &StepReport) -> Option<String> {
-    speed_up(before, after).filter(|_| before.name != after.name).map(|ratio| format!("{ratio:.2}× as fast"))
+    let ratio = speed_up(before, after).filter(|_| before.name != after.name)?;
+    let (times, pace) = if ratio < 1.0 { (ratio.recip(), "slow") } else { (ratio, "fast") };
+    let times = if times < 100.0 { format!("{times:.2}") } else { number(times.round() as u64) };
+    Some(format!("{times}× as {pace}"))
+}
+
+/// What a curve of `step` shows: its registers, which blocks are refused, and the occupancy of its own block.
+pub fn curve(curve: &Curve, step: &StepStudy<'_>) -> String {
+    let registers = format!("{} registers", curve.registers);
+    if let Some(refusal) = &curve.refusal {
+        let cause = match refusal.resource {
+            Resource::SharedMemory => {
+                let (needed, limit) = (size(refusal.needed), size(refusal.limit));
+                let is_default = step.run.dynamic_shared_bytes > 0 && !step.step.launch.shared_opt_in;
+                let remark = if is_default { " without an opt-in" } else { "" };
+                format!("it needs {needed} of shared memory, and the limit is {limit}{remark}")
+            }
+            _ => arithmetic::summary(refusal).to_owned(),
+        };
+        return format!("{registers}, every block is refused: {cause}");
+    }
+    let limit = match (curve.required_block, curve.warps.iter().position(Option::is_none)) {
+        (Some(threads), _) => format!("takes only a block of {} threads", number(threads)),
+        (None, Some(warps)) => format!("refused above {} threads", number(warps as u32 * BLOCK_STEP)),
+        (None, None) => "no block is refused".to_owned(),
+    };
+    let block = step.run.block;
+    match curve.warps.get(block.saturating_sub(1) as usize / BLOCK_STEP as usize).copied().flatten() {
+        Some(warps) => {
+            let occupancy = percent(f64::from(warps) / f64::from(curve.max_warps));
+            format!("{registers}, {limit}, {occupancy} at {}", number(block))
+        }
+        None => format!("{registers}, {limit}, asks for {}", number(block)),
+    }
 }
 
 /// What two steps differ by: registers, speed and block.

@@ -29,7 +29,7 @@ function updateLinks() {
 
 /** @type {(section: Element, changes: Record<string, string[]>) => void} */
 function remember(section, changes) {
-  history.replaceState(null, "", addressWith(section.id, changes));
+  history.replaceState({ top: scrollY }, "", addressWith(section.id, changes));
   updateLinks();
 }
 

@@ -15,7 +15,7 @@ pub fn section(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Markup
     html! {
         section.case id=(name) aria-label=(name) {
             p.eyebrow { (plain(name)) " · " (number(case.run.len)) " " (plain(&case.case.unit)) a href="#overview" data-case="overview" { "all cases" } }
-            h2 { (plain(if case.case.title.is_empty() { name } else { &case.case.title })) }
+            h2 tabindex="-1" { (plain(if case.case.title.is_empty() { name } else { &case.case.title })) }
             @if let Some(changed) = words::changed(case) { p.changed-code { (plain(&changed)) } }
             p.lede { (prose(&case.case.why)) }
             @if let Some(first) = case.run.steps.first() { (failure(first)) }
@@ -70,7 +70,7 @@ fn table(report: &Report, case: &CaseStudy<'_>) -> Markup {
 fn comparison(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Markup {
     html! {
         div.compare hidden {
-            div.pair.pickers {
+            div.pair.pickers tabindex="-1" role="group" aria-label={ "The two steps of " (case.case.name) " to compare" } {
                 @for side in ["Before", "After"] {
                     label { span { (side) } select.step-picker autocomplete="off" {
                         @for step in &case.run.steps { option { (plain(&step.name)) } }

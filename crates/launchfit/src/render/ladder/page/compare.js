@@ -39,39 +39,6 @@ function drawOccupancy(section) {
   section.querySelector(".occupancy").replaceChildren(...steps.map(figure));
 }
 
-/** @type {(line: Element) => string} */
-const keyOf = (line) => `${line.matches(".before") ? "before" : "after"} ${line.dataset.place}`;
-
-/**
- * Shows, below the row of the line that is picked, the PTX and SASS that each side makes of that row.
- * @type {(section: Element) => void}
- */
-function trace(section) {
-  section.querySelector(".trace")?.remove();
-  const lines = [...section.querySelectorAll(".diffs [data-place]")];
-  const line = lines.find((one) => keyOf(one) === address().get(`${section.id}.line`));
-  const row = !line ? [] : line.matches(".before") ? [line, line.nextElementSibling] : [line.previousElementSibling, line];
-  for (const one of lines) {
-    one.classList.toggle("picked", row.includes(one));
-    one.querySelector("button")?.setAttribute("aria-expanded", String(row.includes(one)));
-  }
-  if (!line) return;
-  const side = (/** @type {number} */ index, /** @type {number} */ at) => {
-    const { place } = row[at].dataset;
-    const made = element("div", "", element("h4", "", `${data.cases[section.id].steps[index].name}${place ? `, ${place}` : ""}`));
-    if (!place) return made.appendChild(element("p", "quiet", "It has no such line.")).parentElement;
-    for (const listing of partOf(section, index, "machine").querySelectorAll("details")) {
-      const stretches = [...listing.querySelectorAll("[data-at]")].filter((stretch) => stretch.dataset.at === place);
-      const code = stretches.map((stretch) => stretch.lastChild.textContent).join("");
-      const { title } = listing.dataset;
-      made.append(element("p", "quiet", code ? `${title}, lines: ${code.split("\n").length - 1}` : `No ${title} comes from this line.`));
-      if (code) made.append(Object.assign(element("pre", "", code), { tabIndex: 0 }));
-    }
-    return made;
-  };
-  row[1].after(element("div", "trace pair", ...picked(section).map(side)));
-}
-
 /** @type {(section: Element) => void} */
 function compare(section) {
   const { steps, hunks, contrasts } = data.cases[section.id];
@@ -100,7 +67,9 @@ function compare(section) {
     if (index > 0 && pair[0].file === pair[1].file) foldIdleRows(diff);
     return [diff];
   });
-  section.querySelector(".diffs").replaceChildren(...diffs);
+  // What has changed comes first, which is the settings if the source is the same.
+  const isSame = (/** @type {Element} */ diff) => Number(!diff.querySelector(".changed"));
+  section.querySelector(".diffs").replaceChildren(...diffs.sort((a, b) => isSame(a) - isSame(b)));
 
   section.querySelectorAll(".ladder tbody tr").forEach((row, index) => {
     SIDES.forEach((name, side) => row.classList.toggle(name, indices[side] === index));
@@ -120,18 +89,12 @@ function pickSteps(section, indices) {
   markWords();
 }
 
-/** Makes the whole page say what the address says, and goes to its case: to the comparison, if one is picked. */
+/** Makes the whole page say what the address says, and takes the reader to their place in it. */
 function follow() {
   sections.forEach(compare);
   markWords();
   updateLinks();
-  const name = caseInView();
-  const section = sections.find(({ id }) => id === name);
-  const isPicked = [...address().keys()].some((key) => key.startsWith(`${name}.`));
-  const target = (isPicked && section?.querySelector(".compare")) || section || (name && document.querySelector(".overview"));
-  if (target) target.scrollIntoView();
-  else scrollTo(0, 0);
-  section?.querySelector(".picked")?.scrollIntoView({ block: "center" });
+  goToPlace();
 }
 
 for (const section of sections) {
@@ -158,16 +121,21 @@ for (const section of sections) {
       event.preventDefault();
       togglePanel(section, panel);
     } else if (line && (event.target.matches("button") || getSelection().isCollapsed)) {
-      remember(section, { [`${section.id}.line`]: line.matches(".picked") ? [] : [keyOf(line)] });
-      trace(section);
+      toggleLine(section, line);
     }
   });
 
   const table = section.querySelector(".scroll");
   new ResizeObserver(() => table.classList.toggle("overflows", table.scrollWidth > table.clientWidth)).observe(table);
 }
-// The browser would restore a position and the pickers' values from before the script had laid the page out.
-history.scrollRestoration = "manual";
+for (const link of document.querySelectorAll("a[data-case]")) {
+  link.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    leaveFor(link.hash);
+    follow();
+  });
+}
 addEventListener("hashchange", follow);
 addEventListener("pageshow", follow);
 follow();

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::ladder::report::Report;
 use crate::ladder::study::code::{self, File};
-use crate::ladder::study::{BLOCK_STEP, CaseStudy, Curves, StepStudy, Study, diff};
+use crate::ladder::study::{BLOCK_STEP, CaseStudy, Curve, Curves, StepStudy, Study, diff};
 use crate::render::ladder::words;
 
 /// JSON that cannot end the element that holds it.
@@ -76,7 +76,8 @@ fn case(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Value {
             json!({ "file": place(file), "used": used, "traced": traced, "live": live, "found": found.collect::<Vec<_>>() })
         };
         let by_arch = curves.by_arch.iter();
-        let curves = by_arch.map(|(arch, curves)| (arch.to_string(), curves.get(&step.step.path())));
+        let curve = |curve: &Curve| json!({ "summary": words::curve(curve, step), "maxWarps": curve.max_warps, "warps": curve.warps });
+        let curves = by_arch.map(|(arch, curves)| (arch.to_string(), curves.get(&step.step.path()).map(curve)));
         json!({
             "name": step.step.name,
             "parent": case.parent(step),

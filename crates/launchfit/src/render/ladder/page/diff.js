@@ -11,8 +11,8 @@ const NEAR_ROWS = 6;
 /** @type {(shown: Shown) => number} */
 const peak = (shown) => Math.max(0, ...Object.values(shown.live));
 
-/** @type {(line: Element, shown: Shown, side: number, changed: number, scale: number) => Element} */
-function lineWithMargin(line, shown, side, changed, scale) {
+/** @type {(line: Element, shown: Shown, side: number, changed: number, scale: number, canBePicked: boolean) => Element} */
+function lineWithMargin(line, shown, side, changed, scale, canBePicked) {
   const copy = line.cloneNode(true);
   const count = shown.live[line.dataset.line];
   const live = element("span", "live", String(count ?? ""));
@@ -23,8 +23,8 @@ function lineWithMargin(line, shown, side, changed, scale) {
   live.classList.toggle("found", shown.found.includes(Number(line.dataset.line)));
   copy.classList.add(SIDES[side]);
   copy.style.setProperty("--hang", `${line.textContent.search(/\S|$/) + 2}ch`);
-  const number = element(shown.traced.includes(Number(line.dataset.line)) ? "button" : "span", "number", line.dataset.line ?? "");
-  if (number.matches("button")) number.ariaLabel = `Line ${line.dataset.line}, ${SIDES[side]}: show its PTX and SASS`;
+  const number = element(canBePicked ? "button" : "span", "number", line.dataset.line ?? "");
+  if (canBePicked) number.ariaLabel = `Line ${line.dataset.line}, ${SIDES[side]}: show its PTX and SASS`;
   copy.prepend(number, live, element("span", "sign", changed ? "−+"[side] : ""));
   return copy;
 }
@@ -73,8 +73,12 @@ function diffOf(section, pair, hunks, scale) {
     let hunk;
     for (let row = 0; row < Math.max(...lengths); row++) {
       if (!changed || !hunk) hunk = diff.appendChild(element("div", changed ? "hunk changed" : "hunk"));
+      const sources = lines.map((left, side) => (row < lengths[side] ? left.shift() : null));
+      const hasCode = pair.map(({ traced }, side) => traced.includes(Number(sources[side]?.dataset.line)));
       pair.forEach((shown, side) => {
-        const line = row < lengths[side] && lineWithMargin(lines[side].shift(), shown, side, changed, scale);
+        // An unchanged row is one line, which a narrow screen shows once. So code on either side lets both be picked.
+        const canBePicked = changed ? hasCode[side] : hasCode.includes(true);
+        const line = sources[side] && lineWithMargin(sources[side], shown, side, changed, scale, canBePicked);
         if (line && line.dataset.line) line.dataset.place = `${names[side]}:${line.dataset.line}`;
         hunk.append(line || element("div", `line gap ${SIDES[side]}`));
       });

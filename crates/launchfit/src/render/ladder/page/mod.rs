@@ -23,7 +23,9 @@ const STYLE: &str = concat!(include_str!("page.css"), include_str!("compare.css"
 const SCRIPT: &str = concat!(
     include_str!("occupancy.js"),
     include_str!("address.js"),
+    include_str!("place.js"),
     include_str!("diff.js"),
+    include_str!("trace.js"),
     include_str!("compare.js")
 );
 /// The page may load nothing.

@@ -1,7 +1,7 @@
 // Draws a step's occupancy against block size. The launch model has worked out every point already.
 "use strict";
 
-/** @typedef {{registers: number, max_warps: number, warps: number[]}} Curve */
+/** @typedef {{summary: string, maxWarps: number, warps: (?number)[]}} Curve */
 
 const LARGEST_BLOCK = 1024;
 
@@ -29,15 +29,9 @@ function draw(parent, tag, attributes, text = "") {
 /** @type {(name: string, curve: ?Curve, ownBlock: number, blockStep: number) => HTMLElement} */
 function occupancyFigure(name, curve, ownBlock, blockStep) {
   if (!curve) return element("figure", "", element("figcaption", "", element("b", "", name), " has no code for this GPU."));
-  const points = curve.warps.map((warps, index) => ({
-    block: (index + 1) * blockStep,
-    percent: (100 * warps) / curve.max_warps,
-  }));
-  const largest = points.length * blockStep;
-  const own = points[Math.ceil(ownBlock / blockStep) - 1];
-  const limit = largest < LARGEST_BLOCK ? `refused above ${grouped(largest)} threads` : "no block is refused";
-  const atOwn = own ? `${Math.round(own.percent)}% at ${grouped(ownBlock)}` : `asks for ${grouped(ownBlock)}`;
-  const summary = `${curve.registers} registers, ${limit}, ${atOwn}`;
+  const { summary, maxWarps } = curve;
+  const points = curve.warps.flatMap((warps, index) => (warps === null ? [] : { block: (index + 1) * blockStep, percent: (100 * warps) / maxWarps }));
+  const own = points.find(({ block }) => block === Math.ceil(ownBlock / blockStep) * blockStep);
   const figure = element("figure", "", element("figcaption", "", element("b", "", name), " ", element("span", "predicted", summary)));
 
   // Places are percentages, so the chart fills any width and its text keeps its size.
@@ -52,6 +46,8 @@ function occupancyFigure(name, curve, ownBlock, blockStep) {
     draw(svg, "text", { x: x(block), y: "100%", dy: 19, "text-anchor": "middle" }, grouped(block));
   }
   draw(svg, "text", { x: "50%", y: "100%", dy: 35, "text-anchor": "middle" }, "threads per block");
+  const [smallest, largest] = [points[0]?.block ?? 0, points.at(-1)?.block ?? 0];
+  if (smallest > blockStep) draw(svg, "rect", { class: "refused", x: x(0), width: x(smallest - blockStep), height: "100%" });
   if (largest < LARGEST_BLOCK) {
     draw(svg, "rect", { class: "refused", x: x(largest), width: x(LARGEST_BLOCK - largest), height: "100%" });
     draw(svg, "text", { class: "refused-label", x: "100%", dx: -6, y: 20, "text-anchor": "end" }, "refused");

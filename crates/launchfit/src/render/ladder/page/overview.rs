@@ -14,7 +14,8 @@ const MOST_REGISTERS: f64 = 255.0;
 pub fn overview(report: &Report) -> Markup {
     html! {
         section.overview #overview aria-label="Cause, cure and fastest step" {
-            h2 { "Cause, cure and fastest step" }
+            h2 tabindex="-1" { "Cause, cure and fastest step" }
+            @if let Some(meaning) = words::error_701(report) { p.lede { (prose(&meaning)) } }
             div.chart-row.chart-head aria-hidden="true" {
                 span { "Case" } span { "Cause" } span { "Cure" } span { "Fastest step" }
             }
