@@ -13,6 +13,7 @@
 //! # Ok::<(), launchfit::ptx::ScanError>(())
 //! ```
 
+pub(crate) mod apart;
 mod edit;
 mod graph;
 mod language;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::inspect::origin::{Origin, OwnFiles, SourceFile};
+use crate::ptx::apart::source_line;
 
 /// A kernel or a function. ptxas puts the functions that a kernel calls in its section, unless it is not optimising.
 #[derive(Debug)]
@@ -134,5 +135,5 @@ pub(super) fn parse<'a>(text: &'a str, own: &OwnFiles) -> Vec<Function<'a>> {
 /// The parts of `"blur.cu", line 12`.
 fn place(text: &str) -> Option<(&str, u64)> {
     let (path, line) = text.strip_prefix('"')?.rsplit_once("\", line ")?;
-    Some((path, line.split_whitespace().next()?.parse().ok()?))
+    Some((path, source_line(line.split_whitespace().next()?.parse().ok()?)))
 }

@@ -133,7 +133,7 @@ fn curve(step: &StepStudy<'_>, kernels: &[Kernel], gpu: &Gpu) -> Option<Curve> {
         plan::launch(step.step, 1, block, 1).with_grid(grid).with_dynamic_shared(step.run.dynamic_shared_bytes)
     };
     let resident = |warps: u32| {
-        let has_as_many = |block: &Shape| block.count().div_ceil(BLOCK_STEP.into()) == warps.into();
+        let has_as_many = |block: &Shape| block.count().div_ceil(BLOCK_STEP.into()) == u64::from(warps);
         let launch = launch(required.filter(has_as_many).unwrap_or((warps * BLOCK_STEP).into()));
         let occupancy = crate::occupancy(kernel, gpu, &launch)?;
         crate::violations(kernel, gpu, &launch).is_empty().then_some(occupancy.warps_per_sm)

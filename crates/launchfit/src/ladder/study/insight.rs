@@ -1,8 +1,10 @@
 //! What `inspect` says of a module: the part that a study shows.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 
 use crate::inspect::{Inspection, LiveRegisters, Note, Options, OwnFiles, Site, inspect};
+use crate::ptx::apart::with_lines_apart;
 use crate::tools::{Tool, ToolError, Toolkit};
 use crate::{Arch, Gpu};
 use anyhow::{Context, Result};
@@ -17,7 +19,7 @@ use crate::ladder::progress;
 use crate::ladder::{Identity, Step};
 
 /// Raised when `inspect` answers differently within one version, so that answers in the cache are not taken for its own.
-const REVISION: u32 = 4;
+const REVISION: u32 = 5;
 
 /// One kernel, inspected.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -105,7 +107,7 @@ pub(super) fn of_modules(steps: Vec<(&Step, OwnFiles)>, arch: Arch) -> HashMap<I
         }
         let (gpu, kernel, toolkit) = (Some(Gpu::from_arch(arch)?), step.kernel.clone(), Some(toolkit.clone()));
         let assembler = assembler.as_ref().ok().filter(|_| !step.ptx().is_empty());
-        let assembly = assembler.and_then(|assembler| assembler.assemble(step.ptx()).ok());
+        let assembly = assembler.and_then(|assembler| assembler.assemble(&to_assemble(step, &own_files)).ok());
         let options = Options { gpu, sass: true, kernel, toolkit, assembly, own_files, ..Options::default() };
         let inspections = inspect(step.module(), &options)?;
         let kernels: Vec<_> = inspections.iter().map(|inspection| reduce(inspection, &options.own_files)).collect();
@@ -118,6 +120,15 @@ pub(super) fn of_modules(steps: Vec<(&Step, OwnFiles)>, arch: Arch) -> HashMap<I
     let bar = progress::bar(steps.len()).with_message(format!("inspect for {arch}"));
     let steps = steps.into_iter().par_bridge().progress_with(bar);
     steps.map(|(step, shown)| (step.identity(), of_module(step, shown).context("`inspect` failed"))).collect()
+}
+
+/// The step's PTX, which the run has assembled already, unless ptxas would lose one of its `shown` lines.
+fn to_assemble<'a>(step: &'a Step, shown: &OwnFiles) -> Cow<'a, str> {
+    let loses_a_line = step.scan().is_some_and(|module| {
+        let own: HashSet<_> = module.files().filter(|(_, path)| shown.contains_key(path)).map(|file| file.0).collect();
+        module.loses_a_line(|file| own.contains(&file))
+    });
+    if loses_a_line { with_lines_apart(step.ptx()).into() } else { step.ptx().into() }
 }
 
 /// Whether a tool failed in a way that another try might not repeat, as when it is killed.
