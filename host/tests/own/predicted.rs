@@ -5,7 +5,7 @@ use libtest_mimic::{Failed, Trial};
 use serde_json::json;
 
 use crate::command::{assert_has, printed};
-use crate::needs;
+use crate::needs::{self, Missing};
 use crate::support::{Folder, column};
 
 const REFUSED: &str = "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES";
@@ -23,7 +23,9 @@ pub fn trials() -> Vec<Trial> {
     ];
     let has = |tools: &[&str]| tools.iter().try_for_each(|tool| needs::program(tool).map(drop));
     let tools = move || has(&["nvcc", "ptxas", "nvdisasm"]);
-    let with_cargo = move || tools().and_then(|()| has(&["cargo"]));
+    // A machine that only runs the built tests has no Cargo, even where the CUDA tools are required.
+    let cargo = move || has(&["cargo"]).map_err(|_| Missing::Optional("cargo is not on PATH".into()));
+    let with_cargo = move || tools().and_then(|()| cargo());
     let mixed = needs::test("predicted::every_kind_of_step_is_mixed", with_cargo, |()| every_kind_of_step_is_mixed());
     tests
         .map(|(name, test)| needs::test(format!("predicted::{name}"), tools, move |()| test()))
