@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::test("saved::cases_are_chosen_and_reworded", cases_are_chosen_and_reworded),
         Trial::test("saved::a_released_run_opens_whole", a_released_run_opens_whole),
         Trial::test("saved::a_run_keeps_the_sources_that_it_measured", a_run_keeps_the_sources_that_it_measured),
+        Trial::test("saved::unchanged_sources_are_shown", unchanged_sources_are_shown),
         Trial::test("saved::nothing_is_lost", nothing_is_lost),
     ]
 }
@@ -151,8 +152,9 @@ fn a_released_run_opens_whole() -> Result<(), Failed> {
         // As saved; with other sources and a step that has gone; and with a case that has gone.
         let edited = text.replace("21d213cfa2e75cfa", "0").replace("whole-fours", "retired");
         let renamed = text.replace("\"rounding\"", "\"gone\"");
+        let is_unchanged = text.contains(&fingerprint(launchfit_suite::case("rounding")?)[..16]);
         for (case, text, has_source) in
-            [("rounding", text, None), ("rounding", edited, Some(false)), ("gone", renamed, Some(false))]
+            [("rounding", text, is_unchanged), ("rounding", edited, false), ("gone", renamed, false)]
         {
             fs::write(&path, &text)?;
             let shown = |arguments: &[&str]| printed(suite(arguments).arg("--from").arg(&path), 0);
@@ -167,8 +169,28 @@ fn a_released_run_opens_whole() -> Result<(), Failed> {
                 assert_has(shown, &[figure, "has changed since this run was saved"]);
                 assert!(!shown.contains(".entry") && !shown.contains("peak at"), "today's modules are shown");
             }
-            assert!(has_source.is_none_or(|has_source| story.contains("@@") == has_source), "{story}");
+            assert_eq!(story.contains("@@"), has_source, "{story}");
         }
+    }
+    Ok(())
+}
+
+/// Version 0.1.0 saved no sources, only a hash of them. Today's are shown if they have that hash.
+fn unchanged_sources_are_shown() -> Result<(), Failed> {
+    let folder = tempfile::tempdir()?;
+    let (path, page) = (save(&made_up_run(&["rounding"]), folder.path()), folder.path().join("page.html"));
+    let case = launchfit_suite::case("rounding")?;
+    let signature = case.sources["naive.rs"].lines().find(|line| line.starts_with("pub fn ")).ok_or("no kernel")?;
+    let mut file: Value = serde_json::from_slice(&fs::read(&path)?)?;
+    file.as_object_mut().unwrap().remove("ladders");
+    for (hash, is_shown) in [(&fingerprint(case)[..16], true), ("0123456789abcdef", false)] {
+        file["fingerprints"]["rounding"] = json!(hash);
+        fs::write(&path, file.to_string())?;
+        let story = printed(suite(&["rounding", "--from"]).arg(&path), 0);
+        printed(suite(&["--from"]).arg(&path).arg("--html").arg(&page), 0);
+        assert_eq!(story.contains(signature), is_shown, "{story}");
+        assert_eq!(fs::read_to_string(&page)?.contains(r#"<p class="file-name">naive.rs</p>"#), is_shown);
+        assert_has(&story, &[if is_shown { "the sources that it ran" } else { "only its figures" }]);
     }
     Ok(())
 }
