@@ -34,12 +34,13 @@ pub struct Browser {
     session: Option<Value>,
     /// What the tab has reported without being asked.
     events: Vec<Value>,
+    loads: u32,
     _profile: TempDir,
 }
 
 impl Browser {
-    /// Shows the page in `file`.
-    pub fn open(program: &Path, file: &Path) -> Self {
+    /// Starts it, with an empty tab.
+    pub fn start(program: &Path) -> Self {
         let profile = tempfile::tempdir().unwrap();
         let is_root = profile.path().metadata().unwrap().uid() == 0;
         let mut child = Command::new("sh")
@@ -59,22 +60,29 @@ impl Browser {
             let mut texts = output.split(0).map_while(Result::ok);
             texts.all(|text| sender.send(serde_json::from_slice(&text).unwrap()).is_ok())
         });
-        let mut browser = Self { child, messages, session: None, events: Vec::new(), _profile: profile };
+        let mut browser = Self { child, messages, session: None, events: Vec::new(), loads: 0, _profile: profile };
         let tab = browser.call("Target.createTarget", json!({ "url": "about:blank" }));
         let attach = json!({ "targetId": tab["targetId"], "flatten": true });
         browser.session = Some(browser.call("Target.attachToTarget", attach)["sessionId"].take());
         for domain in ["Page", "Network", "Runtime", "Log"] {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
-        browser.screen(1280, "light");
-        browser.load(file);
         browser
+    }
+
+    /// Shows the page in `file` on a wide screen, with nothing left of what an earlier test did.
+    pub fn open(&mut self, file: &Path) {
+        self.call("Emulation.setScriptExecutionDisabled", json!({ "value": false }));
+        self.screen(1280, "light");
+        self.load(file);
     }
 
     /// Loads `file`, and forgets earlier events.
     pub fn load(&mut self, file: &Path) {
         self.events.clear();
-        self.go("Page.navigate", json!({ "url": format!("file://{}", file.display()) }));
+        // The same address again would be a reload, which keeps the reader's place.
+        self.loads += 1;
+        self.go("Page.navigate", json!({ "url": format!("file://{}?{}", file.display(), self.loads) }));
     }
 
     /// Sends a command that leaves the page, and waits for the next one, whether that is loaded or restored.
@@ -92,10 +100,35 @@ impl Browser {
 
     /// Clicks the first element that `selector` finds, and lets the page answer.
     pub fn click(&mut self, selector: &str) {
-        let click = format!("document.querySelector({}).click()", json!(selector));
-        let script = format!("{click}; new Promise((done) => requestAnimationFrame(() => setTimeout(done)))");
-        let answer = self.call("Runtime.evaluate", json!({ "expression": script, "awaitPromise": true }));
-        assert!(answer["exceptionDetails"].is_null(), "{selector}: {answer}");
+        self.eval(&format!("all({})[0].click()", json!(selector)));
+        self.settle();
+    }
+
+    /// Clicks with the mouse in the middle of that element, and so on whatever the reader would hit there.
+    pub fn tap(&mut self, selector: &str) {
+        let middle = "({ x: (box.left + box.right) / 2, y: (box.top + box.bottom) / 2 })";
+        let at = self.eval(&format!("const box = all({})[0].getBoundingClientRect(); {middle}", json!(selector)));
+        for kind in ["mousePressed", "mouseReleased"] {
+            let event = json!({ "type": kind, "x": at["x"], "y": at["y"], "button": "left", "clickCount": 1 });
+            self.call("Input.dispatchMouseEvent", event);
+        }
+    }
+
+    /// Gives the first pickers that `selector` finds these values, one each.
+    pub fn pick(&mut self, selector: &str, values: &[&str]) {
+        self.eval(&format!(
+            "all('{selector}').slice(0, {}).forEach((picker, index) => {{
+                picker.value = {}[index];
+                picker.dispatchEvent(new Event('change', {{ bubbles: true }}));
+            }})",
+            values.len(),
+            json!(values)
+        ));
+    }
+
+    /// Waits until the page has been drawn once more.
+    pub fn settle(&mut self) {
+        self.eval("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))");
     }
 
     /// Sends a command, and waits for its result.
@@ -126,10 +159,11 @@ impl Browser {
         named.map(|event| &event["params"]).collect()
     }
 
-    /// The value of some JavaScript, in which `all(selector)` is an array of elements.
+    /// The value of some JavaScript, in which `all(selector)` is an array of elements. A promise is waited for.
     pub fn eval(&mut self, script: &str) -> Value {
         let expression = format!("{{ const all = (s) => [...document.querySelectorAll(s)]; {script} }}");
-        let mut answer = self.call("Runtime.evaluate", json!({ "expression": expression, "returnByValue": true }));
+        let mut answer = self
+            .call("Runtime.evaluate", json!({ "expression": expression, "returnByValue": true, "awaitPromise": true }));
         assert!(answer["exceptionDetails"].is_null(), "{script}: {answer}");
         answer["result"]["value"].take()
     }
@@ -148,8 +182,9 @@ impl Browser {
         self.call("Emulation.setEmulatedMedia", json!({ "features": features }));
     }
 
-    /// Presses a key: `Tab`, `Enter` or `ArrowDown`.
+    /// Presses a key: `Tab`, `Shift+Tab`, `Enter` or `ArrowDown`.
     pub fn press(&mut self, key: &str) {
+        let (modifiers, key) = key.strip_prefix("Shift+").map_or((0, key), |key| (8, key));
         let (code, text) = match key {
             "Tab" => (9, ""),
             "Enter" => (13, "\r"),
@@ -157,7 +192,7 @@ impl Browser {
             _ => panic!("no code for {key}"),
         };
         for kind in ["keyDown", "keyUp"] {
-            let event = json!({ "type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text });
+            let event = json!({ "type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text, "modifiers": modifiers });
             self.call("Input.dispatchKeyEvent", event);
         }
     }

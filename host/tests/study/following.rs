@@ -4,7 +4,6 @@ use libtest_mimic::Failed;
 use serde_json::{Value, json};
 
 use crate::browser::Browser;
-use crate::page::pick;
 use crate::support::assert_has;
 
 /// What the controls of `rounding` say, what is shown beside them, and whether that is in view.
@@ -16,9 +15,9 @@ fn state(browser: &mut Browser) -> Value {
 }
 
 pub fn the_address_holds_everything(browser: &mut Browser) -> Result<(), Failed> {
-    pick(browser, "#register-cap .step-picker", &["naive", "split"]);
+    browser.pick("#register-cap .step-picker", &["naive", "split"]);
     browser.eval("all('#rounding .compare')[0].scrollIntoView()");
-    pick(browser, "#rounding .step-picker", &["lower-cap", "fewer-points"]);
+    browser.pick("#rounding .step-picker", &["lower-cap", "fewer-points"]);
     browser.eval(
         "const [gpus] = all('#rounding .gpu-picker');
         [...gpus.options].find((option) => option.text === 'RTX 5090').selected = true;
@@ -51,7 +50,7 @@ pub fn the_address_holds_everything(browser: &mut Browser) -> Result<(), Failed>
 }
 
 pub fn a_line_leads_to_its_code(browser: &mut Browser) -> Result<(), Failed> {
-    pick(browser, "#register-cap .step-picker", &["naive", "register-cap"]);
+    browser.pick("#register-cap .step-picker", &["naive", "register-cap"]);
     let source = &launchfit_suite::case("register-cap")?.sources["mod.rs"];
     let place = format!("mod.rs:{}", source.lines().position(|line| line.contains("mul_add(")).unwrap() + 1);
     let line = format!("#register-cap .diffs .before[data-place='{place}']");
@@ -81,7 +80,7 @@ pub fn a_pair_is_told_as_it_is(browser: &mut Browser) -> Result<(), Failed> {
 
     let mut descriptions = Vec::new();
     for name in ["naive", "whole-fours", "lower-cap"] {
-        pick(browser, "#rounding .step-picker", &["naive", name]);
+        browser.pick("#rounding .step-picker", &["naive", name]);
         let description = browser.texts("#rounding .compare .summary > p").remove(1);
         assert!(!description.is_empty() && !descriptions.contains(&description), "{name}: {description}");
         descriptions.push(description);

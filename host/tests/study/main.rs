@@ -10,10 +10,18 @@ mod browser;
 #[cfg(unix)]
 mod following;
 #[cfg(unix)]
+mod lines;
+#[cfg(unix)]
+mod moving;
+#[cfg(unix)]
 mod page;
+#[cfg(unix)]
+mod pages;
 mod saved;
 mod story;
 mod support;
+#[cfg(unix)]
+mod wording;
 
 fn main() -> std::process::ExitCode {
     let mut arguments = libtest_mimic::Arguments::from_args();

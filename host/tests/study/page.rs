@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{Arc, Mutex};
 
 use launchfit::ladder::predict;
 use launchfit::render::percent;
@@ -11,91 +11,121 @@ use libtest_mimic::{Failed, Trial};
 use serde_json::json;
 
 use crate::browser::{self, Browser};
-use crate::support::{HOSTILE, assert_has, hostile_run, made_up_run, printed, released, save, suite, tools};
-use crate::{following, needs};
+use crate::pages::{MEASURED, OWN, PREDICTED, Page};
+use crate::support::{HOSTILE, assert_has, hostile_run, printed, released, save, suite};
+use crate::{following, lines, moving, needs, wording};
 
-/// Cases that ptxas assembles quickly. Between them they have spills, shared memory and a step of two kernels.
-const CASES: [&str; 2] = ["rounding", "register-cap"];
+type Test = fn(&mut Browser) -> Result<(), Failed>;
+type TestOfAnyPage = fn(&mut Browser, &Page) -> Result<(), Failed>;
+type TestWithItsOwnPage = fn(&Chromium) -> Result<(), Failed>;
 
-/// A made-up run of them, as a page.
-static PAGE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = tempfile::tempdir().unwrap();
-    let page = Path::new(env!("CARGO_TARGET_TMPDIR")).join("study.html");
-    printed(suite(&["--html"]).arg(&page).arg("--from").arg(save(&made_up_run(&CASES), folder.path())), 0);
-    page
-});
+const ON_ONE_PAGE: [(&str, &Page, Test); 16] = [
+    ("the_address_holds_everything", &MEASURED, following::the_address_holds_everything),
+    ("a_line_leads_to_its_code", &MEASURED, following::a_line_leads_to_its_code),
+    ("a_pair_is_told_as_it_is", &MEASURED, following::a_pair_is_told_as_it_is),
+    ("any_two_steps_are_compared", &MEASURED, any_two_steps_are_compared),
+    ("occupancy_follows_the_gpu", &MEASURED, occupancy_follows_the_gpu),
+    ("measured_and_predicted_differ", &MEASURED, measured_and_predicted_differ),
+    ("works_by_keyboard", &MEASURED, works_by_keyboard),
+    ("reads_on_a_phone_and_in_the_dark", &MEASURED, reads_on_a_phone_and_in_the_dark),
+    ("reads_with_no_script", &MEASURED, reads_with_no_script),
+    ("a_prediction_measures_nothing", &PREDICTED, a_prediction_measures_nothing),
+    ("a_librarys_code_is_charged_to_its_caller", &PREDICTED, lines::a_librarys_code_is_charged_to_its_caller),
+    ("a_refusal_gives_the_need_and_the_limit", &PREDICTED, wording::a_refusal_gives_the_need_and_the_limit),
+    ("a_phone_picks_what_only_before_has::predicted", &PREDICTED, |it| {
+        lines::pick_what_only_before_has(it, &PREDICTED)
+    }),
+    ("a_phone_picks_what_only_before_has::own", &OWN, |it| lines::pick_what_only_before_has(it, &OWN)),
+    ("a_header_keeps_its_own_code", &OWN, lines::a_header_keeps_its_own_code),
+    ("a_refusal_is_blamed_on_its_cause", &OWN, wording::a_refusal_is_blamed_on_its_cause),
+];
+
+const ON_EVERY_PAGE: [(&str, TestOfAnyPage); 6] = [
+    ("code_opens_at_its_line", lines::code_opens_at_its_line),
+    ("a_link_takes_the_focus_along", moving::a_link_takes_the_focus_along),
+    ("the_pickers_cover_no_focused_line", moving::the_pickers_cover_no_focused_line),
+    ("a_reload_keeps_the_place", moving::a_reload_keeps_the_place),
+    ("the_overview_says_what_error_701_is", wording::the_overview_says_what_error_701_is),
+    ("what_changed_comes_first", wording::what_changed_comes_first),
+];
+
+const WITH_THEIR_OWN_PAGE: [(&str, TestWithItsOwnPage); 2] = [
+    ("names_stay_text_with_no_tools", names_stay_text_with_no_tools),
+    ("tells_cause_cure_and_fastest_apart", tells_cause_cure_and_fastest_apart),
+];
+
+/// The one browser of all the tests. The first test starts it, and it exits after the last.
+type Chromium = Arc<Mutex<Option<Browser>>>;
 
 pub fn trials() -> Vec<Trial> {
-    type Test = fn(&mut Browser) -> Result<(), Failed>;
-    let tests: [(&str, Test); 9] = [
-        ("the_address_holds_everything", following::the_address_holds_everything),
-        ("a_line_leads_to_its_code", following::a_line_leads_to_its_code),
-        ("a_pair_is_told_as_it_is", following::a_pair_is_told_as_it_is),
-        ("any_two_steps_are_compared", any_two_steps_are_compared),
-        ("occupancy_follows_the_gpu", occupancy_follows_the_gpu),
-        ("measured_and_predicted_differ", measured_and_predicted_differ),
-        ("works_by_keyboard", works_by_keyboard),
-        ("reads_on_a_phone_and_in_the_dark", reads_on_a_phone_and_in_the_dark),
-        ("reads_with_no_script", reads_with_no_script),
-    ];
-    let everything = || tools().and_then(|()| browser::find());
-    let on_the_page = |(name, test): (&str, Test)| {
-        needs::test(format!("page::{name}"), everything, move |chromium| visit(&chromium, &PAGE, test))
-    };
-    let mut trials = Vec::from(tests.map(on_the_page));
-    trials.push(needs::test("page::a_prediction_measures_nothing", everything, a_prediction_measures_nothing));
+    let chromium = Chromium::default();
+    let mut trials = Vec::new();
+    for (name, page, test) in ON_ONE_PAGE {
+        trials.push(on_page(&chromium, name, page, test));
+    }
+    for page in [&MEASURED, &PREDICTED, &OWN] {
+        for (name, test) in ON_EVERY_PAGE {
+            trials
+                .push(on_page(&chromium, &format!("{name}::{}", page.kind), page, move |browser| test(browser, page)));
+        }
+    }
+    for (name, test) in WITH_THEIR_OWN_PAGE {
+        let chromium = chromium.clone();
+        trials.push(needs::test(format!("page::{name}"), browser::find, move |_| test(&chromium)));
+    }
     trials.push(needs::test(
         "page::the_first_can_be_read_early",
         || needs::program("ptxas"),
         the_first_can_be_read_early,
     ));
-    trials.push(needs::test("page::names_stay_text_with_no_tools", browser::find, names_stay_text_with_no_tools));
-    trials.push(needs::test(
-        "page::tells_cause_cure_and_fastest_apart",
-        browser::find,
-        tells_cause_cure_and_fastest_apart,
-    ));
     trials
 }
 
+fn on_page(
+    chromium: &Chromium,
+    name: &str,
+    page: &'static Page,
+    test: impl FnOnce(&mut Browser) -> Result<(), Failed> + Send + 'static,
+) -> Trial {
+    let (chromium, probe) = (chromium.clone(), || (page.probe)().and_then(|()| browser::find()));
+    needs::test(format!("page::{name}"), probe, move |_| visit(&chromium, &page.file, test))
+}
+
 /// Runs `test`, and fails if the page asked for anything but itself or had an error meanwhile.
-fn visit(chromium: &Path, page: &Path, test: fn(&mut Browser) -> Result<(), Failed>) -> Result<(), Failed> {
-    let mut browser = Browser::open(chromium, page);
+fn visit(
+    chromium: &Chromium,
+    page: &Path,
+    test: impl FnOnce(&mut Browser) -> Result<(), Failed>,
+) -> Result<(), Failed> {
+    // A test that fails takes its browser with it, and the next one starts another.
+    let running = chromium.lock().unwrap().take();
+    let mut browser = running.unwrap_or_else(|| Browser::start(&browser::find().unwrap()));
+    browser.open(page);
     test(&mut browser)?;
     let requests = browser.events("Network.requestWillBeSent");
     assert!(!requests.is_empty());
     for request in requests {
         let url = request["request"]["url"].as_str().unwrap();
         // The browser escapes the spaces in its folder's name.
-        let is_page = url.replace("%20", " ") == format!("file://{}", page.display());
+        let is_page = url.replace("%20", " ").starts_with(&format!("file://{}?", page.display()));
         assert!(is_page || url == "about:blank", "{url}");
     }
     for errors in ["Runtime.exceptionThrown", "Log.entryAdded"].map(|name| browser.events(name)) {
         assert!(errors.is_empty(), "{errors:?}");
     }
+    *chromium.lock().unwrap() = Some(browser);
     Ok(())
-}
-
-pub fn pick(browser: &mut Browser, selector: &str, values: &[&str]) {
-    browser.eval(&format!(
-        "all('{selector}').slice(0, {}).forEach((picker, index) => {{
-            picker.value = {}[index];
-            picker.dispatchEvent(new Event('change', {{ bubbles: true }}));
-        }})",
-        values.len(),
-        json!(values)
-    ));
 }
 
 fn any_two_steps_are_compared(browser: &mut Browser) -> Result<(), Failed> {
     let case = launchfit_suite::case("register-cap")?;
     for (old, new) in case.steps.iter().flat_map(|old| case.steps.iter().map(move |new| (old, new))) {
-        pick(browser, "#register-cap .step-picker", &[&old.name, &new.name]);
+        browser.pick("#register-cap .step-picker", &[&old.name, &new.name]);
         let mut unmarked = Vec::new();
         for (side, step) in [("before", old), ("after", new)] {
             let source = case.sources[&step.file].lines();
             let source = source.skip_while(|line| line.starts_with("//!") || line.is_empty());
-            let shown = browser.texts(&format!("#register-cap .diff:first-child .{side} code"));
+            let shown = browser.texts(&format!("#register-cap .diff[data-panel='file 0'] .{side} code"));
             assert_eq!(shown, source.collect::<Vec<_>>());
             unmarked.push(browser.texts(&format!("#register-cap .hunk:not(.changed) .{side} code")));
         }
@@ -104,7 +134,7 @@ fn any_two_steps_are_compared(browser: &mut Browser) -> Result<(), Failed> {
         assert_eq!(browser.texts("#register-cap .changed").is_empty(), is_same);
     }
 
-    pick(browser, "#register-cap .step-picker", &["naive", "register-cap"]);
+    browser.pick("#register-cap .step-picker", &["naive", "register-cap"]);
     assert!(browser.texts("#register-cap .diff .is-keyword").contains(&"fn".to_owned()));
     let mut peak = |side: &str| {
         let counts = browser.texts(&format!("#register-cap .{side} .live"));
@@ -126,9 +156,9 @@ fn any_two_steps_are_compared(browser: &mut Browser) -> Result<(), Failed> {
 
 fn occupancy_follows_the_gpu(browser: &mut Browser) -> Result<(), Failed> {
     let case = launchfit_suite::case("rounding")?;
-    pick(browser, "#rounding .step-picker", &["naive", "fewer-points"]);
+    browser.pick("#rounding .step-picker", &["naive", "fewer-points"]);
     for arch in ["sm_75", "sm_86", "sm_90", "sm_120"] {
-        pick(browser, "#register-cap .gpu-picker", &[arch]);
+        browser.pick("#register-cap .gpu-picker", &[arch]);
         let report = predict::run(&[case], &arch.parse()?)?;
         let fixed = report.cases[0].steps.iter().find(|step| step.name == "fewer-points").unwrap();
         let captions = browser.texts("#rounding figcaption");
@@ -190,7 +220,7 @@ const CONTRAST: &str = r"
     [behind(document.body), Math.min(...all('body *').filter((e) => e.checkVisibility()).map(contrast))]";
 
 fn reads_on_a_phone_and_in_the_dark(browser: &mut Browser) -> Result<(), Failed> {
-    pick(browser, "#rounding .step-picker", &["naive", "fewer-points"]);
+    browser.pick("#rounding .step-picker", &["naive", "fewer-points"]);
     for (width, scheme) in [(1280, "light"), (1280, "dark"), (390, "light"), (320, "dark")] {
         browser.screen(width, scheme);
         browser.screenshot(&format!("{width}-{scheme}"));
@@ -219,11 +249,11 @@ fn reads_with_no_script(browser: &mut Browser) -> Result<(), Failed> {
 }
 
 /// On a run whose code has changed, which the page must show all the same.
-fn tells_cause_cure_and_fastest_apart(chromium: PathBuf) -> Result<(), Failed> {
+fn tells_cause_cure_and_fastest_apart(chromium: &Chromium) -> Result<(), Failed> {
     let folder = tempfile::tempdir()?;
     let page = folder.path().join("page.html");
     printed(suite(&["--html"]).arg(&page).arg("--from").arg(released("measured")), 0);
-    visit(&chromium, &page, |browser| {
+    visit(chromium, &page, |browser| {
         let reciprocal = browser.texts(".chart li:has([data-case=reciprocal]) .stage");
         assert_has(&reciprocal[0], &["error 701", "out of registers", "255"]);
         assert_has(&reciprocal[1], &["no floats in the message", "56", "0.548 ms"]);
@@ -233,27 +263,26 @@ fn tells_cause_cure_and_fastest_apart(chromium: PathBuf) -> Result<(), Failed> {
         assert_has(&browser.texts(".chart li:has([data-case=printf])")[0], &["256 threads, then a stack limit"]);
         assert_eq!(browser.texts("#reciprocal th:has(.tag)"), ["no-floats cure", "wide fastest"]);
 
-        pick(browser, "#reciprocal .step-picker", &["wide", "f32-wide"]);
+        browser.pick("#reciprocal .step-picker", &["wide", "f32-wide"]);
         assert_has(&browser.texts("#reciprocal .contrast")[0], &["26 → 29, 3 more", "on different data"]);
-        pick(browser, "#register-cap .step-picker", &["register-cap", "split"]);
+        browser.pick("#register-cap .step-picker", &["register-cap", "split"]);
         assert_has(&browser.texts("#register-cap .contrast")[0], &["1.38× as fast", "Block: 1,024 → 576"]);
+        browser.pick("#register-cap .step-picker", &["split", "register-cap"]);
+        assert_has(&browser.texts("#register-cap .contrast")[0], &["1.38× as slow"]);
+        browser.pick("#stack-table .step-picker", &["prefetch", "more-memory"]);
+        assert_has(&browser.texts("#stack-table .contrast")[0], &["213× as slow"]);
         assert_has(&browser.texts("#printf .changed-code")[0], &["has changed"]);
         assert!(browser.texts(".machine details, .live[title]").is_empty());
         Ok(())
     })
 }
 
-fn a_prediction_measures_nothing(chromium: PathBuf) -> Result<(), Failed> {
-    let folder = tempfile::tempdir()?;
-    let page = folder.path().join("page.html");
-    printed(suite(&["rounding", "--gpu", "rtx3090", "--html"]).arg(&page), 0);
-    visit(&chromium, &page, |browser| {
-        assert!(browser.texts("main .measured").is_empty());
-        assert_eq!(browser.texts(".times"), ["not measured"]);
-        assert_eq!(browser.texts(".message.predicted"), ["too many resources requested for launch"]);
-        assert_eq!(browser.eval("all('.gpu-picker')[0].value"), "sm_86");
-        Ok(())
-    })
+fn a_prediction_measures_nothing(browser: &mut Browser) -> Result<(), Failed> {
+    assert!(browser.texts("main .measured").is_empty());
+    assert_eq!(browser.texts(".times"), ["not measured"; 4]);
+    assert_eq!(browser.texts("#rounding .message.predicted"), ["too many resources requested for launch"]);
+    assert_eq!(browser.eval("all('.gpu-picker')[0].value"), "sm_89");
+    Ok(())
 }
 
 fn the_first_can_be_read_early(ptxas: PathBuf) -> Result<(), Failed> {
@@ -273,18 +302,19 @@ fn the_first_can_be_read_early(ptxas: PathBuf) -> Result<(), Failed> {
     Ok(())
 }
 
-fn names_stay_text_with_no_tools(chromium: PathBuf) -> Result<(), Failed> {
+fn names_stay_text_with_no_tools(chromium: &Chromium) -> Result<(), Failed> {
     let folder = tempfile::tempdir()?;
     let (run, page) = (save(&hostile_run(), folder.path()), folder.path().join("page.html"));
     let mut command = suite(&["--html"]);
     command.arg(&page).arg("--from").arg(run).env("LAUNCHFIT_CUDA_TOOLS", "");
     assert_has(&printed(&mut command, 1), &["occupancy is drawn only for sm_90, because ptxas"]);
-    visit(&chromium, &page, |browser| {
+    visit(chromium, &page, |browser| {
         assert_eq!(browser.eval("[all('img').length, all('script').length, typeof owned]"), json!([0, 2, "undefined"]));
         let spelled_out = launchfit::render::plain(HOSTILE);
         for selector in [".masthead .lede", ".cause", ".gpu-picker", ".problem", ".chart"] {
             assert_has(&browser.texts(selector).concat(), &[&spelled_out]);
         }
+        assert!(!browser.texts("#overview")[0].contains("701"), "no step meets that error");
         assert_has(&browser.texts(".masthead").concat(), &["no resources, savings or caps, because ptxas"]);
         assert_has(&browser.texts(".machine").concat(), &["PTX", "No SASS"]);
         assert_has(&browser.texts("figcaption")[0], &["201 registers, refused above 256"]);
