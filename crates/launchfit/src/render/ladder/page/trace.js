@@ -15,7 +15,8 @@ function codeOf(section, index, place) {
     const stretches = [...listing.querySelectorAll("[data-at]")].filter((stretch) => stretch.dataset.at === place);
     const code = stretches.map((stretch) => stretch.lastChild.textContent).join("");
     const { title } = listing.dataset;
-    made.append(element("p", "quiet", code ? `${title}, lines: ${code.split("\n").length - 1}` : `No ${title} comes from this line.`));
+    const count = code.split("\n").length - 1;
+    made.append(element("p", "quiet", code ? `${grouped(count)} ${count === 1 ? "line" : "lines"} of ${title}` : `No ${title} comes from this line.`));
     if (code) made.append(Object.assign(element("pre", "", code), { tabIndex: 0 }));
   }
   return made;
