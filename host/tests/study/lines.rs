@@ -51,7 +51,7 @@ pub fn code_opens_at_its_line(browser: &mut Browser, page: &Page) -> Result<(), 
     for (width, side) in [(1280, "before"), (1280, "after"), (390, "before"), (390, "after")] {
         browser.screen(width, "light");
         let [old, new] = page.rewritten;
-        unfold(browser, case, if side == "after" { [old, new] } else { [new, old] });
+        browser.pick(&format!("#{case} .step-picker"), &if side == "after" { [old, new] } else { [new, old] });
         // A line that is not the last of its changed block, at the foot of the screen.
         let line = format!("#{case} .changed .{side}:has(button):has(~ .{side}:not(.gap))");
         browser.eval(&format!("all('{line}')[0].scrollIntoView(false)"));

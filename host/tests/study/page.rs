@@ -40,13 +40,12 @@ const ON_ONE_PAGE: [(&str, &Page, Test); 16] = [
     ("a_refusal_is_blamed_on_its_cause", &OWN, wording::a_refusal_is_blamed_on_its_cause),
 ];
 
-const ON_EVERY_PAGE: [(&str, TestOfAnyPage); 6] = [
+const ON_EVERY_PAGE: [(&str, TestOfAnyPage); 5] = [
     ("code_opens_at_its_line", lines::code_opens_at_its_line),
     ("a_link_takes_the_focus_along", moving::a_link_takes_the_focus_along),
     ("the_pickers_cover_no_focused_line", moving::the_pickers_cover_no_focused_line),
     ("a_reload_keeps_the_place", moving::a_reload_keeps_the_place),
-    ("the_overview_says_what_error_701_is", wording::the_overview_says_what_error_701_is),
-    ("what_changed_comes_first", wording::what_changed_comes_first),
+    ("the_error_and_its_cure_come_first", wording::the_error_and_its_cure_come_first),
 ];
 
 const WITH_THEIR_OWN_PAGE: [(&str, TestWithItsOwnPage); 2] = [

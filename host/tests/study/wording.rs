@@ -7,13 +7,10 @@ use crate::browser::Browser;
 use crate::pages::Page;
 use crate::support::assert_has;
 
-pub fn the_overview_says_what_error_701_is(browser: &mut Browser, _: &Page) -> Result<(), Failed> {
+pub fn the_error_and_its_cure_come_first(browser: &mut Browser, page: &Page) -> Result<(), Failed> {
     let meaning = ["Error 701 is CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES", "too many resources requested for launch"];
     assert_has(&browser.texts("#overview").concat(), &meaning);
-    Ok(())
-}
 
-pub fn what_changed_comes_first(browser: &mut Browser, page: &Page) -> Result<(), Failed> {
     let titles = browser.texts("#overview + .case .diff > summary");
     assert!(titles[0] == "ladder.toml" && titles[1].ends_with("(the same in both)"), "{titles:?}");
     assert_has(&browser.texts("#overview + .case .diff:first-child .changed").concat(), &["launch.block = "]);

@@ -137,5 +137,5 @@ for (const link of document.querySelectorAll("a[data-case]")) {
   });
 }
 addEventListener("hashchange", follow);
+// This also lays the page out for the first time, as soon as it has loaded.
 addEventListener("pageshow", follow);
-follow();
