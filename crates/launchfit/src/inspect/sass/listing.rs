@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::inspect::origin::{Origin, SourceFile};
+use crate::inspect::origin::{Origin, OwnFiles, SourceFile};
+use crate::ptx::apart::source_line;
 
 /// A kernel or a function. ptxas puts the functions that a kernel calls in its section, unless it is not optimising.
 #[derive(Debug)]
@@ -85,7 +86,7 @@ pub(super) fn integer(text: &str) -> Option<i64> {
     Some(sign * i64::from(magnitude.ok()?))
 }
 
-pub(super) fn parse(text: &str) -> Vec<Function<'_>> {
+pub(super) fn parse<'a>(text: &'a str, own: &OwnFiles) -> Vec<Function<'a>> {
     let mut functions: Vec<Function<'_>> = Vec::new();
     let mut files = HashMap::new();
     let (mut current, mut label, mut origin) = (None, None, Origin::default());
@@ -111,7 +112,7 @@ pub(super) fn parse(text: &str) -> Vec<Function<'_>> {
             && let Some(function) = functions.last_mut().filter(|f| Some(f.section) == current)
         {
             let inline = |caller: Origin, (path, line)| {
-                let file = files.entry(path).or_insert_with(|| SourceFile::new(path));
+                let file = files.entry(path).or_insert_with(|| SourceFile::new(path, own));
                 caller.inlining(file, line, 0)
             };
             let next = chain.drain(..).rev().fold(Origin::default(), inline);
@@ -134,5 +135,5 @@ pub(super) fn parse(text: &str) -> Vec<Function<'_>> {
 /// The parts of `"blur.cu", line 12`.
 fn place(text: &str) -> Option<(&str, u64)> {
     let (path, line) = text.strip_prefix('"')?.rsplit_once("\", line ")?;
-    Some((path, line.split_whitespace().next()?.parse().ok()?))
+    Some((path, source_line(line.split_whitespace().next()?.parse().ok()?)))
 }

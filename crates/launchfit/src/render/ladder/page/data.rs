@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::ladder::report::Report;
 use crate::ladder::study::code::{self, File};
-use crate::ladder::study::{BLOCK_STEP, CaseStudy, Curves, StepStudy, Study, diff};
+use crate::ladder::study::{BLOCK_STEP, CaseStudy, Curve, Curves, StepStudy, Study, diff};
 use crate::render::ladder::words;
 
 /// JSON that cannot end the element that holds it.
@@ -65,7 +65,7 @@ fn case(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Value {
         let marks: HashSet<&String> =
             listings.flat_map(|listing| &listing.stretches).flat_map(|stretch| &stretch.place).collect();
         let file = |(index, file): (usize, &File)| {
-            let name = file.name.rsplit('/').next().unwrap_or_default();
+            let name = &file.name;
             let used = index < 2 || step.step.includes.is_empty() || step.step.includes.contains(&file.name);
             let numbers = file.lines.iter().filter_map(|line| line.number);
             let traced: Vec<_> = numbers.filter(|number| used && marks.contains(&format!("{name}:{number}"))).collect();
@@ -76,7 +76,8 @@ fn case(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Value {
             json!({ "file": place(file), "used": used, "traced": traced, "live": live, "found": found.collect::<Vec<_>>() })
         };
         let by_arch = curves.by_arch.iter();
-        let curves = by_arch.map(|(arch, curves)| (arch.to_string(), curves.get(&step.step.path())));
+        let curve = |curve: &Curve| json!({ "summary": words::curve(curve, step), "maxWarps": curve.max_warps, "warps": curve.warps });
+        let curves = by_arch.map(|(arch, curves)| (arch.to_string(), curves.get(&step.step.path()).map(curve)));
         json!({
             "name": step.step.name,
             "parent": case.parent(step),
