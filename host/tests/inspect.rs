@@ -146,7 +146,7 @@ fn lines_are_the_cases_own(step: &Step) -> Result<(), Failed> {
 }
 
 fn line_information_changes_no_instruction(step: &Step) -> Result<(), Failed> {
-    let plain = rebuild::with_panics(step, step.build.panic.into())?;
+    let plain = rebuild::with_panics(step, step.build.panic)?;
     assert!(step.ptx().contains("inlined_at") && !plain.contains("inlined_at"));
     // Symbols have hashes in them, and lines bring labels with them.
     let opcodes = |ptx: &str| -> Vec<String> {

@@ -15,7 +15,7 @@ const FRAME_BYTES: u64 = 2 << 30;
 const REFUSED: u64 = 1 << 63;
 
 structs! {
-    /// A launch that could be saved: a kernel's first, its largest so far, the one that was asked for, or its first that failed.
+    /// A launch that could be saved: a kernel's first, its largest grid or block so far, the one that was asked for, or its first that failed.
     pub struct Offer {
         /// The same for the offers before and after one call.
         pub id: u64,

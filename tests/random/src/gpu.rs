@@ -19,9 +19,11 @@ use crate::data::{self, Processor, THREADS};
 
 /// No kernel takes a thousandth of this, unless it was compiled to a loop with no end.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// The driver cannot see how much stack a recursion needs. A kernel gets this, or a few of its own frames if that is more.
+/// The driver cannot see how much stack a recursion needs. A kernel gets this much besides its own frame, or a few of its
+/// frames if that is more and a GPU has room for them.
 const STACK_BYTES: usize = 32 << 10;
 const FRAMES: usize = 4;
+const MOST_FRAMES_BYTES: usize = 256 << 10;
 /// How a child ends when it has reported a launch that failed.
 const RUINED: i32 = 3;
 
@@ -144,7 +146,8 @@ impl Processor for Gpu {
 
     fn launch(&mut self, kernel: &str, arguments: &[*mut c_void]) -> Result<()> {
         let function = self.module.get_function(kernel)?;
-        let stack_bytes = STACK_BYTES.max(FRAMES * function.get_attribute(FunctionAttribute::LocalSizeBytes)? as usize);
+        let frame_bytes = function.get_attribute(FunctionAttribute::LocalSizeBytes)? as usize;
+        let stack_bytes = (FRAMES * frame_bytes).min(MOST_FRAMES_BYTES).max(frame_bytes + STACK_BYTES);
         if CurrentContext::get_resource_limit(ResourceLimit::StackSize)? < stack_bytes {
             CurrentContext::set_resource_limit(ResourceLimit::StackSize, stack_bytes)?;
         }

@@ -36,15 +36,19 @@ pub fn path(place: &Place, workspace: &Path) -> PathBuf {
 fn spell_out(ptx: &str, chains: &[Vec<Place>], workspace: &Path) -> String {
     let (mut files, mut names) = (Numbering::default(), Numbering::default());
     let mut out = String::with_capacity(ptx.len());
+    let mut has_line = false;
     for line in ptx.lines() {
+        has_line &= !line.starts_with("$L__func_begin");
         match line.split_whitespace().take(4).collect::<Vec<_>>()[..] {
             [".file" | ".section", ..] => {}
             [".loc", _, number, column] => {
                 let number = number.parse::<usize>().ok().filter(|_| column.parse() == Ok(CHAIN_COLUMN));
                 let Some(chain) = number.and_then(|number| chains.get(number.checked_sub(1)?)) else {
-                    out += "\t.loc\t1 0 0\n";
+                    // At a function's start, ptxas would take this for the caller of the first inlined lines.
+                    out += if has_line { "\t.loc\t1 0 0\n" } else { "" };
                     continue;
                 };
+                has_line = true;
                 // `inlined_at` refers to the latest `.loc` of that place, so the callers come first.
                 let mut caller = None;
                 for place in chain {

@@ -15,6 +15,8 @@ const VARIABLES: u64 = 1 << 60;
 const VARIABLE_ROOM: u64 = 1 << 36;
 /// The driver maps memory in pages of this size.
 const PAGE_BYTES: u64 = 2 << 20;
+/// The pools of `cuMemAllocAsync` start here, and the driver keeps the page below for itself.
+const POOLS: u64 = 0x3_0200_0000;
 /// What is compared, and kept if it has changed, as one.
 pub(super) const BLOCK_BYTES: u64 = 64 << 10;
 
@@ -46,7 +48,7 @@ impl Capture {
         let mut pages = BTreeMap::<u64, Option<bool>>::new();
         for region in &self.index.regions {
             let own = region.address / PAGE_BYTES..(region.address + region.data.bytes).div_ceil(PAGE_BYTES);
-            for page in own.start.saturating_sub(1)..=own.end {
+            for page in own.start.saturating_sub(u64::from(own.start != POOLS / PAGE_BYTES))..=own.end {
                 let is_host = pages.entry(page).or_default();
                 if own.contains(&page) {
                     *is_host = Some(region.is_host && is_host.unwrap_or(true));

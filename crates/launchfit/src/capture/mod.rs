@@ -16,7 +16,7 @@ pub use self::format::{Capture, MOST_BYTES, is_capture};
 pub use self::judge::{Difference, Judge, Judgement, REFERENCE_RUNS};
 pub(crate) use self::layout::{PARAMETERS, variable_place};
 pub(crate) use self::names::is_reserved;
-pub use self::replay::{ADDRESSES_TAKEN, Held, Module, Replay};
+pub use self::replay::{ADDRESSES_TAKEN, Module, Replay};
 pub(crate) use self::writer::Writer;
 use crate::{Arch, Dim3, Kernel, Launch};
 
@@ -30,6 +30,8 @@ pub struct Header {
     pub arch: Arch,
     /// It always has a block and a grid.
     pub launch: Launch,
+    /// The threads of the largest block that the program asked of this kernel, in any launch.
+    pub most_block_threads: u64,
     /// The `CUresult` of the launch.
     pub result: u32,
     pub result_name: String,

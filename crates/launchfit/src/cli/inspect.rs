@@ -56,13 +56,15 @@ pub fn check_block(block: Dim3) -> Result<()> {
 
 pub fn run(args: Args) -> Result<Output> {
     args.block.map(check_block).transpose()?;
-    let mut options = Options::default();
-    options.gpu = args.gpu.gpu().cloned();
-    options.kernel = args.kernel.kernel;
-    options.caps = args.caps;
-    options.block = args.block;
-    options.sass = args.sass;
-    options.toolkit = Some(Toolkit::from_env().with_time_limit(Duration::from_secs(args.time_limit)));
+    let options = Options {
+        gpu: args.gpu.gpu().cloned(),
+        kernel: args.kernel.kernel,
+        caps: args.caps,
+        block: args.block,
+        sass: args.sass,
+        toolkit: Some(Toolkit::from_env().with_time_limit(Duration::from_secs(args.time_limit))),
+        ..Options::default()
+    };
 
     let input = launchfit::load::Input::open(&args.file).with_context(|| label(&args.file))?;
     // The bar draws only on a terminal.

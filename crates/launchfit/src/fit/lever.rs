@@ -49,7 +49,7 @@ impl Kind {
             Self::Release => "release build",
             Self::LaunchBounds => "launch bounds",
             Self::Cap => "register cap",
-            Self::Unroll => "less unrolling",
+            Self::Unroll => "other unrolling",
             Self::NoInline => "less inlining",
             Self::Printf => "no printing",
             Self::Panic => "cheaper failures",

@@ -32,6 +32,11 @@ impl Time {
         Self { ms, noise: one.noise.max(other.noise).max((one.ms - other.ms).abs() / ms) }
     }
 
+    /// Whether it would beat `other` if both were steady.
+    pub fn may_beat(self, other: Self) -> bool {
+        self.ms * (1.0 + LEAST_NOISE) < other.ms
+    }
+
     /// Whether it is shorter than `other` by more than the noise of either.
     pub fn beats(self, other: Self) -> bool {
         self.ms * (1.0 + self.noise.max(other.noise)) < other.ms

@@ -106,6 +106,10 @@ impl<'a> Replays<'a> {
 }
 
 impl Track for Replays<'_> {
+    fn most_block_threads(&self) -> u64 {
+        self.header.most_block_threads
+    }
+
     fn race(&self, entrants: &[Entrant<'_>], least: usize) -> Result<Vec<Vec<f64>>, String> {
         (self.progress)(&format!("timing {}", count(entrants.len() as u64, "build")));
         let ladder = self.ladder(entrants.iter().copied());

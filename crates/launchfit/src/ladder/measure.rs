@@ -13,6 +13,8 @@ use crate::compile::assemble::Assembler;
 
 /// A time is the median of this many launches.
 pub const LAUNCHES: usize = 21;
+/// How many workers are started before one is found that has a capture's addresses free.
+const MOST_STARTS: usize = 8;
 
 /// Is called for each step that has been timed, with the worker that holds its data.
 pub type More<'a> = &'a mut dyn FnMut(&mut Worker, &Job);
@@ -79,7 +81,7 @@ impl Runner {
         // Another process has its libraries at other addresses.
         let again =
             |error: anyhow::Error| if error.to_string().contains(ADDRESSES_TAKEN) { start() } else { Err(error) };
-        start().or_else(again).or_else(again)
+        (1..MOST_STARTS).fold(start(), |worker, _| worker.or_else(again))
     }
 
     fn run_case(&self, case: &Ladder, bar: &ProgressBar, more: More<'_>) -> Result<CaseReport> {

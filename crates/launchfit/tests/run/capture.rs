@@ -81,6 +81,7 @@ pub fn chooses_the_first_failure_or_the_named_launch(rig: &Rig) {
     assert_eq!(chosen("", "scale=2048"), ("scale".into(), 2048, 1));
     assert_eq!(chosen("--kernel scale", "scale_down=2048 scale=64 scale=32"), ("scale".into(), 64, 0));
     assert_eq!(chosen("--kernel scale --skip 2", "scale=64 scale_down=8 scale=96 scale=32"), ("scale".into(), 32, 0));
+    assert_eq!(capture(rig, "", "scale=32 scale=128 scale=64").1.unwrap().header.most_block_threads, 128);
     // The mock refuses a buffer of this size.
     assert_eq!(chosen("", "packed scale=64"), ("scale".into(), 64, 701));
 

@@ -4,6 +4,7 @@ use std::fs;
 use std::sync::Arc;
 
 use launchfit::capture::Capture;
+use launchfit::ladder::report::StepReport;
 use launchfit::ladder::sweep;
 use libtest_mimic::Trial;
 use rayon::prelude::*;
@@ -110,7 +111,11 @@ fn replays(rig: &Rig, case: &str) {
         "queue" => are_among(&outcomes, &["same", "unknown", "differs"]) && outcomes[0] != "differs",
         "nothing" => are_among(&outcomes, &["unknown"]),
         "refused" => {
-            outcomes[0] == "LAUNCH_OUT_OF_RESOURCES" && outcomes.len() > 5 && are_among(&outcomes[1..], &["same"])
+            // The kernel traps in the threads that another block adds past its 4,096.
+            let is_right = |(step, outcome): (&StepReport, &&str)| (*outcome == "same") == (4096 % step.block == 0);
+            outcomes[0] == "LAUNCH_OUT_OF_RESOURCES"
+                && outcomes.len() > 5
+                && report.steps.iter().zip(&outcomes).skip(1).all(is_right)
         }
         _ => outcomes == ["same", "same", "rounding", "differs"],
     };

@@ -15,7 +15,7 @@ const RESERVATION_BYTES: u64 = 32 << 20;
 /// How an error starts that a new process, with its libraries elsewhere, is unlikely to meet again.
 pub const ADDRESSES_TAKEN: &str = "the addresses that the program had are in use";
 
-pub(super) fn reservations(spans: &[Span]) -> Vec<Range<u64>> {
+fn reservations(spans: &[Span]) -> Vec<Range<u64>> {
     let mut ranges: Vec<Range<u64>> = Vec::new();
     for Span { addresses, .. } in spans {
         let start = addresses.start / RESERVATION_BYTES * RESERVATION_BYTES;
@@ -28,36 +28,9 @@ pub(super) fn reservations(spans: &[Span]) -> Vec<Range<u64>> {
     ranges
 }
 
-/// Keeps everything else in this process away from some addresses, until it is dropped.
-pub(super) struct Placeholder(Range<u64>);
-
-#[cfg(target_os = "linux")]
-impl Placeholder {
-    pub fn new(range: Range<u64>) -> Option<Self> {
-        let (bytes, flags) = (range.end - range.start, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
-        // SAFETY: without `MAP_FIXED` the address is only a wish, so no mapping is replaced.
-        let start = unsafe { libc::mmap(range.start as *mut _, bytes as usize, libc::PROT_NONE, flags, -1, 0) };
-        let held = (start != libc::MAP_FAILED).then(|| Self(start as u64..start as u64 + bytes));
-        held.filter(|held| held.0 == range)
-    }
-}
-
-#[cfg(target_os = "linux")]
-impl Drop for Placeholder {
-    fn drop(&mut self) {
-        // SAFETY: it is this value's own mapping, which nothing can read.
-        unsafe { libc::munmap(self.0.start as *mut _, (self.0.end - self.0.start) as usize) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-impl Placeholder {
-    pub fn new(_: Range<u64>) -> Option<Self> {
-        None
-    }
-}
-
 /// Maps `spans` in the current context, for as long as the process lasts.
+///
+/// The addresses cannot be held free until then: the driver shuns all that were taken when it started, even once they are free.
 pub(super) fn map(spans: &[Span]) -> Result<()> {
     for range in reservations(spans) {
         let (mut start, bytes) = (0, (range.end - range.start) as usize);

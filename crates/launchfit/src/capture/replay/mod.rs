@@ -15,7 +15,6 @@ use cudarc::driver::sys;
 
 use self::binding::Binding;
 pub use self::memory::ADDRESSES_TAKEN;
-use self::memory::Placeholder;
 use super::layout::BLOCK_BYTES;
 use super::{Capture, PARAMETERS, written};
 
@@ -23,21 +22,6 @@ use super::{Capture, PARAMETERS, written};
 const CHUNK_BYTES: u64 = 128 * BLOCK_BYTES;
 /// Changed blocks that are no further apart than this are put back with one copy.
 const NEAR_BYTES: u64 = 1 << 20;
-
-/// A capture whose addresses are kept free. Make it before the driver is opened, which could take them.
-pub struct Held {
-    capture: Capture,
-    placeholders: Vec<Placeholder>,
-}
-
-impl Held {
-    pub fn new(path: &Path) -> Result<Self> {
-        // The file itself must not be mapped there either.
-        let ranges = memory::reservations(&Capture::reopen(path)?.spans());
-        let placeholders = ranges.into_iter().filter_map(Placeholder::new).collect();
-        Ok(Self { capture: Capture::reopen(path)?, placeholders })
-    }
-}
 
 /// A loaded module, and the cubin or the PTX that it was loaded from.
 #[derive(Clone, Copy)]
@@ -67,9 +51,9 @@ enum Undo {
 }
 
 impl Replay {
-    pub fn new(Held { capture, placeholders }: Held) -> Result<Self> {
+    pub fn new(path: &Path) -> Result<Self> {
+        let capture = Capture::reopen(path)?;
         let spans = capture.spans();
-        drop(placeholders);
         memory::map(&spans)?;
         let extents: Vec<_> = spans.into_iter().map(|span| span.addresses).chain(capture.variable_places()).collect();
         let mut copies = Vec::new();

@@ -34,6 +34,9 @@ pub(super) struct Entrant<'a> {
 
 /// Runs builds on the captured launch. An error says why none could be run.
 pub(super) trait Track: Sync {
+    /// The threads of the largest block that the program gives the kernel, in this launch or another.
+    fn most_block_threads(&self) -> u64;
+
     /// The milliseconds of at least `least` launches of each, taking turns.
     fn race(&self, entrants: &[Entrant<'_>], least: usize) -> Result<Vec<Vec<f64>>, String>;
 
@@ -127,12 +130,19 @@ impl<'a> Contest<'a> {
         }
     }
 
-    /// Times those of `trials` that reach the goal and are new code.
+    /// Whether it launches every block of the program's that the reference launches.
+    fn takes_all_blocks(&self, trial: &Trial<'_>) -> bool {
+        let most = |trial: &Trial<'_>| u64::from(trial.verdict.max_block.unwrap_or(0));
+        most(trial) >= most(&self.reference).min(self.track.most_block_threads())
+    }
+
+    /// Times those of `trials` that reach the goal, refuse none of the program's launches, and are new code.
     fn heat(&mut self, trials: impl Iterator<Item = Trial<'a>>) -> Result<(), String> {
         let known = self.timed.iter().map(|(_, trial)| trial).chain(&self.failed);
         let untouched = Some(&self.reference).filter(|it| it.levers.is_empty());
         let mut seen: HashSet<_> = known.chain(untouched).map(Trial::code).collect();
-        let mut trials: Vec<_> = trials.filter(|trial| trial.fits() && seen.insert(trial.code())).collect();
+        let trials = trials.filter(|trial| trial.fits() && self.takes_all_blocks(trial));
+        let mut trials: Vec<_> = trials.filter(|trial| seen.insert(trial.code())).collect();
         if trials.is_empty() {
             return Ok(());
         }

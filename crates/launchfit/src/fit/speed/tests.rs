@@ -55,7 +55,8 @@ impl Subject for Compiler {
 }
 
 /// From the registers and whether the loop is rolled: the time, and the results. A time of 0 is a fault.
-struct Formula(fn(u32, bool) -> (f64, Results));
+/// Beside it is the program's largest block.
+struct Formula(fn(u32, bool) -> (f64, Results), u64);
 
 impl Formula {
     fn of(&self, entrant: &Entrant<'_>) -> (f64, Results) {
@@ -64,6 +65,10 @@ impl Formula {
 }
 
 impl Track for Formula {
+    fn most_block_threads(&self) -> u64 {
+        self.1
+    }
+
     fn race(&self, entrants: &[Entrant<'_>], least: usize) -> Result<Vec<Vec<f64>>, String> {
         let time =
             |entrant| Some(self.of(entrant).0).filter(|&ms| ms > 0.0).map(|ms| vec![ms; least]).ok_or("a fault".into());
@@ -79,9 +84,13 @@ impl Track for Formula {
 const SAME: Results = Results::Same(None);
 
 fn fitted(threads: u32, formula: fn(u32, bool) -> (f64, Results)) -> Fitting {
+    fitted_on(threads, Formula(formula, threads.into()))
+}
+
+fn fitted_on(threads: u32, track: Formula) -> Fitting {
     let (subject, toolkit) = (Compiler("h100".parse().unwrap()), Toolkit::in_folders([""; 0]));
     let original = Arc::new(subject.build(&Variant::default(), &toolkit).unwrap());
-    let (bench, track) = (Bench::new(&subject, original.clone(), &toolkit, &|_| {}), Formula(formula));
+    let bench = Bench::new(&subject, original.clone(), &toolkit, &|_| {});
     let (kernel, launch) = (&original.kernels[0], Launch::new(threads));
     let inquiry = Inquiry { bench: &bench, kernel, launch, goal: Goal::default(), track: Some(&track), is_alone: true };
     inquiry.complete(inquiry.at_sight(), Instant::now() + Duration::from_secs(3600), false).unwrap()
@@ -100,6 +109,23 @@ fn the_fastest_pair_wins_and_a_cap_wins_over_a_bound() {
     });
     assert_eq!(chosen(&fitting), Some((vec![Kind::Cap, Kind::Unroll], 64)));
     assert!(fitting.options.is_sorted_by_key(|way| way.run.as_ref().unwrap().time.unwrap().ms));
+}
+
+#[test]
+fn no_option_refuses_another_launch_of_the_program() {
+    let has_bounds = |most_block_threads| {
+        let fitting = fitted_on(256, Formula(|registers, _| (f64::from(registers), SAME), most_block_threads));
+        fitting.options.iter().any(|way| way.kinds().contains(&Kind::LaunchBounds))
+    };
+    assert_eq!([has_bounds(256), has_bounds(512)], [true, false]);
+}
+
+#[test]
+fn a_gain_that_unsteady_times_hide_is_not_denied() {
+    let mut fitting = fitted(256, |registers, _| (if registers == 80 { 9.0 } else { 10.0 }, SAME));
+    fitting.reference.as_mut().unwrap().time.noise = 0.2;
+    let report = crate::render::fittings(&[fitting], false).to_string();
+    assert!(report.contains("option 1 may be 1.11x as fast") && !report.contains("best left"), "{report}");
 }
 
 #[test]

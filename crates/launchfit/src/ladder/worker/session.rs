@@ -15,7 +15,7 @@ use super::printed::Printed;
 use super::program::Program;
 use super::{Backend, Loaded, Workload};
 use crate::Verdict;
-use crate::capture::{Held, Replay};
+use crate::capture::Replay;
 use crate::ladder::protocol::{Contender, Input, Job, Peer, PeerReport};
 use crate::ladder::report::{StepReport, TIMED_OUT};
 use crate::ladder::{Ladder, Packed, plan};
@@ -69,9 +69,8 @@ impl<B: Backend> Session<B> {
         self.data = None;
         self.programs.clear();
         if let Some(path) = self.loaded.and_then(|ladder| ladder.own.as_ref()?.capture.as_ref()) {
-            let held = Held::new(path)?;
             self.device()?;
-            self.replay = Some(Rc::new(Replay::new(held)?));
+            self.replay = Some(Rc::new(Replay::new(path)?));
         }
         Ok(())
     }

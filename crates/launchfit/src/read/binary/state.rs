@@ -56,11 +56,6 @@ pub(crate) fn variables(cubin: &[u8]) -> Result<Vec<Variable<'_>>, Error> {
     Ok(variables)
 }
 
-/// Whether any of its kernels allocates on the device's heap.
-pub(crate) fn has_heap(cubin: &[u8]) -> Result<bool, Error> {
-    Ok(Elf::parse(cubin)?.symbols()?.iter().any(calls::is_malloc))
-}
-
 /// The first such thing that `kernel` or one of its callees uses, in a linked cubin for sm_70 or later.
 pub(crate) fn hidden(cubin: &[u8], kernel: &str) -> Result<Option<Hidden>, Error> {
     let elf = Elf::parse(cubin)?;

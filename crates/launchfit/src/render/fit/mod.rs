@@ -9,7 +9,7 @@ use std::path::Path;
 
 pub use json::fittings_json;
 
-use super::inspect::short;
+use super::inspect::bare;
 use super::{Document, Tone, count, or_unknown, percent};
 use crate::fit::{Fitting, Goal, Reference, Shortfall, Standing, Way};
 use crate::{Outcome, Resource};
@@ -57,7 +57,7 @@ fn as_it_is(document: &mut Document, fitting: &Fitting) {
         true => format!("launches {}", words::threads(verdict)),
         false => format!("reaches {}", words::goal(fitting)),
     };
-    let (name, registers) = (short(&kernel.name), or_unknown(kernel.registers));
+    let (name, registers) = (bare(&kernel.name), or_unknown(kernel.registers));
     document.message(Tone::Ok, format!("`{name}` {has} on {} as it is, with {registers} registers", verdict.gpu));
     if let Some(bytes) = kernel.all_spill_store_bytes().filter(|&bytes| bytes > 0) {
         // A kernel with all the registers that a thread can have spills with no limit. With fewer, so does a debug build.
@@ -105,7 +105,7 @@ fn beyond_help(document: &mut Document, fitting: &Fitting) {
             document.message(Tone::Help, help);
         }
         (_, Some((limiter, best))) if verdict.violations.iter().all(|it| is_of_block(it.resource)) => {
-            let (name, goal, why) = (short(&verdict.kernel.name), words::goal(fitting), words::limiter(limiter));
+            let (name, goal, why) = (bare(&verdict.kernel.name), words::goal(fitting), words::limiter(limiter));
             document
                 .message(Tone::Error, format!("`{name}` cannot reach {goal} with any registers: {why} allows {best}"));
         }
@@ -172,6 +172,8 @@ fn measured(fitting: &Fitting, reference: &Reference) -> (Tone, String) {
     let default = fitting.default_option().and_then(|index| Some((index + 1, fitting.options[index].time()?.ms)));
     let has_faster =
         fitting.options.iter().filter(|way| !way.is_wrong()).filter_map(Way::time).any(|it| it.beats(reference.time));
+    let timed = (1..).zip(&fitting.options).filter(|(_, way)| !way.is_wrong());
+    let hidden = timed.filter_map(|(number, way)| Some((number, way.time()?))).find(|it| it.1.may_beat(reference.time));
     match default {
         Some((number, ms)) if reference.cap.is_some() => (
             Tone::Ok,
@@ -188,6 +190,11 @@ fn measured(fitting: &Fitting, reference: &Reference) -> (Tone, String) {
             "no option is the default: none that helps is only a patch, is known to be right and harms no other kernel"
                 .to_owned(),
         ),
+        None if let Some((number, time)) = hidden => {
+            let (gain, noise) = (reference.time.ms / time.ms, percent(time.noise.max(reference.time.noise)));
+            let why = "run this again while nothing else uses the GPU";
+            (Tone::Unknown, format!("option {number} may be {gain:.2}x as fast, but the times vary by {noise}: {why}"))
+        }
         None if fitting.is_met() => {
             (Tone::Ok, "nothing is faster by more than the noise, so the kernel is best left as it is".to_owned())
         }
@@ -211,7 +218,7 @@ fn near_miss(document: &mut Document, shortfall: &Shortfall) {
             let file = Path::new(&*at.file);
             format!("{} from {}:{}", holder.registers, file.strip_prefix(&here).unwrap_or(file).display(), at.line)
         }
-        None => format!("{} in `{}`", holder.registers, short(&holder.site.function)),
+        None => format!("{} in `{}`", holder.registers, bare(&holder.site.function)),
     });
     if !shortfall.holders.is_empty() {
         let holders = holders.collect::<Vec<_>>().join(", ");

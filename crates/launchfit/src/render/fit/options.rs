@@ -24,7 +24,7 @@ pub(super) fn options(document: &mut Document, fitting: &Fitting, is_full: bool)
         }
         if !way.others.is_empty() {
             let (tone, others) = (way.harmed().next().map_or(Tone::Note, |_| Tone::Warning), way.others.len());
-            let refused = if tone == Tone::Warning { ", and `--apply` makes none of them worse" } else { "" };
+            let refused = if tone == Tone::Warning { ", and `--apply` refuses it for making one worse" } else { "" };
             document.message(
                 tone,
                 format!("option {number} also changes {}{refused}", count(others as u64, "other kernel")),

@@ -1,7 +1,7 @@
 //! The phrases of `fit`'s report.
 
 use crate::fit::{Alteration, Effect, Evidence, Fitting, Harm, Other, Standing, WrittenFor};
-use crate::render::inspect::short;
+use crate::render::inspect::bare;
 use crate::render::{count, or_unknown};
 use crate::{Dim3, Limiter, Verdict};
 
@@ -31,7 +31,7 @@ pub(super) fn goal(fitting: &Fitting) -> String {
 /// "`blur` has 96 registers on H100, and 1,024 threads can have 64".
 pub(super) fn standing(fitting: &Fitting) -> String {
     let verdict = &fitting.verdict;
-    let (name, registers) = (short(&verdict.kernel.name), or_unknown(verdict.kernel.registers));
+    let (name, registers) = (bare(&verdict.kernel.name), or_unknown(verdict.kernel.registers));
     let (most, threads) = (fitting.goal.most_registers(verdict), threads(verdict));
     let rest = match (fitting.goal.blocks_per_sm, verdict.blocks_per_sm()) {
         (_, Some(blocks)) if fitting.is_met() => format!("an SM holds {} of {threads}", count(blocks, "block")),
@@ -53,7 +53,7 @@ pub(super) fn written_for(written: &WrittenFor, verdict: &Verdict) -> String {
         Evidence::StaticAssertion => ("", "has a `static_assert` of that number"),
     };
     let is = if written.standing == Standing::Other { "seems" } else { "is" };
-    format!("`{}` {is} written for {most}{}: {place} {why}", short(&verdict.kernel.name), block(written.block))
+    format!("`{}` {is} written for {most}{}: {place} {why}", bare(&verdict.kernel.name), block(written.block))
 }
 
 /// What the block that was asked for would do to a kernel that excludes it.
@@ -101,7 +101,7 @@ pub(super) fn other(Other { before, after, harm }: &Other) -> String {
         Some(Harm::Occupancy) => " (worse: fewer blocks per SM)",
     };
     let changed = if changed.is_empty() { "other code, with the same figures".to_owned() } else { changed.join(", ") };
-    format!("{}: {changed}{harm}", short(&before.name))
+    format!("{}: {changed}{harm}", bare(&before.name))
 }
 
 /// With three digits that count.

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 #[cfg(feature = "cli")]
-pub(super) use {json::live, words::short};
+pub(super) use {json::live, words::bare};
 
 use crate::inspect::{Finding, Inspection, Sources};
 use crate::render::{Document, Tone};

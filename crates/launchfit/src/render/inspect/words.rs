@@ -14,6 +14,11 @@ pub(in crate::render) fn short(name: &str) -> String {
     }
 }
 
+/// The same without its parameters and its result, which leaves room for what tells instances apart.
+pub(in crate::render) fn bare(name: &str) -> String {
+    short(crate::model::select::without_parameters(name).trim_start_matches("void "))
+}
+
 /// What a cause is called in this kernel, as the subject of a sentence in the singular.
 pub(super) fn subject(cause: Cause, inspection: &Inspection) -> &'static str {
     let formats = |f: &Finding| f.cause == Cause::Formatting && f.inside == Some(Cause::PanicPath);

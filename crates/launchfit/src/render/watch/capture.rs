@@ -2,14 +2,12 @@
 
 use crate::capture::Header;
 use crate::could_name;
-use crate::model::select::without_parameters;
+use crate::render::inspect::bare;
 use crate::render::{Document, Tone, count, number, size};
 use crate::watch::Captured;
 
 /// How many of the launched kernels are listed.
 const MOST_KERNELS: usize = 20;
-/// How much of a kernel's name is shown, since a template's can fill a screen.
-const NAME_CHARACTERS: usize = 110;
 
 pub fn captured(captured: &Captured) -> Document {
     let (mut document, path) = (Document::new(), captured.path.display());
@@ -22,7 +20,7 @@ pub fn captured(captured: &Captured) -> Document {
             None
         }
         Some((kernel, Err(reason))) => {
-            Some(format!("the launch of {} cannot be captured: {reason:#}", short(&kernel.name)))
+            Some(format!("the launch of {} cannot be captured: {reason:#}", bare(&kernel.name)))
         }
         None => Some(match captured.name.as_ref().filter(|_| !captured.kernels.is_empty()) {
             Some(name) if captured.kernels.iter().any(|kernel| could_name(kernel, name)) => {
@@ -39,7 +37,7 @@ pub fn captured(captured: &Captured) -> Document {
         }
     }
     if captured.kernels.len() > usize::from(captured.chosen.is_some()) {
-        let mut names: Vec<_> = captured.kernels.iter().take(MOST_KERNELS).map(|kernel| short(&kernel.name)).collect();
+        let mut names: Vec<_> = captured.kernels.iter().take(MOST_KERNELS).map(|kernel| bare(&kernel.name)).collect();
         let more = captured.kernels.len() - names.len();
         names.extend((more > 0).then(|| format!("and {more} more, which `--summary` lists")));
         document.message(Tone::Note, "`--kernel NAME` chooses among the kernels that the program launched:");
@@ -56,7 +54,7 @@ fn saved(document: &mut Document, header: &Header, captured: &Captured) {
         skip => format!("launch {}", number(skip.saturating_add(1))),
     };
     let (name, grid, block, memory) =
-        (short(&header.kernel.name), header.grid(), header.block(), size(header.memory_bytes));
+        (bare(&header.kernel.name), header.grid(), header.block(), size(header.memory_bytes));
     document
         .message(Tone::Note, format!("{path} holds {which} of {name}: grid {grid}, block {block}, {memory} of memory"));
     let threads = grid.count().saturating_mul(block.count());
@@ -71,13 +69,5 @@ fn saved(document: &mut Document, header: &Header, captured: &Captured) {
         let values = count(header.pageable_pointers, "value");
         let note = format!("{values} of its data could point to pageable host memory, which is not saved");
         document.message(Tone::Note, note);
-    }
-}
-
-fn short(name: &str) -> String {
-    let name = without_parameters(name).trim_start_matches("void ");
-    match name.char_indices().nth(NAME_CHARACTERS) {
-        Some((end, _)) => format!("{}...", &name[..end]),
-        None => name.to_owned(),
     }
 }

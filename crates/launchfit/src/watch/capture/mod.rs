@@ -39,6 +39,8 @@ pub struct Largest {
     pub threads: u64,
     /// How many launches of the kernel came before it.
     pub earlier: u64,
+    /// The threads of the largest block, in this launch or any other.
+    block_threads: u64,
 }
 
 struct Choice {
@@ -82,8 +84,9 @@ impl Capturing {
         let threads = Dim3(seen.call.grid).count().saturating_mul(Dim3(seen.call.block).count());
         let largest = self.largest.entry(seen.symbol.clone()).or_default();
         if threads > largest.threads {
-            *largest = Largest { threads, earlier: *earlier };
+            *largest = Largest { threads, earlier: *earlier, ..*largest };
         }
+        largest.block_threads = largest.block_threads.max(Dim3(seen.call.block).count());
         let is_due = seen.result != 0 || *earlier == self.skip;
         let Some(rank) = self.better_rank(&kernel, seen.result != 0).filter(|_| is_due) else { return };
         // It is the launch that was saved as it began, and it has now failed.
@@ -96,7 +99,11 @@ impl Capturing {
         }
         // The draft before gives up its room on the disk first.
         self.choice = None;
-        let draft = if *is_in_graph { Err(anyhow!(IN_GRAPH)) } else { take::take(&mut program, seen, &self.path) };
+        let draft = if *is_in_graph {
+            Err(anyhow!(IN_GRAPH))
+        } else {
+            take::take(&mut program, seen, &self.kernels, &self.path)
+        };
         self.choice = Some(Choice { rank, id: *id, kernel, draft });
     }
 
@@ -125,13 +132,12 @@ impl Capturing {
                 self.choice = Some(Choice { rank, id: 0, kernel: entry.kernel.clone(), draft: Err(anyhow!(reason)) });
             }
         }
-        let save = |(writer, index): (Writer, Index)| {
-            writer
-                .finish(&index)
-                .with_context(|| format!("cannot write {}", self.path.display()))
-                .map(|()| index.header)
-        };
         let largest = self.choice.as_ref().and_then(|choice| self.largest.remove(&choice.kernel.symbol));
+        let save = |(writer, mut index): (Writer, Index)| {
+            index.header.most_block_threads = largest.map_or(0, |largest| largest.block_threads);
+            writer.finish(&index).with_context(|| format!("cannot write {}", self.path.display()))?;
+            Ok(index.header)
+        };
         let chosen = self.choice.map(|choice| (choice.kernel, choice.draft.and_then(save)));
         Captured { path: self.path, name: self.name, skip: self.skip, kernels: self.kernels, largest, chosen }
     }

@@ -12,7 +12,7 @@ use crate::{Arch, Kernel};
 pub struct Module {
     pub cubin: Vec<u8>,
     pub variables: Vec<Variable>,
-    /// Whether one of its kernels allocates on the device's heap.
+    /// Whether one of its kernels that has been launched allocates on the device's heap.
     pub has_heap: bool,
 }
 
@@ -26,7 +26,7 @@ pub struct Variable {
 
 /// CUPTI does not say which cubin a kernel is from, and several can have one of its name. Those count that agree with
 /// the driver on the kernel's registers and on the module's variables.
-pub fn find(program: &mut Program, kernel: &Kernel) -> Result<Module> {
+pub fn find(program: &mut Program, kernel: &Kernel, launched: &[Kernel]) -> Result<Module> {
     let (mut found, mut unfound) = (None::<Module>, None);
     for index in 0.. {
         let cubin = program.bytes(&Question::Cubin(index))?.to_vec();
@@ -49,7 +49,10 @@ pub fn find(program: &mut Program, kernel: &Kernel) -> Result<Module> {
         }
         // The module's own cubin has every variable that another can agree on.
         if found.as_ref().is_none_or(|found| variables.len() > found.variables.len()) {
-            found = Some(Module { has_heap: state::has_heap(&cubin)?, cubin, variables });
+            let has_heap = kernels
+                .iter()
+                .any(|it| it.uses_heap == Some(true) && launched.iter().any(|one| one.symbol == it.symbol));
+            found = Some(Module { cubin, variables, has_heap });
         }
     }
     match (found, unfound) {

@@ -114,7 +114,7 @@ mod tests {
     fn finds_pointers_in_packed_structs_and_in_large_tables() {
         let (array, variable) = (0x7f00_0000_0410_u64, 0x7f00_0100_0000);
         let maps = "7f0000000000-7f0002000000 ---p 00000000 00:00 0\n";
-        let mut pointers = Pointers::new(maps, vec![variable..variable + 16]);
+        let mut pointers = Pointers::new(maps, Vec::from_iter(Some(variable..variable + 16)));
         pointers.scan(100, &[&[0xff; 3][..], &array.to_le_bytes()].concat());
         assert!(pointers.take().contains(&array));
 

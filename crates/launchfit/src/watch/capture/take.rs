@@ -10,12 +10,12 @@ use launchfit_watch::capture::{Allocation, Question, Start};
 use super::module;
 use super::pointers::Pointers;
 use super::program::Program;
-use crate::Launch;
 use crate::capture::{
     Blob, Header, Index, MOST_BYTES, PARAMETERS, Parameter, Region, Variable, Writer, is_reserved, variable_place,
 };
 use crate::text::size;
 use crate::watch::Entry;
+use crate::{Kernel, Launch};
 
 /// How much is read from the program at once.
 const CHUNK_BYTES: u64 = 16 << 20;
@@ -23,10 +23,10 @@ const CHUNK_BYTES: u64 = 16 << 20;
 const LOWEST_HEAP: u64 = 1 << 40;
 
 /// A draft at `path` of the launch that `program` waits at. The error says why it cannot be captured.
-pub fn take(program: &mut Program, seen: &Observation, path: &Path) -> Result<(Writer, Index)> {
+pub fn take(program: &mut Program, seen: &Observation, launched: &[Kernel], path: &Path) -> Result<(Writer, Index)> {
     let verdict = Entry::judge(seen).verdict.context("it has no context")?;
     let start: Start = program.value(&Question::Start)?;
-    let mut module = module::find(program, &verdict.kernel)?;
+    let mut module = module::find(program, &verdict.kernel, launched)?;
     let arguments = program.bytes(&Question::Parameters)?.to_vec();
 
     // A compiler's own constants come with each build.
@@ -81,6 +81,7 @@ pub fn take(program: &mut Program, seen: &Observation, path: &Path) -> Result<(W
             argument_bytes: None,
             ..verdict.launch
         }),
+        most_block_threads: 0,
         result: seen.result,
         result_name: seen.result_name.clone(),
         parameters,

@@ -33,6 +33,7 @@ pub struct Capturer {
 struct Launched {
     count: u64,
     most_threads: u128,
+    most_block_threads: u128,
     has_failed: bool,
 }
 
@@ -70,14 +71,13 @@ impl Capturer {
         if call.result != 0 {
             return (!std::mem::replace(&mut launched.has_failed, true)).then(|| launched.count.saturating_sub(1));
         }
-        let threads = launch
-            .call
-            .grid
-            .iter()
-            .chain(&launch.call.block)
-            .fold(1_u128, |all, &extent| all.saturating_mul(extent.into()));
-        let (earlier, is_largest) = (launched.count, threads > launched.most_threads);
-        (launched.count, launched.most_threads) = (earlier + 1, threads.max(launched.most_threads));
+        let product = |shape: [u32; 3]| shape.map(u128::from).iter().product::<u128>();
+        let (earlier, block) = (launched.count, product(launch.call.block));
+        let threads = block.saturating_mul(product(launch.call.grid));
+        let is_largest = threads > launched.most_threads || block > launched.most_block_threads;
+        launched.count += 1;
+        launched.most_threads = threads.max(launched.most_threads);
+        launched.most_block_threads = block.max(launched.most_block_threads);
         (is_largest || earlier == self.skip).then_some(earlier)
     }
 
