@@ -210,7 +210,10 @@ fn write_ladders(folder: &Path, fittings: &[Fitting]) -> Result<String> {
     };
     let file = first.join("ladder.toml").to_string_lossy().into_owned();
     let word = shlex::try_quote(&file)?;
-    Ok(format!("check the arguments in {file}, then run `launchfit-suite --ladder={word}`"))
+    let is_guessed = fittings.iter().all(|fitting| fitting.reference.is_none());
+    let first =
+        if is_guessed { format!("check the arguments in {file}, then") } else { "to study the options,".into() };
+    Ok(format!("{first} run `launchfit-suite --ladder={word}`"))
 }
 
 /// Edits the source with option `number`, or with the default.

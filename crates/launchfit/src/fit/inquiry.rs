@@ -87,7 +87,7 @@ impl Inquiry<'_> {
         }
         fitting.options.extend(self.other_block(&fitting));
         if wants_ladder && !fitting.options.is_empty() {
-            fitting.ladder = ladder::files(&fitting, self.bench, &parameters)?;
+            fitting.ladder = ladder::files(&fitting, self.bench, &parameters, self.track.map(Track::capture))?;
         }
         Ok(fitting)
     }

@@ -1,7 +1,7 @@
 //! The options as a ladder, which `launchfit-suite --ladder` checks and times.
 
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use toml::Value;
 
@@ -15,9 +15,8 @@ use crate::read::signature::{cpp_element, cpp_parameters};
 use crate::text::plain;
 use crate::{Kernel, Verdict};
 
-const HEADER: &str = "\
-# The options of `launchfit fit`. To check and time them: launchfit-suite --ladder ladder.toml
-#
+const HEADER: &str = "# The options of `launchfit fit`. To check and time them: launchfit-suite --ladder ladder.toml\n";
+const GUESSED: &str = "\
 # `len` and `arguments` are guessed from the kernel's signature. Make them a real workload before you trust a time,
 # and add `grid` or `dynamic_shared_bytes` to each `launch` if the kernel needs them.
 ";
@@ -30,16 +29,22 @@ pub(super) fn files(
     fitting: &Fitting,
     bench: &Bench<'_>,
     parameters: &[String],
+    capture: Option<&Path>,
 ) -> Result<Vec<(PathBuf, Vec<u8>)>, Error> {
     let kernel = &fitting.verdict.kernel;
     let mut text = format!("{HEADER}title = {}\n", Value::from(without_parameters(&kernel.name)));
     // The symbol of a kernel in an unnamed namespace changes with the file's path.
-    let _ = writeln!(text, "kernel = {}\nlen = 1_048_576\narguments = [", Value::from(&*kernel.name));
-    let modules = fitting.options.iter().map(|way| &*way.built).chain([&*bench.original]);
-    for (entry, parameter) in arguments(kernel, modules, parameters) {
-        let _ = writeln!(text, "    {entry}, # {}", plain(&parameter));
+    let _ = writeln!(text, "kernel = {}", Value::from(&*kernel.name));
+    if let Some(capture) = capture {
+        let _ = writeln!(text, "capture = {}", Value::from(&*capture.to_string_lossy()));
+    } else {
+        let _ = writeln!(text, "{GUESSED}len = 1_048_576\narguments = [");
+        let modules = fitting.options.iter().map(|way| &*way.built).chain([&*bench.original]);
+        for (entry, parameter) in arguments(kernel, modules, parameters) {
+            let _ = writeln!(text, "    {entry}, # {}", plain(&parameter));
+        }
+        text += "]\n";
     }
-    text += "]\n";
 
     let mut files = Vec::new();
     let mut add = |name: &str, change: Option<String>, variant: &Variant, built: &Built, verdict: &Verdict| {

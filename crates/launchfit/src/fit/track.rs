@@ -18,7 +18,7 @@ use crate::{Gpu, Kernel};
 const RACE: (f64, usize) = (1000.0, 51);
 
 pub(super) struct Replays<'a> {
-    pub path: PathBuf,
+    path: PathBuf,
     pub header: Header,
     /// The one that the options run on.
     pub gpu: Gpu,
@@ -106,6 +106,10 @@ impl<'a> Replays<'a> {
 }
 
 impl Track for Replays<'_> {
+    fn capture(&self) -> &Path {
+        &self.path
+    }
+
     fn most_block_threads(&self) -> u64 {
         self.header.most_block_threads
     }

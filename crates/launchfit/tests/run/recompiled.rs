@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use launchfit::capture::Capture;
 use launchfit::ladder::report::StepReport;
-use launchfit::ladder::sweep;
+use launchfit::ladder::{own, sweep};
 use libtest_mimic::Trial;
 use rayon::prelude::*;
+use serde_json::Value;
 
 use crate::frameworks::python_has;
 use crate::needs;
 use crate::replay::{ladder, outcomes, runner};
-use crate::rig::{Ran, Rig};
+use crate::rig::{Ran, Rig, launchfit};
 
 /// The cases of `captured.cu` whose every run writes the same.
 const REPEATABLE: &str = "plain managed pinned registered pooled mapped structs tables variables lambda queued opted_in \
@@ -39,6 +40,7 @@ pub fn trials(mock: &Arc<Rig>) -> Vec<Trial> {
             assert_eq!(capture(&rig, case).says(&["cannot be captured", reason]).status.code(), Some(2));
             assert!(!rig.path(case).exists());
         });
+        fit_mends_the_refused_launch(&rig);
         Ok(())
     })];
     for (module, kernel) in [("cupy", "scale"), ("torch", "softmax_warp")] {
@@ -60,6 +62,29 @@ pub fn trials(mock: &Arc<Rig>) -> Vec<Trial> {
     trials
 }
 
+/// It takes the capture that `replays` has left.
+fn fit_mends_the_refused_launch(rig: &Rig) {
+    let words = "fit captured.cu --capture refused --apply --ladder options --format json -- --extended-lambda";
+    let ran = Ran::of(rig.command(launchfit()).args(words.split(' ')));
+    assert!(ran.status.success(), "{ran:?}");
+    let kernel = &serde_json::from_str::<Value>(&ran.stdout).unwrap()["kernels"][0];
+    let default = kernel["options"].as_array().unwrap().iter().find(|option| option["default"] == true).unwrap();
+    assert_eq!((&kernel["reference"]["register_cap"], &default["keeps_results"]), (&64.into(), &true.into()));
+    assert!(default["time_ms"].as_f64() > Some(0.0), "{kernel:#}");
+
+    nvcc(rig, "captured.cu -o mended");
+    Ran::of(rig.command("./mended").arg("refused")).prints("last error 0, then 0, sum 61899\n");
+    let (runner, path) = (runner(&[]), rig.path("options/ladder.toml"));
+    let card = runner.card().unwrap();
+    let report = runner.run_one(&own::load(&path, card.arch).unwrap(), &card).unwrap();
+    assert_eq!(outcomes(&report)[..2], ["LAUNCH_OUT_OF_RESOURCES", "same"]);
+}
+
+fn nvcc(rig: &Rig, words: &str) {
+    let ran = Ran::of(rig.command("nvcc").args(["-arch=native", "--extended-lambda"]).args(words.split(' ')));
+    assert!(ran.status.success(), "{ran:?}");
+}
+
 fn has_clusters() -> bool {
     runner(&[]).card().unwrap().arch >= launchfit::Arch::new(9, 0)
 }
@@ -75,10 +100,7 @@ fn build(rig: &Rig) {
         "other.cu -ptx -fmad=false -o unfused.ptx",
         "other.cu -ptx -DBIAS=1 -o wrong.ptx",
     ];
-    builds.into_par_iter().for_each(|words| {
-        let ran = Ran::of(rig.command("nvcc").args(["-arch=native", "--extended-lambda"]).args(words.split(' ')));
-        assert!(ran.status.success(), "{ran:?}");
-    });
+    builds.into_par_iter().for_each(|words| nvcc(rig, words));
 }
 
 /// Captures a case to the file of its name, and asserts that the program's errors and results are as without that.

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 
 use super::lever::{Kind, Lever, Levers};
 use super::subject::Built;
@@ -34,6 +35,9 @@ pub(super) struct Entrant<'a> {
 
 /// Runs builds on the captured launch. An error says why none could be run.
 pub(super) trait Track: Sync {
+    /// The file that holds the launch.
+    fn capture(&self) -> &Path;
+
     /// The threads of the largest block that the program gives the kernel, in this launch or another.
     fn most_block_threads(&self) -> u64;
 

@@ -65,6 +65,10 @@ impl Formula {
 }
 
 impl Track for Formula {
+    fn capture(&self) -> &Path {
+        Path::new("k.capture")
+    }
+
     fn most_block_threads(&self) -> u64 {
         self.1
     }
