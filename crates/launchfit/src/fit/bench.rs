@@ -15,6 +15,8 @@ pub(super) enum Miss {
     OutOfTime,
     /// The compiler refused it, in these words.
     Refused(String),
+    /// It compiles for this GPU, but the user's whole command then fails, in these words.
+    Breaks(String),
 }
 
 pub(super) struct Bench<'a> {

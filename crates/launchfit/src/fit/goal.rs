@@ -55,7 +55,10 @@ pub(super) fn limits(verdict: &Verdict, registers: u32) -> Vec<(Kind, Setting)> 
     let bounds = kernel.launch_bound.or(asked).filter(|_| kernel.required_block.is_none()).and_then(|threads| {
         // ptxas works its limit out from the threads alone.
         let allowed = |blocks| registers_for(&Kernel::default(), gpu, &Launch::new(threads), blocks);
-        let blocks = (1..).map_while(|blocks| Some((blocks, allowed(blocks)?))).find(|&(_, most)| most <= registers)?.0;
+        let mut counts = (1..).map_while(|blocks| Some((blocks, allowed(blocks)?)));
+        let (fewest, most) = counts.find(|&(_, most)| most <= registers)?;
+        // Several counts can mean one limit, and the largest is what an SM then holds.
+        let blocks = counts.take_while(|count| fewest > 1 && count.1 == most).last().map_or(fewest, |count| count.0);
         Some((threads, blocks))
     });
     let mut limits = Vec::from_iter(bounds.map(|(threads, blocks)| Setting::Bounds(threads, Some(blocks))));
@@ -101,6 +104,7 @@ mod tests {
     fn a_bound_keeps_its_threads() {
         let settings = |bound| Vec::from_iter(limits(&verdict(96, bound, 128), 64).into_iter().map(|limit| limit.1));
         assert_eq!(settings(Some(256)), [Setting::Bounds(256, Some(4))]);
+        assert_eq!(limits(&verdict(96, Some(256), 256), 32)[0].1, Setting::Bounds(256, Some(8)));
         assert_eq!(settings(None), [Setting::Bounds(128, Some(8)), Setting::Cap(64)]);
     }
 

@@ -219,12 +219,23 @@ impl Inquiry<'_> {
             }
             None => fitting.options = by_cost(Way::finish(&trials, found, own_array_bytes)),
         }
-        let (has_options, is_other) = (!fitting.options.is_empty(), fitting.standing() == Standing::Other);
+        // A block that has never launched may overrun shared memory in a way that the PTX does not show.
+        let has_shared = self.kernel.static_shared_bytes > Some(0) || self.kernel.takes_dynamic_shared;
+        let is_untried = has_shared && !asked.launches() && fitting.written_for.is_none();
+        if is_untried && self.track.is_none() {
+            let note = "it uses shared memory, and nothing shows which block that is sized for: check that, then use `--apply N`";
+            fitting.notes.push(note.to_owned());
+        }
+        let (has_options, is_other) =
+            (!fitting.options.is_empty(), is_untried || fitting.standing() == Standing::Other);
         fitting.options.iter_mut().for_each(|way| way.has_other_block = is_other);
         let misses = trials.misses();
         // An edit that the compiler refuses is dropped. But if it refuses all, nothing has been tried.
         let refuses_all = !has_options && !fitting.is_met() && !trials.has_made_any();
-        misses.iter().filter(|miss| refuses_all || matches!(miss, Miss::OutOfTime)).for_each(|miss| fitting.miss(miss));
+        misses
+            .iter()
+            .filter(|miss| refuses_all || !matches!(miss, Miss::Refused(_)))
+            .for_each(|miss| fitting.miss(miss));
         if fitting.options.iter().filter_map(Way::patch).any(|patch| str::from_utf8(&patch).is_err()) {
             fitting
                 .notes
@@ -235,12 +246,15 @@ impl Inquiry<'_> {
 
 impl Fitting {
     fn miss(&mut self, miss: &Miss) {
+        const BREAKS: &str = "an option was dropped, because your whole command fails with it";
+        let start = |words: &str| Vec::from_iter(words.lines().take(2)).join(": ");
         match miss {
             Miss::OutOfTime => self.ran_out_of_time = true,
             Miss::Refused(words) => {
-                let words: Vec<_> = words.lines().take(2).collect();
-                self.failure.get_or_insert(format!("a changed copy could not be built: {}", words.join(": ")));
+                self.failure.get_or_insert(format!("a changed copy could not be built: {}", start(words)));
             }
+            Miss::Breaks(_) if self.notes.iter().any(|note| note.starts_with(BREAKS)) => {}
+            Miss::Breaks(words) => self.notes.push(format!("{BREAKS}: {}", start(words))),
         }
     }
 }

@@ -68,9 +68,8 @@ pub(super) fn files(
     };
     add("original", None, &Variant::default(), &bench.original, &fitting.verdict)?;
     for (way, number) in fitting.options.iter().zip(1..) {
-        let variant = Variant { rewrites: way.rewrites.clone(), settings: way.settings.clone(), only: None };
         let kinds: Vec<_> = way.kinds().into_iter().map(Kind::title).collect();
-        add(&way.label(number), Some(kinds.join(" + ")), &variant, &way.built, &way.verdict)?;
+        add(&way.label(number), Some(kinds.join(" + ")), &way.variant(), &way.built, &way.verdict)?;
     }
     files.insert(0, ("ladder.toml".into(), text.into_bytes()));
     Ok(files)

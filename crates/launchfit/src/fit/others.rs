@@ -1,6 +1,7 @@
 //! What an option does to the other kernels of its file, and to the other instances of its template.
 
 use super::subject::Built;
+use super::trial::machine_code;
 use crate::ptx::{Module, Statement};
 use crate::{Gpu, Kernel, Launch, max_block, occupancy};
 
@@ -27,6 +28,8 @@ pub enum Harm {
     LocalMemory,
     /// An SM holds fewer of its blocks.
     Occupancy,
+    /// It loses much of its unrolling, or calls what was inlined.
+    Code,
 }
 
 /// The kernels other than `kernel` whose PTX is not the same in `changed`, which need not have their figures.
@@ -60,12 +63,19 @@ fn outline<'a>(module: &Module<'a>, symbol: &str) -> Vec<&'a str> {
 /// Each kernel other than `kernel` whose code or figures are not the same in `changed`, which is a whole build.
 pub(super) fn changed(original: &Built, changed: &Built, kernel: &Kernel, gpu: &Gpu) -> Vec<Other> {
     let touched = touched(original, changed, kernel);
+    let is_rolled = |before: &Kernel, after: &Kernel| {
+        let size = |built: &Built, kernel: &Kernel| machine_code(&built.cubin, |it| it == kernel.symbol).concat().len();
+        let calls = |built: &Built, kernel: &Kernel| {
+            Module::scan(&built.ptx).map_or(0, |module| module.reached_from(&kernel.symbol).len())
+        };
+        size(changed, after) * 4 < size(original, before) * 3 || calls(changed, after) > calls(original, before)
+    };
     let other = |before: &Kernel| {
         let after = changed.find(before)?;
         (touched.contains(&before) || figures(before) != figures(after)).then(|| Other {
             before: before.clone(),
             after: after.clone(),
-            harm: harm(before, after, gpu),
+            harm: harm(before, after, gpu).or_else(|| is_rolled(before, after).then_some(Harm::Code)),
         })
     };
     original.kernels.iter().filter(|other| other.symbol != kernel.symbol).filter_map(other).collect()

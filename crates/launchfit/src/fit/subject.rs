@@ -25,6 +25,11 @@ pub(super) trait Subject: Sync {
     /// Builds it with these changes, and writes nothing of the user's.
     fn build(&self, variant: &Variant, toolkit: &Toolkit) -> Result<Built, Error>;
 
+    /// Whether the user's own command, with all that [`Self::build`] leaves out of it, still succeeds with these changes.
+    fn check_whole(&self, _variant: &Variant, _toolkit: &Toolkit) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// How many builds can run at once.
     fn width(&self) -> usize {
         rayon::current_num_threads()

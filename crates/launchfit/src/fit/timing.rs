@@ -5,6 +5,8 @@ use crate::Verdict;
 
 /// A gain of less than this does not carry over from one run of a program to the next, however steady the timer was.
 const LEAST_NOISE: f64 = 0.02;
+/// Nor does a gain of less than this, which is about what the place of a kernel's code in memory can make.
+const LEAST_GAIN_MS: f64 = 0.001;
 
 /// How long a launch takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,12 +36,12 @@ impl Time {
 
     /// Whether it would beat `other` if both were steady.
     pub fn may_beat(self, other: Self) -> bool {
-        self.ms * (1.0 + LEAST_NOISE) < other.ms
+        (self.ms * (1.0 + LEAST_NOISE)).max(self.ms + LEAST_GAIN_MS) < other.ms
     }
 
     /// Whether it is shorter than `other` by more than the noise of either.
     pub fn beats(self, other: Self) -> bool {
-        self.ms * (1.0 + self.noise.max(other.noise)) < other.ms
+        self.may_beat(other) && self.ms * (1.0 + self.noise.max(other.noise)) < other.ms
     }
 }
 
@@ -105,6 +107,7 @@ mod tests {
         assert_eq!(Time::of(&[8.0, 9.0, 10.0, 11.0, 12.0]).unwrap().noise, 0.2);
         let twins = Time::of_twins(steady, Time { ms: 11.0, ..steady });
         assert!(Time { ms: 9.5, ..steady }.beats(steady) && !Time { ms: 9.5, ..steady }.beats(twins));
+        assert!(!Time { ms: 0.0056, ..steady }.beats(Time { ms: 0.0064, ..steady }));
         assert_eq!([Time::of(&[]), Time::of(&[0.0])], [None, None]);
     }
 }

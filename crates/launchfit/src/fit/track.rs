@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::speed::{Entrant, Track};
+use super::trial::machine_code;
 use super::{Error, Fitting, Results};
 use crate::capture::{Capture, Header, Judgement};
 use crate::compile::Code;
@@ -20,6 +21,8 @@ const RACE: (f64, usize) = (1000.0, 51);
 pub(super) struct Replays<'a> {
     path: PathBuf,
     pub header: Header,
+    /// The cubin that the program had loaded.
+    code: Vec<u8>,
     /// The one that the options run on.
     pub gpu: Gpu,
     runner: Runner,
@@ -33,7 +36,8 @@ impl<'a> Replays<'a> {
     /// `named` is the GPU that the user asked about.
     pub fn new(path: &Path, named: Option<&Gpu>, progress: &'a (dyn Fn(&str) + Sync)) -> Result<Self, Error> {
         let said = |error: anyhow::Error| Error::Input(format!("{error:#}"));
-        let (header, runner) = (Capture::open(path).map_err(said)?.header, Runner::own().map_err(said)?);
+        let (capture, runner) = (Capture::open(path).map_err(said)?, Runner::own().map_err(said)?);
+        let (code, header) = (capture.code().to_vec(), capture.header);
         let card = runner.card().map_err(|error| {
             let help =
                 format!("without a GPU, ask for `--block {}` with `--regs N` or `--blocks-per-sm N`", header.block());
@@ -48,7 +52,7 @@ impl<'a> Replays<'a> {
         let local = crate::local_gpu().filter(|gpu| gpu.arch().base() == card.arch.base());
         let gpu =
             local.map_or_else(|| Gpu::from_arch(card.arch), Ok).map_err(|error| Error::Input(error.to_string()))?;
-        Ok(Self { path: std::path::absolute(path)?, header, gpu, runner, card, pace: OnceLock::new(), progress })
+        Ok(Self { path: std::path::absolute(path)?, header, code, gpu, runner, card, pace: OnceLock::new(), progress })
     }
 
     /// The symbol of the captured kernel among `kernels`.
@@ -112,6 +116,25 @@ impl Track for Replays<'_> {
 
     fn most_block_threads(&self) -> u64 {
         self.header.most_block_threads
+    }
+
+    fn confirm(&self, untouched: Entrant<'_>) -> Result<(), String> {
+        let (symbol, own) = (&self.header.kernel.symbol, &untouched.verdict.kernel.symbol);
+        let is_same =
+            machine_code(&self.code, |it| it == symbol) == machine_code(&untouched.built.cubin, |it| it == own);
+        if is_same || self.header.was_refused() || self.header.arch.base() != self.card.arch.base() {
+            return Ok(());
+        }
+        (self.progress)("comparing this build with the program's");
+        let mut ladder = self.ladder([untouched; 2].into_iter());
+        (ladder.steps[0].code, ladder.steps[0].kernel) = (Code::Cubin(self.code.clone()), Some(symbol.clone()));
+        let report = self.runner.run_one(&ladder, &self.card).map_err(|error| format!("{error:#}"))?;
+        match report.steps.last().and_then(|step| step.judgement.as_ref()) {
+            Some(judgement @ (Judgement::Differs(_) | Judgement::Rounding(_))) => Err(format!(
+                "this build is not the program's, as {judgement}; give the source and the arguments that it was built with"
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn race(&self, entrants: &[Entrant<'_>], least: usize) -> Result<Vec<Vec<f64>>, String> {

@@ -58,14 +58,7 @@ impl<'a> Trial<'a> {
         let (kernel, mut hasher) = (&self.verdict.kernel, DefaultHasher::new());
         let is_other =
             |symbol: &str| symbol != kernel.symbol && self.built.kernels.iter().any(|it| it.symbol == symbol);
-        let is_ours = |name: &str| name.strip_prefix(".text.").is_some_and(|symbol| !is_other(symbol));
-        match ElfFile64::<Endianness>::parse(&*self.built.cubin) {
-            Ok(file) => file
-                .sections()
-                .filter(|it| it.name().is_ok_and(is_ours))
-                .for_each(|it| it.data().ok().hash(&mut hasher)),
-            Err(_) => self.built.cubin.hash(&mut hasher),
-        }
+        machine_code(&self.built.cubin, |symbol| !is_other(symbol)).hash(&mut hasher);
         (kernel.registers, kernel.launch_bound).hash(&mut hasher);
         hasher.finish()
     }
@@ -85,6 +78,13 @@ impl<'a> Trial<'a> {
     pub fn unlimited(&self) -> Set<'a> {
         self.levers.iter().copied().filter(|lever| !lever.kind.is_limit()).collect()
     }
+}
+
+/// The instructions of the functions in `cubin` whose symbols are `wanted`. All of it, if it cannot be read.
+pub(super) fn machine_code(cubin: &[u8], wanted: impl Fn(&str) -> bool) -> Vec<&[u8]> {
+    let Ok(file) = ElfFile64::<Endianness>::parse(cubin) else { return vec![cubin] };
+    let is_wanted = |name: &str| name.strip_prefix(".text.").is_some_and(&wanted);
+    file.sections().filter(|it| it.name().is_ok_and(is_wanted)).filter_map(|it| it.data().ok()).collect()
 }
 
 /// Makes the trials of one kernel.

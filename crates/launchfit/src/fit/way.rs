@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::bench::Miss;
 use super::edit::{self, Rewrite, Variant};
 use super::lever::{Effect, Kind, Lever, Place, Setting};
 use super::others::{self, Other};
@@ -105,6 +106,8 @@ impl Way {
                 let narrowed = trials.whole(levers).filter(Trial::fits).and_then(|it| Self::with_others(trials, it));
                 way = narrowed.filter(|it| it.harmed().count() < way.harmed().count()).unwrap_or(way);
             }
+            let checked = trials.bench.subject.check_whole(&way.variant(), trials.bench.toolkit);
+            checked.map_err(|error| trials.misses().push(Miss::Breaks(error.to_string()))).ok()?;
             let kernel = &way.verdict.kernel;
             // ptxas can take an array back into registers.
             let on_stack = kernel.stack_bytes.unwrap_or(0).saturating_sub(trials.own_stack_bytes);
@@ -131,6 +134,10 @@ impl Way {
         }
         let others = others::changed(original, &trial.built, kernel, &trials.asked.gpu);
         Some(Self { others, ..Self::new(trial) })
+    }
+
+    pub(super) fn variant(&self) -> Variant {
+        Variant { rewrites: self.rewrites.clone(), settings: self.settings.clone(), only: None }
     }
 
     /// The kind of its changes, or [`Kind::Combined`].

@@ -35,6 +35,9 @@ pub(crate) use lines::Inlining;
 pub use lines::Line;
 pub(crate) use scan::{Header, OPENING, length};
 pub(crate) use statement::{Instruction, Position, Statement, Statements, is_name};
+
+/// How the names start of the functions with which launchfit-build records a panic.
+pub(crate) const PANIC_WRITER: &str = "launchfit_panic_write";
 pub(crate) use token::number;
 pub(crate) use variable::Variable;
 

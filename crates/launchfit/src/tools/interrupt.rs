@@ -16,9 +16,12 @@ fn folders() -> MutexGuard<'static, Vec<PathBuf>> {
 pub struct Folder(PathBuf);
 
 impl Folder {
-    /// A new one, among the system's temporary files.
+    /// A new one, among the system's temporary files. Only its owner can read it, as it may hold a user's source or data.
     pub fn new() -> io::Result<Self> {
-        Self::made(|| Ok(tempfile::tempdir()?.keep()))
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        Self::made(|| Ok(builder.tempdir()?.keep()))
     }
 
     /// Makes the folder at `path`. The result's path has no links in it.
@@ -113,5 +116,15 @@ mod linux {
             (fields.split_whitespace().nth(1)?.parse() == Ok(std::process::id())).then_some(id)
         };
         fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    #[test]
+    fn a_folder_is_private() {
+        assert_eq!(super::Folder::new().unwrap().path().metadata().unwrap().permissions().mode() & 0o777, 0o700);
     }
 }

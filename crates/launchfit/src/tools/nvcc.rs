@@ -40,6 +40,22 @@ impl Toolkit {
         Self { nvcc: Some(nvcc), ..self }
     }
 
+    /// Compiles `source` in `folder` for the host and for every architecture of `arguments`, and keeps nothing.
+    pub(crate) fn compile_whole(&self, folder: &Path, source: &Path, arguments: &[String]) -> Result<(), ToolError> {
+        let scratch = Folder::new().map_err(broken)?;
+        let mut nvcc = self.nvcc_in(folder, &scratch, arguments)?;
+        nvcc.args(["-c", "-x", "cu", "-o"]).arg(scratch.path().join("out.o")).arg(source);
+        process::run(Tool::Nvcc, nvcc, &[], &[], self.time_limit).map(drop)
+    }
+
+    fn nvcc_in(&self, folder: &Path, scratch: &Folder, arguments: &[String]) -> Result<Command, ToolError> {
+        let mut nvcc = Command::new(self.path(Tool::Nvcc)?);
+        nvcc.current_dir(folder).env("TMPDIR", scratch.path()).args(arguments);
+        #[cfg(target_os = "linux")]
+        std::os::unix::process::CommandExt::process_group(&mut nvcc, 0);
+        Ok(nvcc)
+    }
+
     /// Runs nvcc in `folder`. `arguments` name one architecture, and no input, output or phase. `source` is CUDA C++, or
     /// PTX in a file whose name ends in `.ptx`.
     #[doc(hidden)]
@@ -50,18 +66,10 @@ impl Toolkit {
         arguments: &[String],
         stage: Stage,
     ) -> Result<Compilation, ToolError> {
-        let failed = |message| ToolError::Failed { tool: Tool::Nvcc, message };
-        let broken = |error: std::io::Error| failed(format!("its temporary files: {error}"));
         let scratch = Folder::new().map_err(broken)?;
         let [rule, ptx, cubin, linked] =
             ["out.d", "out.ptx", "out.cubin", "linked.cubin"].map(|n| scratch.path().join(n));
-        let nvcc = || -> Result<Command, ToolError> {
-            let mut nvcc = Command::new(self.path(Tool::Nvcc)?);
-            nvcc.current_dir(folder).env("TMPDIR", scratch.path()).args(arguments);
-            #[cfg(target_os = "linux")]
-            std::os::unix::process::CommandExt::process_group(&mut nvcc, 0);
-            Ok(nvcc)
-        };
+        let nvcc = || self.nvcc_in(folder, &scratch, arguments);
         let run = |command| process::run(Tool::Nvcc, command, &[], &[], self.time_limit).map(|output| output.log);
 
         let mut compile = nvcc()?;
@@ -102,6 +110,14 @@ impl Toolkit {
             headers: if is_ptx(source) { Vec::new() } else { headers(&text(rule)?, folder) },
         })
     }
+}
+
+fn failed(message: String) -> ToolError {
+    ToolError::Failed { tool: Tool::Nvcc, message }
+}
+
+fn broken(error: std::io::Error) -> ToolError {
+    failed(format!("its temporary files: {error}"))
 }
 
 /// `rule` is a Makefile's, with one file on each line after the first.

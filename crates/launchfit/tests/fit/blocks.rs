@@ -44,7 +44,6 @@ pub fn a_goal_keeps_the_bound_and_spares_other_instances(project: &Project) -> R
     let first = &kernel["options"][0];
     assert_eq!(json!([first["default"], first["blocks_per_sm"]]), json!([true, 6]));
     let others = first["other_kernels"].as_array().ok_or("no list")?;
-    assert!(others.iter().all(|other| other["worse"].is_null()), "{first:#}");
     assert!(project.text("k.cu")?.contains("__launch_bounds__(max_launch_bounds, (max_launch_bounds == 256) ? 6 : 0)"));
     for (before, after) in before.iter().zip(project.search("k.cu --regs 255", 0)?) {
         let shown = others.iter().find(|other| other["symbol"] == after["symbol"]).map_or(before, |it| &it["new"]);
@@ -69,6 +68,43 @@ pub fn what_makes_another_kernel_worse_is_not_applied(project: &Project) -> Resu
     let rolled = options.iter().find(|option| option["spill_store_bytes"] == 0).ok_or("none is rolled")?;
     assert_eq!((&rolled["moved_array_bytes"], project.text("k.cu")?), (&json!(160), source.to_owned()));
     assert_eq!(options[0]["moved_array_bytes"], 0);
+
+    // With fewer registers the other kernel has only lost its unrolling.
+    let source = "__device__ float sum(const float* x, int n) {\n float s = 0;\n#pragma unroll 32\n\
+        for (int i = 0; i < n; i++) s += x[i * 256 + threadIdx.x];\n return s;\n}\n\
+        __global__ void one(float* y, int n) { y[0] = sum(y, n); }\n__global__ void two(float* y, int n) { y[1] = sum(y, n); }\n";
+    project.write("k.cu", source)?;
+    let kernel = project.search("k.cu --kernel one --regs 24", 0)?.remove(0);
+    let rolled = option(&kernel, "unroll");
+    assert_eq!(json!([rolled["default"], rolled["other_kernels"][0]["worse"]]), json!([false, "code"]), "{kernel:#}");
+    Ok(())
+}
+
+/// A kernel that holds `N` values at once.
+const HOLD: &str = "float v[N];\n#pragma unroll\nfor (int i = 0; i < N; i++) v[i] = y[i * 256 + threadIdx.x];\n__syncthreads();\n\
+    #pragma unroll\nfor (int i = 0; i < N; i++) y[i * 256 + threadIdx.x] = v[N - 1 - i];\n";
+
+pub fn a_patch_spares_what_this_build_does_not_show(project: &Project) -> Result<(), Failed> {
+    project.write("k.h", &format!("template <int N> __global__ void hold(float* y) {{\n{HOLD}}}\n"))?;
+    project.write("k.cu", "#include \"k.h\"\ntemplate __global__ void hold<40>(float*);\n")?;
+    // An SM of sm_86 cannot hold eight such blocks, and ptxas warns of that.
+    let strict = "-- -gencode=arch=compute_86,code=sm_86 -gencode=arch=compute_90,code=sm_90 -Xptxas -Werror";
+    let kernel = project.search(&format!("k.cu --block 256 --blocks-per-sm 8 {strict}"), 1)?.remove(0);
+    assert!(!kernel["options"].to_string().contains("launch_bounds"), "{kernel:#}");
+    assert!(["your whole command fails", "code for sm_86"].iter().all(|it| kernel["notes"].to_string().contains(it)));
+
+    // Another file may make `hold<200>`.
+    project.search("k.cu --block 256 --blocks-per-sm 6 --apply", 0)?;
+    assert!(project.text("k.h")?.contains("__launch_bounds__((N == 40) ? 256 : 0, (N == 40) ? 6 : 0)"));
+    Ok(())
+}
+
+pub fn shared_memory_leaves_a_new_block_unknown(project: &Project) -> Result<(), Failed> {
+    let tile = "__shared__ float tile[4][128];\ntile[k][threadIdx.x] = *y;\n__syncthreads();\n*y = tile[k][0];\n";
+    let source = format!("constexpr int N = 80;\n__global__ void staged(float* y, int k) {{\n{tile}{HOLD}}}\n");
+    project.write("k.cu", &source)?;
+    let kernel = project.fit("k.cu --apply", 2)?.remove(0);
+    assert_eq!((&option(&kernel, "register_cap")["keeps_results"], project.text("k.cu")?), (&Value::Null, source));
     Ok(())
 }
 

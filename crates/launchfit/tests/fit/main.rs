@@ -14,7 +14,9 @@ use project::Project;
 type Test = fn(&Project) -> Result<(), Failed>;
 
 fn main() {
-    let with_tools: [(&str, Test); 16] = [
+    let with_tools: [(&str, Test); 18] = [
+        ("a_patch_spares_what_this_build_does_not_show", blocks::a_patch_spares_what_this_build_does_not_show),
+        ("shared_memory_leaves_a_new_block_unknown", blocks::shared_memory_leaves_a_new_block_unknown),
         ("the_source_says_which_block_it_is_for", blocks::the_source_says_which_block_it_is_for),
         (
             "a_goal_keeps_the_bound_and_spares_other_instances",

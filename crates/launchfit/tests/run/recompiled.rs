@@ -40,6 +40,9 @@ pub fn trials(mock: &Arc<Rig>) -> Vec<Trial> {
             assert_eq!(capture(&rig, case).says(&["cannot be captured", reason]).status.code(), Some(2));
             assert!(!rig.path(case).exists());
         });
+        let words = "fit captured.cu --capture plain -- --extended-lambda -DBIAS=1";
+        let ran = Ran::of(rig.command(launchfit()).args(words.split(' ')));
+        assert!(ran.status.code() == Some(2) && ran.stdout.contains("this build is not the program's"), "{ran:?}");
         fit_mends_the_refused_launch(&rig);
         Ok(())
     })];

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::ptx::{Function, Instruction, Module, Position, Statement, Variable, number};
+use crate::ptx::{Function, Inlining, Instruction, Module, PANIC_WRITER, Position, Statement, Variable, number};
 
 /// Where a value comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,7 +66,7 @@ pub(super) enum Action<'a> {
     },
     Branch(usize),
     Return,
-    /// A trap, or a failed assertion.
+    /// A trap, a failed assertion, or a panic.
     Stop,
 }
 
@@ -113,14 +113,12 @@ struct Decoder<'a, 'b> {
 impl<'a> Decoder<'a, '_> {
     fn routine(mut self, function: &Function<'a>) -> Routine<'a> {
         let (mut steps, mut labels, mut jumps) = (Vec::new(), HashMap::<&str, Vec<usize>>::new(), Vec::new());
-        // `inlined_at` names a position, and means the latest `.loc` that has it.
-        let (mut chains, mut lines) = (HashMap::<Position, Rc<[Position]>>::new(), Rc::<[Position]>::from([]));
+        let (mut inlining, mut lines) = (Inlining::default(), Rc::<[Position]>::from([]));
         for statement in self.module.statements(function) {
             match statement {
                 Statement::Loc { position, inlined_at } if position.line > 0 => {
-                    let outer = inlined_at.map_or(Vec::new(), |at| chains.get(&at).map_or(vec![at], |it| it.to_vec()));
-                    lines = outer.into_iter().chain([position]).collect();
-                    chains.insert(position, lines.clone());
+                    let within = |callers: Rc<[Position]>, at| callers.iter().copied().chain([at]).collect();
+                    lines = inlining.next(position, inlined_at, within);
                 }
                 Statement::Label(label) => labels.entry(label).or_default().push(steps.len()),
                 Statement::Instruction(instruction) => {
@@ -210,7 +208,7 @@ impl<'a> Decoder<'a, '_> {
 
     fn call(&mut self, instruction: &Instruction<'a>, operands: &[&'a str]) -> Action<'a> {
         let name = instruction.callee().unwrap_or_default();
-        if name == "__assertfail" {
+        if name == "__assertfail" || name.starts_with(PANIC_WRITER) {
             return Action::Stop;
         }
         let at = operands.iter().position(|&operand| operand == name).unwrap_or(0);

@@ -83,9 +83,9 @@ pub(super) fn written_for(
         let routines = Some(code::decode(&module, &kernel.symbol)).filter(|routines| !routines.is_empty())?;
         let at_asked = asked.and_then(|asked| fault(&routines, asked.0));
         let mut nearest = None;
-        let block = candidates(&routines, kernel.launch_bound.unwrap_or(MOST_THREADS))
-            .into_iter()
-            .find(|&block| fault(&routines, block).map(|found| nearest = Some(found)).is_none())?;
+        let candidates = candidates(&routines, kernel.launch_bound.unwrap_or(MOST_THREADS));
+        let mut is_right = |&block: &[u32; 3]| fault(&routines, block).map(|found| nearest = Some(found)).is_none();
+        let block = candidates.iter().copied().find(&mut is_right)?;
         // An axis that can have any extent says nothing of the block.
         let is_free = |axis: usize| {
             let with = |extent| std::array::from_fn(|other| if other == axis { extent } else { block[other] });
@@ -94,8 +94,10 @@ pub(super) fn written_for(
                 && [1, MOST_THREADS].iter().all(|&extent| fault(&routines, with(extent)).is_none())
         };
         let free = [0, 1, 2].map(is_free);
-        let bound = |block: [u32; 3]| Dim3([0, 1, 2].map(|axis| if free[axis] { 1 } else { block[axis] }));
-        let (block, asked) = (bound(block), asked.map(|asked| bound(asked.0)));
+        let bound = |block: [u32; 3]| [0, 1, 2].map(|axis| if free[axis] { 1 } else { block[axis] });
+        let mut flat = candidates.into_iter().filter(|&block| bound(block) == block);
+        let block = Dim3(if free.contains(&true) { flat.find(is_right)? } else { block });
+        let asked = asked.map(|asked| Dim3(bound(asked.0)));
         let standing = match (&at_asked, asked) {
             // A loop up to an argument can seem to reach a few elements too far.
             (Some(it), Some(asked))

@@ -1,6 +1,6 @@
 //! The user's arguments for nvcc, without their inputs, outputs and architectures, which each build sets for itself.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -148,7 +148,28 @@ impl Arguments {
         let usable = self.codes.iter().filter_map(|code| Some((code.1.preference(code.2, gpu)?, code)));
         let (_, &(source, form, arch)) = usable.max_by_key(|&(preference, _)| preference)?;
         let arch = if form == Code::Ptx && arch.base() != gpu.base() { gpu } else { arch };
-        Some(format!("-gencode=arch={},code={arch}", source.to_string().replace("sm_", "compute_")))
+        Some(format!("-gencode=arch={},code={arch}", virtual_name(source)))
+    }
+
+    /// The arguments that build all of their code.
+    pub fn targets(&self) -> Vec<String> {
+        let code = |&(source, form, arch): &(Arch, Code, Arch)| {
+            let code = if form == Code::Ptx { virtual_name(arch) } else { arch.to_string() };
+            format!("-gencode=arch={},code={code}", virtual_name(source))
+        };
+        self.codes.iter().map(code).collect()
+    }
+
+    /// The architectures that they build machine code for, besides that of `gpu`.
+    pub fn others(&self, gpu: Arch) -> BTreeSet<Arch> {
+        let built = self.codes.iter().filter(|code| code.1 == Code::Cubin).map(|code| code.2);
+        built.filter(|&arch| Code::Cubin.preference(arch, gpu).is_none()).collect()
+    }
+
+    /// Whether they make an error of a warning.
+    pub fn are_strict(&self) -> bool {
+        let is_strict = |word: &str| ["Werror", "-as-error"].iter().any(|part| word.contains(part));
+        self.words.iter().any(|word| matches!(word, Word::Plain(word) if is_strict(word)))
     }
 
     /// The folders that headers are looked for in.
@@ -201,6 +222,10 @@ impl Arguments {
         let added = |(_, _, flag, setting, _): (_, _, &str, _, _)| variant.has(setting).then(|| flag.to_owned());
         words.chain(super::removals::FLAGS.into_iter().filter_map(added)).collect()
     }
+}
+
+fn virtual_name(arch: Arch) -> String {
+    arch.to_string().replace("sm_", "compute_")
 }
 
 fn link_time() -> Error {

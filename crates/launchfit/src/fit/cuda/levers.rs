@@ -12,7 +12,7 @@ use crate::fit::edit::Source;
 use crate::fit::lever::{self, Kind, Lever, Levers, Setting};
 use crate::fit::reach::{Lines, Reach};
 
-/// The levers in `files` for `compiled`, which is made of `reach`. `names` are those of all the file's kernels.
+/// The levers in `files`, of which the first includes the rest, for `compiled`, which is made of `reach`. `names` are those of all the file's kernels.
 pub(super) fn find(
     compiled: &Kernel,
     names: &[String],
@@ -20,6 +20,7 @@ pub(super) fn find(
     reach: &Reach,
     files: &[&Path],
 ) -> Levers {
+    let source = files.first().copied();
     let sources = files.iter().filter_map(|path| Source::read(path).ok());
     let files: Vec<_> = sources.map(|source| Tokens::new(&source)).collect();
     let macros: Vec<_> = files.iter().flat_map(Tokens::macros).collect();
@@ -65,7 +66,11 @@ pub(super) fn find(
 
     if let Some((tokens, function)) = kernel {
         levers.parameters = parameters(tokens, &function);
-        let head = Head { tokens, function, macros: &macros, kernel: compiled, names };
+        let is_in_header = source != Some(&*tokens.source.path);
+        if is_in_header {
+            levers.notes.push("the kernel is in a header, and other files that include it are not judged".to_owned());
+        }
+        let head = Head { tokens, function, macros: &macros, kernel: compiled, names, is_in_header };
         levers.limits = wanted.iter().flat_map(|&(kind, setting)| head.limits(kind, setting)).collect();
         levers.bound = Some(head.bound());
         if levers.limits.is_empty() && !wanted.is_empty() {

@@ -29,6 +29,8 @@ pub(super) struct Head<'a> {
     pub kernel: &'a Kernel,
     /// The names of all the kernels of the file.
     pub names: &'a [String],
+    /// Whether other files may include it, and make instances that are not among those names.
+    pub is_in_header: bool,
 }
 
 impl<'a> Head<'a> {
@@ -62,6 +64,19 @@ impl<'a> Head<'a> {
     /// The ways to declare a limit. There are several if the arms of an `#if` have a bound each, and none if the kernel has
     /// a bound that is not in the user's files.
     pub fn limits(&self, kind: Kind, setting: Setting) -> Vec<Lever> {
+        let levers = self.for_every_instance(kind, setting);
+        if !self.is_in_header || self.condition().is_none() {
+            return levers;
+        }
+        // No cap leaves the other instances alone, and a bound can do all that a cap does.
+        let narrow = |lever: Lever| match lever.narrowed {
+            Some(narrowed) => Some(*narrowed),
+            None => matches!(setting, Setting::Bounds(..)).then_some(lever),
+        };
+        levers.into_iter().filter_map(narrow).collect()
+    }
+
+    fn for_every_instance(&self, kind: Kind, setting: Setting) -> Vec<Lever> {
         let is_shared = self.tokens.of_macro.is_some() || self.instances().next().is_some();
         let every = if is_shared { " on every instance" } else { "" };
         let lever = |scope: &str, (tokens, at): (&Tokens, usize), span: Range<usize>, new: String| {
@@ -136,7 +151,9 @@ impl<'a> Head<'a> {
             let number = Some(number).filter(|it| it.parse::<i64>().is_ok() || ["true", "false"].contains(it));
             let function = value.strip_prefix('&').and_then(|rest| Some(rest.split_once('(')?.0));
             if let Some(constant) = number.or(function)
-                && others.extract_if(.., |other| other.get(index) != Some(value)).count() > 0
+                && others.extract_if(.., |other| other.get(index) != Some(value)).count()
+                    + usize::from(self.is_in_header)
+                    > 0
             {
                 tests.push(format!("{name} == {constant}"));
             }
@@ -188,7 +205,8 @@ mod tests {
         kernel.launch_bound = matches!(setting, Setting::Bounds(..)).then_some(256);
         let (macros, names) = (Vec::from_iter(tokens.macros()), ["void k<256, 200>()".to_owned()]);
         let function = tokens.functions().remove(0);
-        Head { tokens: &tokens, function, macros: &macros, kernel: &kernel, names: &names }.limits(Kind::Cap, setting)
+        Head { tokens: &tokens, function, macros: &macros, kernel: &kernel, names: &names, is_in_header: false }
+            .limits(Kind::Cap, setting)
     }
 
     /// What stands between two `@` is replaced, and at one alone the limit is put in.

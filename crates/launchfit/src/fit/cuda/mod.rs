@@ -52,6 +52,14 @@ pub(super) struct Cuda {
     files: OnceLock<Vec<PathBuf>>,
 }
 
+/// A run of nvcc, but for its architectures.
+struct Command {
+    toolkit: Toolkit,
+    folder: PathBuf,
+    source: PathBuf,
+    words: Vec<String>,
+}
+
 impl Cuda {
     pub fn new(request: &Request) -> Result<Self, Error> {
         let absolute = std::path::absolute(&request.path)?;
@@ -73,6 +81,42 @@ impl Cuda {
 
     fn files(&self) -> &[PathBuf] {
         self.files.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// Gives `run` the command for `variant`, and the copy of the user's folders that has its edits, if it has any.
+    fn with_edits<T>(
+        &self,
+        variant: &Variant,
+        toolkit: &Toolkit,
+        run: impl FnOnce(Command, Option<&Shadow>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let command = |moved: &dyn Fn(&Path) -> PathBuf| {
+            let folder = moved(&self.folder);
+            // nvcc splits a path at its commas and hands it to a shell, so the part that the user never typed is left out.
+            let passed = |path: &Path| {
+                let path = moved(path);
+                let is_plain = !path.to_string_lossy().contains([',', '\'', '"', '$', '`']);
+                let relative = pathdiff::diff_paths(&path, &folder).filter(|_| !is_plain);
+                relative.map_or(path, |relative| Path::new(".").join(relative))
+            };
+            let toolkit = self.nvcc.iter().cloned().fold(toolkit.clone(), Toolkit::with_nvcc);
+            Command { toolkit, words: self.arguments.words(variant, &passed), source: moved(&self.source), folder }
+        };
+        if variant.rewrites.is_empty() {
+            return run(command(&Path::to_owned), None);
+        }
+        let scratch = Folder::new()?;
+        let parents = self.files().iter().chain([&self.source]).filter_map(|file| file.parent());
+        // The host's compiler knows the system's folders by their identity, so those must stay where they are.
+        let is_near = |path: &Path| {
+            let homes = [Some(&*self.folder), self.source.parent()];
+            homes.iter().flatten().any(|home| path.starts_with(home))
+                || self.files().iter().any(|file| file.starts_with(path))
+        };
+        let searched = self.arguments.folders().filter(|folder| is_near(folder));
+        let folders: Vec<&Path> = parents.chain([&*self.folder]).chain(searched).collect();
+        let shadow = Shadow::new(&scratch.path().join("root"), &folders, &[], variant)?;
+        run(command(&|path| if is_near(path) { shadow.of(path) } else { path.to_owned() }), Some(&shadow))
     }
 
     /// The files that a patch may edit: those in the current folder, in the source's or one beside it, or in its repository.
@@ -103,45 +147,33 @@ impl Subject for Cuda {
     }
 
     fn build(&self, variant: &Variant, toolkit: &Toolkit) -> Result<Built, Error> {
-        let toolkit = self.nvcc.iter().cloned().fold(toolkit.clone(), Toolkit::with_nvcc);
-        let compile = |moved: &dyn Fn(&Path) -> PathBuf| {
-            let folder = moved(&self.folder);
-            // nvcc splits a path at its commas and hands it to a shell, so the part that the user never typed is left out.
-            let passed = |path: &Path| {
-                let path = moved(path);
-                let is_plain = !path.to_string_lossy().contains([',', '\'', '"', '$', '`']);
-                let relative = pathdiff::diff_paths(&path, &folder).filter(|_| !is_plain);
-                relative.map_or(path, |relative| Path::new(".").join(relative))
-            };
-            let nvcc = [self.arguments.words(variant, &passed), vec![self.target.clone()]].concat();
-            let (source, settings) = (
-                compile::Source::Cuda { path: moved(&self.source), folder: folder.clone() },
-                &Settings { nvcc, ..Settings::default() },
-            );
+        let compiled = self.with_edits(variant, toolkit, |Command { toolkit, folder, source, words }, shadow| {
+            let source = compile::Source::Cuda { path: source, folder };
+            let settings = &Settings { nvcc: [words, vec![self.target.clone()]].concat(), ..Settings::default() };
             let kernels = &Vec::from_iter(variant.only.as_deref());
-            Job { source, settings, arch: self.gpu.arch(), toolkit: &toolkit, kernels }.assembled()
-        };
-        let compiled = if variant.rewrites.is_empty() {
-            compile(&Path::to_owned)?
-        } else {
-            let scratch = Folder::new()?;
-            let parents = self.files().iter().chain([&self.source]).filter_map(|file| file.parent());
-            // The host's compiler knows the system's folders by their identity, so those must stay where they are.
-            let is_near = |path: &Path| {
-                let homes = [Some(&*self.folder), self.source.parent()];
-                homes.iter().flatten().any(|home| path.starts_with(home))
-                    || self.files().iter().any(|file| file.starts_with(path))
-            };
-            let searched = self.arguments.folders().filter(|folder| is_near(folder));
-            let folders: Vec<&Path> = parents.chain([&*self.folder]).chain(searched).collect();
-            let shadow = Shadow::new(&scratch.path().join("root"), &folders, &[], variant)?;
-            let mut compiled = compile(&|path| if is_near(path) { shadow.of(path) } else { path.to_owned() })?;
-            compiled.ptx = shadow.restore(&compiled.ptx);
-            compiled
-        };
+            let mut compiled =
+                Job { source, settings, arch: self.gpu.arch(), toolkit: &toolkit, kernels }.assembled()?;
+            if let Some(shadow) = shadow {
+                compiled.ptx = shadow.restore(&compiled.ptx);
+            }
+            Ok(compiled)
+        })?;
         let source = self.source.canonicalize()?;
         self.files.get_or_init(|| [source].into_iter().chain(compiled.sources.iter().skip(1).cloned()).collect());
         Ok(compiled)
+    }
+
+    /// An edit that compiles for one GPU can still draw a warning from the host's compiler, or for another architecture.
+    fn check_whole(&self, variant: &Variant, toolkit: &Toolkit) -> Result<(), Error> {
+        let build = |variant: &Variant| {
+            self.with_edits(variant, toolkit, |Command { toolkit, folder, source, words }, _| {
+                Ok(toolkit.compile_whole(&folder, &source, &[words, self.arguments.targets()].concat())?)
+            })
+        };
+        if !self.arguments.are_strict() || variant.rewrites.is_empty() {
+            return Ok(());
+        }
+        build(variant).or_else(|error| build(&Variant::default()).map_or(Ok(()), |()| Err(error)))
     }
 
     fn release(&self) -> Option<Lever> {
@@ -173,6 +205,10 @@ impl Subject for Cuda {
             levers
                 .notes
                 .push(format!("the kernel is in {}, outside this folder, so no patch edits it", file.display()));
+        }
+        let others = Vec::from_iter(self.arguments.others(self.gpu.arch()).iter().map(ToString::to_string));
+        if !others.is_empty() {
+            levers.notes.push(format!("a patch also changes the code for {}, which is not judged", others.join(", ")));
         }
         levers
     }

@@ -41,6 +41,11 @@ pub(super) trait Track: Sync {
     /// The threads of the largest block that the program gives the kernel, in this launch or another.
     fn most_block_threads(&self) -> u64;
 
+    /// Fails if the untouched build is seen to compute something other than the program's own kernel does.
+    fn confirm(&self, _untouched: Entrant<'_>) -> Result<(), String> {
+        Ok(())
+    }
+
     /// The milliseconds of at least `least` launches of each, taking turns.
     fn race(&self, entrants: &[Entrant<'_>], least: usize) -> Result<Vec<Vec<f64>>, String>;
 
@@ -71,6 +76,7 @@ impl<'a> Contest<'a> {
         levers: &'a Levers,
         own_array_bytes: u64,
     ) -> Result<(Reference, Vec<Way>), String> {
+        self.track.confirm(entrant(&self.reference))?;
         // Where the kernel as it is misses the goal, a lever is tried under the limit that reaches it.
         let is_met = self.trials.goal.is_met(self.trials.asked);
         let base =
@@ -91,6 +97,7 @@ impl<'a> Contest<'a> {
             self.timed.retain(|(share, _)| reference.cap.is_some() || share * (1.0 + reference.time.noise) < 1.0);
             if timing::choose(&options, &reference, self.trials.asked).is_some()
                 || self.timed.is_empty()
+                || !self.trials.bench.subject.has_source()
                 || finals == MOST_FINALS
             {
                 return Ok((reference, options));

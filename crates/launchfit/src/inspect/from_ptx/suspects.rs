@@ -9,14 +9,12 @@ use crate::inspect::code::Code;
 use crate::inspect::origin::Origin;
 use crate::inspect::trace::one_for_each_line;
 use crate::inspect::{Cause, Language, OwnFiles, Site};
-use crate::ptx::{Instruction, Module};
+use crate::ptx::{Instruction, Module, PANIC_WRITER};
 
 /// One place in the source with this many loads of one type is taken to be in an unrolled loop.
 const LEAST_COPIES: usize = 8;
 /// How far into a block the trap or the panic that ends it is looked for.
 const MOST_FAILING_LINES: usize = 64;
-/// How the names start of the functions with which launchfit-build records a panic.
-const PANIC_WRITER: &str = "launchfit_panic_write";
 
 /// Where a kernel has a cause, and the text that would stand for the kernel without it.
 #[derive(Default)]

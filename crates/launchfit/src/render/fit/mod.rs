@@ -151,7 +151,7 @@ fn conclusion(fitting: &Fitting) -> (Tone, String) {
         (Some(reason), _) => (Tone::Unknown, format!("whether an option reaches {goal}: {reason}")),
         _ if fitting.outcome() == Outcome::Refused => (Tone::Error, format!("no option reaches {goal}")),
         (_, Some(reference)) => measured(fitting, reference),
-        _ if fitting.standing() == Standing::Other => {
+        _ if has(&|way| way.keeps_results().is_none()) => {
             (Tone::Warning, format!("options reach {goal}, but none is known to keep the results"))
         }
         _ if !has(&is_harmless) => {
@@ -170,8 +170,8 @@ fn conclusion(fitting: &Fitting) -> (Tone, String) {
 
 fn measured(fitting: &Fitting, reference: &Reference) -> (Tone, String) {
     let default = fitting.default_option().and_then(|index| Some((index + 1, fitting.options[index].time()?.ms)));
-    let has_faster =
-        fitting.options.iter().filter(|way| !way.is_wrong()).filter_map(Way::time).any(|it| it.beats(reference.time));
+    let is_faster = |way: &Way| !way.is_wrong() && way.time().is_some_and(|time| time.beats(reference.time));
+    let has_faster = fitting.options.iter().any(is_faster);
     let timed = (1..).zip(&fitting.options).filter(|(_, way)| !way.is_wrong());
     let hidden = timed.filter_map(|(number, way)| Some((number, way.time()?))).find(|it| it.1.may_beat(reference.time));
     match default {
@@ -185,9 +185,15 @@ fn measured(fitting: &Fitting, reference: &Reference) -> (Tone, String) {
         Some((number, ms)) => {
             (Tone::Ok, format!("option {number} is {:.2}x as fast, with the same results", reference.time.ms / ms))
         }
+        None if fitting.options.first().is_some_and(|way| {
+            (is_faster(way) || reference.cap.is_some()) && way.keeps_results() == Some(true) && way.rewrites.is_empty()
+        }) =>
+        {
+            (Tone::Ok, "option 1 is the fastest and keeps the results, and is a change to make by hand".to_owned())
+        }
         None if reference.cap.is_some() || has_faster => (
             Tone::Warning,
-            "no option is the default: none that helps is only a patch, is known to be right and harms no other kernel"
+            "no option is the default: each that helps needs a change by hand, may be wrong, or harms another kernel"
                 .to_owned(),
         ),
         None if let Some((number, time)) = hidden => {

@@ -98,6 +98,7 @@ pub(super) fn other(Other { before, after, harm }: &Other) -> String {
         None => "",
         Some(Harm::Block) => " (worse: it takes other blocks)",
         Some(Harm::LocalMemory) => " (worse: more local memory)",
+        Some(Harm::Code) => " (worse: less unrolled or inlined)",
         Some(Harm::Occupancy) => " (worse: fewer blocks per SM)",
     };
     let changed = if changed.is_empty() { "other code, with the same figures".to_owned() } else { changed.join(", ") };

@@ -19,8 +19,6 @@ use crate::{Kernel, Launch};
 
 /// How much is read from the program at once.
 const CHUNK_BYTES: u64 = 16 << 20;
-/// The driver sets aside lower addresses too, and two small integers side by side can look like one of those.
-const LOWEST_HEAP: u64 = 1 << 40;
 
 /// A draft at `path` of the launch that `program` waits at. The error says why it cannot be captured.
 pub fn take(program: &mut Program, seen: &Observation, launched: &[Kernel], path: &Path) -> Result<(Writer, Index)> {
@@ -59,10 +57,10 @@ pub fn take(program: &mut Program, seen: &Observation, launched: &[Kernel], path
         }
     }
     // The driver does not tell of what kernels have allocated, though the process has addresses set aside for it.
-    let is_in_heap = |address| address >= LOWEST_HEAP && unsaved(address) == Some(false);
+    let is_in_heap = |address| unsaved(address) == Some(false);
     ensure!(
         !module.has_heap || !taking.pointers.all().any(is_in_heap),
-        "its data points into the device heap, whose state only the driver has"
+        "its data seems to point into the device heap, whose state only the driver has"
     );
     let pageable_pointers = taking.pointers.all().filter(|&address| unsaved(address) == Some(true)).count() as u64;
 
