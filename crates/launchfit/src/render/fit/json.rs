@@ -84,7 +84,6 @@ struct Choice<'a> {
     changes: Vec<Change<'a>>,
     #[serde(flatten)]
     footprint: Option<Footprint>,
-    callee_spill_store_bytes: Option<u64>,
     spill_loop_depth: Option<u32>,
     moved_array_bytes: u64,
     other_kernels: Vec<Changed<'a>>,
@@ -165,7 +164,6 @@ fn choice<'a>(way: &'a Way, fitting: &Fitting, default: bool) -> Choice<'a> {
         effects: way.effects(),
         changes: way.changes.iter().map(change).collect(),
         footprint: Footprint::of(&verdict.kernel, Some(&verdict.gpu)),
-        callee_spill_store_bytes: verdict.kernel.callee_spill_store_bytes,
         spill_loop_depth: way.spill_loop_depth,
         moved_array_bytes: way.moved_array_bytes,
         other_kernels: way.others.iter().map(changed).collect(),
