@@ -50,6 +50,7 @@ pub fn cases() -> &'static [Ladder] {
 pub fn case(name: &str) -> Result<&'static Ladder> {
     checked_cases()?.iter().find(|case| is_named(&case.name, name)).ok_or_else(|| {
         let names: Vec<&str> = cases().iter().map(|case| case.name.as_str()).collect();
-        anyhow!("there is no case `{name}`: the cases are {}", names.join(", "))
+        let help = if name.ends_with(".toml") { "\nhelp: a ladder's file goes after `--ladder`" } else { "" };
+        anyhow!("there is no case `{name}`: the cases are {}{help}", names.join(", "))
     })
 }

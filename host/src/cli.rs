@@ -100,7 +100,10 @@ impl Arguments {
             Ok(card) => return self.measure(&card),
             Err(why) => format!("nothing can run here: {why:#}"),
         };
-        ensure!(!self.wants_criterion(), "criterion needs a GPU, and {no_card}");
+        ensure!(
+            !self.wants_criterion(),
+            "`--criterion` and its baselines time kernels, which needs a GPU, and {no_card}"
+        );
         let gpu = FALLBACK_GPU.parse()?;
         let ladders = self.ladders(&gpu)?;
         let mut run = self.predicted(ladders, &gpu).context(no_card.clone())?;

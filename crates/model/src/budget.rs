@@ -100,7 +100,7 @@ pub enum HeapUse {
 #[non_exhaustive]
 pub enum BudgetError {
     /// The GPU is only an architecture.
-    #[error("a budget depends on the number of SMs: name one product, such as h100 or a100-80gb")]
+    #[error("a budget depends on the number of SMs: name one product with --gpu, such as h100 or a100-80gb")]
     UnknownSms,
     /// Memory outlives its threads, and their number is unknown.
     #[error("memory that threads keep depends on their number: give the block and the grid")]

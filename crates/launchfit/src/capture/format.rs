@@ -1,4 +1,4 @@
-//! The stored format, which docs/reference.md describes, and its reader.
+//! The stored format, which docs/fit-reference.md describes, and its reader.
 
 use std::fs::File;
 use std::io::Read;

@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<Output> {
     for Subject { kernel, gpu, launch, .. } in &subjects {
         ensure!(
             kernel.stack_bytes.is_some() || heap != HeapUse::None,
-            "the stack of {} is unknown: give --stack, --heap-per-thread, or a FILE that has it",
+            "the stack of `{}` is unknown: give --stack, --heap-per-thread, or a FILE that has it",
             render::plain(&kernel.name)
         );
         notes.extend(render::cannot_run([kernel], gpu.name(), gpu.arch()).filter(|note| !notes.contains(note)));

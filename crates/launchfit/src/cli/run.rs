@@ -87,7 +87,7 @@ pub fn run(args: Args) -> anyhow::Result<super::Output> {
     };
     let (status, log) =
         watch::watch(&mut command, &signals, keep, capturing.as_mut(), |news| show(&render::watch::news(news)))
-            .with_context(|| format!("cannot start `{}`", args.command[0].display()))?;
+            .with_context(|| cannot_start(args.command[0].as_ref()))?;
     let saved = match &args.report {
         // An empty report would tell `diff` that every kernel is gone.
         Some(path) if !log.watched => {
@@ -163,4 +163,12 @@ fn replay(
 #[cfg(not(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64")))]
 pub fn run(_: Args) -> anyhow::Result<super::Output> {
     anyhow::bail!("`launchfit run` needs 64-bit Linux with glibc; here, give a compiler log to `launchfit explain`")
+}
+
+fn cannot_start(program: &std::path::Path) -> String {
+    let name = program.display();
+    match program.components().count() == 1 && program.is_file() {
+        true => format!("cannot start `{name}` from PATH; for the file in this folder, write `./{name}`"),
+        false => format!("cannot start `{name}`"),
+    }
 }

@@ -85,6 +85,7 @@ pub enum Error {
     /// It is text, but not code.
     #[error(
         "no code to inspect: give PTX, a cubin, a fatbin, or a program or library that embeds them\n\
+         help: compile source first, as with `nvcc -ptx -lineinfo`\n\
          help: `launchfit list` and `launchfit explain` read compiler logs"
     )]
     NoCode,

@@ -153,7 +153,12 @@ impl Source<'_> {
     pub fn parse(&self) -> Result<Form> {
         let at_line =
             |error: toml::de::Error| anyhow!("{}: {}", self.at(error.span().unwrap_or_default()), error.message());
-        let form: Form = toml::from_str(self.text).map_err(at_line)?;
+        let form: Form = toml::from_str(self.text).map_err(|error| match self.path.extension() {
+            Some(ending) if ["cu", "rs", "ptx"].iter().any(|source| ending == *source) => {
+                anyhow!("{} is code: a ladder is a TOML file that names it as a step's `file`", self.path.display())
+            }
+            _ => at_line(error),
+        })?;
         let count = form.steps.len();
         ensure!(count > 0, "{} has no [[step]]", self.path.display());
         ensure!(count <= MOST_STEPS, "{} has {count} steps, and the most is {MOST_STEPS}", self.path.display());

@@ -11,7 +11,7 @@ use crate::{SelectError, read};
 #[non_exhaustive]
 pub enum Error {
     /// Something is wrong with one file.
-    #[error("{path}: {cause}")]
+    #[error("{path}: {}", told(path, cause))]
     File {
         /// The file's name.
         path: String,
@@ -44,6 +44,22 @@ pub(super) fn at<E: Into<FileError>>(path: &Path) -> impl FnOnce(E) -> Error {
     move |cause| Error::File { path: plain(&name).into_owned(), cause: cause.into() }
 }
 
+/// What is wrong, in other words where the file's name shows what was meant.
+fn told(path: &str, cause: &FileError) -> String {
+    let is_source = [".cu", ".cuh", ".cpp", ".rs"].iter().any(|ending| path.ends_with(ending));
+    match cause {
+        FileError::Read(read::Error::NoKernel) if is_source => {
+            "this is source code, and only a compiler knows its registers\n\
+             help: give what the compiler makes of it, such as the object of `nvcc -c`, or use `launchfit fit`"
+                .to_owned()
+        }
+        FileError::Io(error) if error.kind() == io::ErrorKind::NotFound && path.split(' ').count() > 3 => {
+            format!("{error}\nhelp: if this is an error message, pipe it to `launchfit explain -`")
+        }
+        _ => cause.to_string(),
+    }
+}
+
 fn hints(notes: &[String]) -> String {
     notes.iter().map(|note| format!("\nnote: {note}")).collect()
 }
@@ -71,7 +87,7 @@ pub enum FileError {
     #[error("`python3` finds no such package; give the name that it is imported by")]
     NoPackage,
     /// It is not what `run --report` writes.
-    #[error("not a report of `launchfit run`: {0}")]
+    #[error("not a report of `launchfit run`: {0}\nhelp: `launchfit run --report FILE -- PROGRAM` writes one")]
     Report(serde_json::Error),
     /// It is not the JSON of a baseline or a list of kernels.
     #[error("not a baseline or a saved list of kernels: {0}")]

@@ -39,7 +39,7 @@ pub enum Error {
     Empty,
     /// The input is text with no resource report in it.
     #[error(
-        "no kernel found: this is not PTX, a ptxas, nvlink or JIT log, or the output of cuobjdump -res-usage\n{WHAT_TO_COLLECT}"
+        "no kernel found: this is not a binary, PTX, a ptxas, nvlink or JIT log, or the output of cuobjdump -res-usage\n{WHAT_TO_COLLECT}"
     )]
     NoKernel,
     /// The input is a launch error that carries no numbers.

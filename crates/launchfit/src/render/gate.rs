@@ -51,8 +51,9 @@ impl Report {
 
     fn architectures(&mut self, what: &str, counts: &BTreeMap<Arch, usize>) {
         if !counts.is_empty() {
-            let all = number(counts.values().sum::<usize>() as u64);
-            self.document.paragraph(format!("{all} {what} {}.", architectures(counts.keys())));
+            let all = counts.values().sum::<usize>();
+            let (are, all) = (if all == 1 { "is" } else { "are" }, number(all as u64));
+            self.document.paragraph(format!("Of those, {all} {are} {what} {}.", architectures(counts.keys())));
         }
     }
 
@@ -161,8 +162,8 @@ pub fn diff(diff: &Diff, length: Length) -> Document {
         [diff.added.len(), diff.removed.len(), diff.unchanged].map(|all| number(all as u64));
     let changed = kernels(diff.changed.len());
     report.document.paragraph(format!("{changed} changed, {added} added, {removed} removed, {unchanged} unchanged."));
-    report.architectures("of those added are for new architectures:", &diff.new_architectures);
-    report.architectures("of those removed were for architectures that are gone:", &diff.gone_architectures);
+    report.architectures("added for new architectures:", &diff.new_architectures);
+    report.architectures("removed for architectures that are gone:", &diff.gone_architectures);
     for gap in &diff.unknown {
         report.document.message(Tone::Unknown, format!("not all was compared: {gap}"));
     }

@@ -74,6 +74,7 @@ fn an_archive_stays_in_its_folder_and_within_the_limits() {
     let nested = (0..9).fold(FATBIN.to_vec(), |inner, _| zip(&[("k.whl", &inner)]));
     project.write("deep.zip", nested).says("list deep.zip", 2, "archives inside each other");
     project.write("log.zst", zstd::encode_all(&b"text"[..], 1).unwrap()).says("list log.zst", 2, "no kernel found");
+    project.write("k.cu", "__global__ void k() {}").says("list k.cu", 2, "this is source code");
     let named = |bytes| tar(&"a".repeat(bytes), 0, b"");
     project.write("name.tar", named(5000)).says("list name.tar", 2, "4096 bytes in the name of a member");
     project.write("name.tar", named(2 << 20)).says("list name.tar", 2, "bytes of names and headers for one member");

@@ -16,7 +16,7 @@ fn a_diff_groups_instances_and_architectures() {
     let (_, text) = project.run("diff k.log new.log");
     let lines: Vec<_> = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     for line in [
-        "201 of those added are for new architectures: sm_89, 90.",
+        "Of those, 201 are added for new architectures: sm_89, 90.",
         "fold<…> ×200 sm_80,86 64 → 72 0 0 0 1,024 → 896 50% → 44%",
         "fresh sm_90 96 0 0 0 640",
     ] {

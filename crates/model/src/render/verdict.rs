@@ -99,7 +99,7 @@ pub fn describe_all(verdicts: &[Verdict], asker: Asker<'_>) -> Document {
         document.append(describe(refusal, asker));
     }
     if refusals.is_empty() || refusals.len() > MOST_IN_FULL {
-        document.message(Tone::Help, "--kernel and --gpu give one of these in full");
+        document.message(Tone::Help, "to see one of these in full, choose it with --kernel and --gpu");
     }
     let least_known = verdicts.iter().max_by_key(|verdict| remaining_causes(verdict).len());
     if let Some(verdict) = least_known.filter(|_| verdicts.iter().all(|one| one.outcome() == Outcome::Fits)) {

@@ -19,7 +19,10 @@ impl Given {
     pub fn read(source: &Source<'_>, form: &Form) -> Result<Self> {
         let Some(file) = &form.capture else {
             let both = form.len.as_ref().zip(form.arguments.as_ref());
-            let needs = || format!("{} needs `len` and `arguments`, or a `capture`", source.path.display());
+            let needs = || match form.arguments {
+                Some(_) => format!("{} needs `len`, the number of elements in each array", source.path.display()),
+                None => format!("{} needs `len` and `arguments`, or a `capture`", source.path.display()),
+            };
             let (len, entries) = both.with_context(needs)?;
             return Ok(Self::Arguments(source.arguments(entries, *len.get_ref())?));
         };

@@ -33,8 +33,13 @@ pub fn check(step: &Step, kernel: &Kernel) -> Result<()> {
     // An empty struct is in the name alone, so the name counts only where it agrees with the PTX.
     let named = named.filter(|named| step.ptx().is_empty() || named.len() == declared.len());
     if let Some(taken) = named.as_ref().map(Vec::len).or((!step.ptx().is_empty()).then_some(declared.len())) {
-        let hint =
-            if taken > passed.len() { "; a slice is a pointer and a length: `slice = true` passes both" } else { "" };
+        let hint = match named.as_ref().map(|named| named.get(passed.len())) {
+            Some(Some(missing)) => format!("; the first that is missing is a `{missing}`"),
+            None if taken > passed.len() => {
+                "; a slice is a pointer and a length: `slice = true` passes both".to_owned()
+            }
+            _ => String::new(),
+        };
         let (taken, given) = (taken as u64, passed.len() as u64);
         ensure!(taken == given, "`{name}` takes {}, and the arguments make {given}{hint}", count(taken, "parameter"));
     }

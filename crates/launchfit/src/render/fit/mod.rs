@@ -160,10 +160,9 @@ fn conclusion(fitting: &Fitting) -> (Tone, String) {
         _ if has(&|way| way.is_clean() && is_harmless(way) && way.effects().is_empty()) => {
             (Tone::Ok, format!("option 1 reaches {goal} with no spills"))
         }
-        _ if has(&|way| way.is_clean() && is_harmless(way)) => (
-            Tone::Warning,
-            format!("it reaches {goal}, but with spills or a larger stack unless its behaviour changes"),
-        ),
+        _ if has(&|way| way.is_clean() && is_harmless(way)) => {
+            (Tone::Warning, format!("no option reaches {goal} free of spills and stack, unless its behaviour changes"))
+        }
         _ => (Tone::Warning, format!("it reaches {goal}, but only with spills or a larger stack")),
     }
 }
