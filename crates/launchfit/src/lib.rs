@@ -15,6 +15,8 @@
 //!
 //! Items that these pages leave out serve the project's own commands, and can change in any release.
 
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "the lower floors serve the command too"))]
+
 // `cli` names the library as any other program would.
 #[cfg(feature = "cli")]
 extern crate self as launchfit;
