@@ -1,7 +1,8 @@
 //! A thread loads 32 elements before it divides any, to hide the wait for memory.
 //! Unoptimised, the batch is an array on the stack. Optimised, it is 64 registers.
 
-use launchfit_device::prelude::*;
+use launchfit_device::cell::Cell;
+use launchfit_device::{kernel, thread, unroll};
 
 use super::BATCH;
 

@@ -1,6 +1,7 @@
 //! For each record of 20-bit keys, how often its commonest key occurs, counted in a table with a cell for every key.
 
-use launchfit_device::prelude::*;
+use launchfit_device::cell::Cell;
+use launchfit_device::unroll;
 
 #[cfg(any(test, step = "malloc"))]
 mod malloc;

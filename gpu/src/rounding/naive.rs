@@ -3,7 +3,8 @@
 
 use core::array;
 
-use launchfit_device::prelude::*;
+use launchfit_device::cell::Cell;
+use launchfit_device::{kernel, shared, thread};
 
 use super::POINTS;
 
