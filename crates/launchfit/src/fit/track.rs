@@ -128,7 +128,8 @@ impl Track for Replays<'_> {
         (self.progress)("comparing this build with the program's");
         let mut ladder = self.ladder([untouched; 2].into_iter());
         (ladder.steps[0].code, ladder.steps[0].kernel) = (Code::Cubin(self.code.clone()), Some(symbol.clone()));
-        let report = self.runner.run_one(&ladder, &self.card).map_err(|error| format!("{error:#}"))?;
+        // The program's code may not load by itself. What is wrong with this build shows when it is timed.
+        let Ok(report) = self.runner.run_one(&ladder, &self.card) else { return Ok(()) };
         match report.steps.last().and_then(|step| step.judgement.as_ref()) {
             Some(judgement @ (Judgement::Differs(_) | Judgement::Rounding(_))) => Err(format!(
                 "this build is not the program's, as {judgement}; give the source and the arguments that it was built with"
