@@ -1,5 +1,7 @@
 //! What an option does to the other kernels of its file, and to the other instances of its template.
 
+use std::cell::LazyCell;
+
 use super::subject::Built;
 use super::trial::machine_code;
 use crate::ptx::{Module, Statement};
@@ -63,12 +65,13 @@ fn outline<'a>(module: &Module<'a>, symbol: &str) -> Vec<&'a str> {
 /// Each kernel other than `kernel` whose code or figures are not the same in `changed`, which is a whole build.
 pub(super) fn changed(original: &Built, changed: &Built, kernel: &Kernel, gpu: &Gpu) -> Vec<Other> {
     let touched = touched(original, changed, kernel);
+    let [old, new] = [original, changed].map(|built| LazyCell::new(move || Module::scan(&built.ptx).ok()));
+    let size = |built: &Built, kernel: &Kernel| machine_code(&built.cubin, |it| it == kernel.symbol).concat().len();
+    let calls =
+        |module: Option<&Module<'_>>, kernel: &Kernel| module.map_or(0, |it| it.reached_from(&kernel.symbol).len());
     let is_rolled = |before: &Kernel, after: &Kernel| {
-        let size = |built: &Built, kernel: &Kernel| machine_code(&built.cubin, |it| it == kernel.symbol).concat().len();
-        let calls = |built: &Built, kernel: &Kernel| {
-            Module::scan(&built.ptx).map_or(0, |module| module.reached_from(&kernel.symbol).len())
-        };
-        size(changed, after) * 4 < size(original, before) * 3 || calls(changed, after) > calls(original, before)
+        size(changed, after) * 4 < size(original, before) * 3
+            || calls(new.as_ref(), after) > calls(old.as_ref(), before)
     };
     let other = |before: &Kernel| {
         let after = changed.find(before)?;

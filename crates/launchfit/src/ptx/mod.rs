@@ -35,11 +35,11 @@ pub(crate) use lines::Inlining;
 pub use lines::Line;
 pub(crate) use scan::{Header, OPENING, length};
 pub(crate) use statement::{Instruction, Position, Statement, Statements, is_name};
+pub(crate) use token::number;
+pub(crate) use variable::Variable;
 
 /// How the names start of the functions with which launchfit-build records a panic.
 pub(crate) const PANIC_WRITER: &str = "launchfit_panic_write";
-pub(crate) use token::number;
-pub(crate) use variable::Variable;
 
 /// The functions of the driver that use the device heap.
 const HEAP_FUNCTIONS: [&str; 2] = ["malloc", "__nv_aligned_device_malloc_impl"];

@@ -50,6 +50,8 @@ pub(super) struct Cuda {
     notes: Vec<String>,
     /// The source and the headers that are not the toolkit's or the system's. The first build finds them.
     files: OnceLock<Vec<PathBuf>>,
+    /// Whether the user's whole command succeeds with no edit. It is tried when an option first fails.
+    builds_whole: OnceLock<bool>,
 }
 
 /// A run of nvcc, but for its architectures.
@@ -76,7 +78,17 @@ impl Cuda {
         let target = arguments.target(gpu.arch()).ok_or_else(|| {
             Error::Input(format!("nvcc's arguments build no code that runs on {gpu}: add `-arch={}`", gpu.arch()))
         })?;
-        Ok(Self { source, folder, nvcc, arguments, target, gpu, notes, files: OnceLock::new() })
+        Ok(Self {
+            source,
+            folder,
+            nvcc,
+            arguments,
+            target,
+            gpu,
+            notes,
+            files: OnceLock::new(),
+            builds_whole: OnceLock::new(),
+        })
     }
 
     fn files(&self) -> &[PathBuf] {
@@ -173,7 +185,8 @@ impl Subject for Cuda {
         if !self.arguments.are_strict() || variant.rewrites.is_empty() {
             return Ok(());
         }
-        build(variant).or_else(|error| build(&Variant::default()).map_or(Ok(()), |()| Err(error)))
+        let worked_before = || *self.builds_whole.get_or_init(|| build(&Variant::default()).is_ok());
+        build(variant).or_else(|error| if worked_before() { Err(error) } else { Ok(()) })
     }
 
     fn release(&self) -> Option<Lever> {

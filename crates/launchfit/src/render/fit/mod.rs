@@ -169,8 +169,11 @@ fn conclusion(fitting: &Fitting) -> (Tone, String) {
 
 fn measured(fitting: &Fitting, reference: &Reference) -> (Tone, String) {
     let default = fitting.default_option().and_then(|index| Some((index + 1, fitting.options[index].time()?.ms)));
-    let is_faster = |way: &Way| !way.is_wrong() && way.time().is_some_and(|time| time.beats(reference.time));
-    let has_faster = fitting.options.iter().any(is_faster);
+    // A refused kernel gains from any option that runs.
+    let helps = |way: &Way| {
+        reference.cap.is_some() || !way.is_wrong() && way.time().is_some_and(|time| time.beats(reference.time))
+    };
+    let is_by_hand = |way: &Way| helps(way) && way.keeps_results() == Some(true) && way.rewrites.is_empty();
     let timed = (1..).zip(&fitting.options).filter(|(_, way)| !way.is_wrong());
     let hidden = timed.filter_map(|(number, way)| Some((number, way.time()?))).find(|it| it.1.may_beat(reference.time));
     match default {
@@ -184,13 +187,10 @@ fn measured(fitting: &Fitting, reference: &Reference) -> (Tone, String) {
         Some((number, ms)) => {
             (Tone::Ok, format!("option {number} is {:.2}x as fast, with the same results", reference.time.ms / ms))
         }
-        None if fitting.options.first().is_some_and(|way| {
-            (is_faster(way) || reference.cap.is_some()) && way.keeps_results() == Some(true) && way.rewrites.is_empty()
-        }) =>
-        {
+        None if fitting.options.first().is_some_and(is_by_hand) => {
             (Tone::Ok, "option 1 is the fastest and keeps the results, and is a change to make by hand".to_owned())
         }
-        None if reference.cap.is_some() || has_faster => (
+        None if reference.cap.is_some() || fitting.options.iter().any(helps) => (
             Tone::Warning,
             "no option is the default: each that helps needs a change by hand, may be wrong, or harms another kernel"
                 .to_owned(),
