@@ -4,8 +4,9 @@
 //! PTX module of its own, because an indirect call would charge it for its neighbours' registers. For the CPU this
 //! crate is the cases' constants and arithmetic, and under `cargo test` every kernel is also launched there.
 //!
-//! The first four cases are written with `cuda_std`, and take from `launchfit_device` only what rust-cuda lacks. A static
-//! in shared memory starts with arbitrary contents, whatever its initialiser says.
+//! `reciprocal`, `work_queue`, `printf` and `stack_table` are written with `cuda_std`, and the other cases with
+//! `launchfit_device`. The later steps of those four also need its vectors, its warp sums or `unroll!`, and `banked` uses it
+//! alone. A static in shared memory starts with arbitrary contents, whatever its initialiser says.
 
 #![cfg_attr(not(test), no_std)]
 

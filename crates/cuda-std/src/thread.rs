@@ -9,6 +9,8 @@ pub use launchfit_device::thread::{
     block_dim_x, block_dim_y, block_dim_z, block_idx_x, block_idx_y, block_idx_z, grid_dim_x, grid_dim_y, grid_dim_z,
     sync_threads, thread_idx_x, thread_idx_y, thread_idx_z,
 };
+/// A loop that the grid or the block shares, which rust-cuda lacks.
+pub use launchfit_device::thread::{block_stride, grid_stride_x, stride_by_block};
 use launchfit_device::{block, thread, warp};
 
 macro_rules! vectors {

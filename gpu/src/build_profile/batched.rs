@@ -1,8 +1,7 @@
 //! A thread loads 32 elements before it divides any, to hide the wait for memory.
 //! Unoptimised, the batch is an array on the stack. Optimised, it is 64 registers.
 
-use launchfit_device::cell::Cell;
-use launchfit_device::{kernel, thread, unroll};
+use launchfit_device::prelude::*;
 
 use super::BATCH;
 

@@ -1,8 +1,7 @@
 //! One element at a time, in the loop that Rust users write first: a range and `step_by`.
 //! Unoptimised, every iterator step and overflow check is a real call, and the calls' registers add up.
 
-use launchfit_device::cell::Cell;
-use launchfit_device::{kernel, thread};
+use launchfit_device::prelude::*;
 
 #[kernel]
 pub fn reciprocal(values: &[Cell<f64>]) {

@@ -1,8 +1,7 @@
 //! A batch of 4 hides the wait for memory as well as one of 32, because more threads fit on an SM.
 //! It launches in both profiles.
 
-use launchfit_device::cell::Cell;
-use launchfit_device::{kernel, thread, unroll};
+use launchfit_device::prelude::*;
 
 use super::SMALL_BATCH as BATCH;
 

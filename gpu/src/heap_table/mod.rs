@@ -1,7 +1,6 @@
 //! For each record of 20-bit keys, how often its commonest key occurs, counted in a table with a cell for every key.
 
-use launchfit_device::cell::Cell;
-use launchfit_device::unroll;
+use launchfit_device::prelude::*;
 
 #[cfg(any(test, step = "malloc"))]
 mod malloc;

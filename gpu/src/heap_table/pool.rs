@@ -1,8 +1,7 @@
 //! The host allocates as many tables as fit in free memory, and no more than there are resident threads.
 //! One thread works in each table. Too little memory now means fewer workers, not a refused launch.
 
-use launchfit_device::cell::Cell;
-use launchfit_device::{kernel, thread};
+use launchfit_device::prelude::*;
 
 use super::{RECORD_LEN, TABLE_LEN};
 

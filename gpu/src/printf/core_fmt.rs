@@ -1,9 +1,9 @@
 //! One debugging print, with `cuda_std`'s `println!`, which formats as on the CPU.
 //! Only one thread prints, but every thread is charged the registers of `core::fmt`.
 
+use cuda_std::cell::Cell;
+use cuda_std::thread::grid_stride_x;
 use cuda_std::{kernel, println};
-use launchfit_device::cell::Cell;
-use launchfit_device::thread::grid_stride_x;
 
 #[kernel]
 pub fn affine(values: &[Cell<f64>], scale: f64, shift: f64, watched: usize) {

@@ -1,10 +1,10 @@
 //! launchfit's `println!` takes the same format, and turns it into one `vprintf` call at compile time.
 //! The kernel only stores the three values; the host formats them.
 
+use cuda_std::cell::Cell;
 use cuda_std::kernel;
-use launchfit_device::cell::Cell;
+use cuda_std::thread::grid_stride_x;
 use launchfit_device::println;
-use launchfit_device::thread::grid_stride_x;
 
 #[kernel]
 pub fn affine(values: &[Cell<f64>], scale: f64, shift: f64, watched: usize) {

@@ -1,9 +1,9 @@
 //! An `f32` version that reuses the `f64` function, converting there and back.
 //! LLVM proves that the result is the same and drops the trip here; more arithmetic in between would keep it.
 
+use cuda_std::cell::Cell;
 use cuda_std::kernel;
-use launchfit_device::cell::Cell;
-use launchfit_device::thread::grid_stride_x;
+use cuda_std::thread::grid_stride_x;
 
 #[kernel]
 pub fn reciprocal(values: &[Cell<f32>]) {

@@ -1,9 +1,9 @@
 //! 16-byte access, as for `f64`: four values to a load.
 //! With one `f32` to a load, even a full SM has too few bytes in flight.
 
+use cuda_std::cell::Cell;
 use cuda_std::kernel;
-use launchfit_device::cell::Cell;
-use launchfit_device::thread::grid_stride_x;
+use cuda_std::thread::grid_stride_x;
 use launchfit_device::vector::{self, Vector};
 
 #[kernel]

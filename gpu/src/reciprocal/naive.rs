@@ -1,9 +1,9 @@
 //! Everyday Rust: index a slice, and assert with a message that shows the values.
 //! To print an `f64` the kernel must be able to call `core::fmt`, and is charged every register that it uses.
 
+use cuda_std::cell::Cell;
 use cuda_std::kernel;
-use launchfit_device::cell::Cell;
-use launchfit_device::thread::grid_stride_x;
+use cuda_std::thread::grid_stride_x;
 
 #[kernel]
 pub fn reciprocal(values: &[Cell<f64>], len: usize) {

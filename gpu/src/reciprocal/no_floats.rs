@@ -1,9 +1,9 @@
 //! The message no longer shows floats, so their formatter leaves the module.
 //! What is left of `core::fmt` prints integers, for this message and for the bounds checks.
 
+use cuda_std::cell::Cell;
 use cuda_std::kernel;
-use launchfit_device::cell::Cell;
-use launchfit_device::thread::grid_stride_x;
+use cuda_std::thread::grid_stride_x;
 
 #[kernel]
 pub fn reciprocal(values: &[Cell<f64>], len: usize) {

@@ -1,9 +1,9 @@
 //! Each load and store moves 16 bytes: two values.
 //! The same threads keep twice the bytes in flight, which is enough to fill the memory bus.
 
+use cuda_std::cell::Cell;
 use cuda_std::kernel;
-use launchfit_device::cell::Cell;
-use launchfit_device::thread::grid_stride_x;
+use cuda_std::thread::grid_stride_x;
 use launchfit_device::vector::{self, Vector};
 
 #[kernel]

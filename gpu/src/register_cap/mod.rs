@@ -2,9 +2,7 @@
 //!
 //! Pixels are stored in groups of 32, side by side, so that a warp's accesses coalesce.
 
-use launchfit_device::cell::Cell;
-use launchfit_device::math::mul_add;
-use launchfit_device::unroll;
+use launchfit_device::prelude::*;
 
 #[cfg(any(test, step = "split"))]
 mod split;
@@ -43,7 +41,7 @@ pub fn gram_rows<const FIRST: usize, const END: usize>(samples: &[Samples], gram
     let mut sums = [[0.0; CHANNELS]; CHANNELS];
     for x in samples {
         each_entry::<FIRST, END>(|row, column| {
-            sums[row][column] = mul_add(x[row][lane], x[column][lane], sums[row][column]);
+            sums[row][column] = x[row][lane].mul_add(x[column][lane], sums[row][column]);
         });
     }
     each_entry::<FIRST, END>(|row, column| gram[entries_above(row) + column][lane].set(sums[row][column]));

@@ -1,7 +1,7 @@
 //! Two kernels share the rows, so that each holds about half of the sums.
 //! The price is reading the first eight channels twice.
 
-use launchfit_device::{kernel, thread};
+use launchfit_device::prelude::*;
 
 use super::{CHANNELS, Grams, Samples, gram_rows};
 

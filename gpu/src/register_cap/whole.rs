@@ -1,7 +1,7 @@
 //! A thread computes its pixel's whole matrix, reading each sample once.
 //! Its 66 sums and 11 values must all stay in registers, and a block of 1,024 leaves 64 to a thread.
 
-use launchfit_device::{kernel, thread};
+use launchfit_device::prelude::*;
 
 use super::{CHANNELS, Grams, Samples, gram_rows};
 

@@ -1,6 +1,6 @@
 //! Evaluates a Chebyshev series at many points, in place, with its coefficients in dynamic shared memory.
 
-use launchfit_device::math::mul_add;
+use launchfit_device::math::Float;
 
 #[cfg(any(test, step = "fewer_points"))]
 mod fewer_points;
@@ -24,8 +24,8 @@ pub fn chebyshev<const N: usize>(x: [f64; N], reversed: impl Iterator<Item = f64
     let (mut last, mut before) = ([0.0; N], [0.0; N]);
     for coefficient in reversed {
         for k in 0..N {
-            (last[k], before[k]) = (mul_add(twice[k], last[k], coefficient - before[k]), last[k]);
+            (last[k], before[k]) = (Float::mul_add(twice[k], last[k], coefficient - before[k]), last[k]);
         }
     }
-    core::array::from_fn(|k| mul_add(-0.5 * twice[k], before[k], last[k]))
+    core::array::from_fn(|k| Float::mul_add(-0.5 * twice[k], before[k], last[k]))
 }

@@ -3,8 +3,7 @@
 
 use core::array;
 
-use launchfit_device::cell::Cell;
-use launchfit_device::{kernel, shared, thread};
+use launchfit_device::prelude::*;
 
 use super::POINTS;
 

@@ -6,12 +6,12 @@ use core::array::from_fn;
 use launchfit_device::prelude::*;
 use launchfit_device::vector::Vector;
 
-use super::{BINS, GROUP, Record};
+use super::banks::{self, Top};
+use super::{GROUP, Record};
 
 const THREADS: usize = 512;
-/// A row of the table has a word for each record and two bins. Negated, it has their total in its lower half, and the even
-/// bin's count above. The last row is for symbols past the table.
-const ROWS: usize = BINS / 2 + 1;
+/// A team of eight lanes loads one 128-byte line at a time.
+const TEAM: usize = 8;
 
 shared! {
     static TOPS: [Cell<u32>; GROUP];
@@ -21,21 +21,15 @@ shared! {
 pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
     assert!(thread::block_dim_x() as usize == THREADS);
     let (me, len) = (thread::thread_idx_x() as usize % THREADS, records.len().min(tops.len()));
-    let table = &shared::dynamic::<Vector<u32>>()[..ROWS * GROUP / 4];
+    let table = banks::vectors();
     let mut first = thread::block_idx_x() as usize * GROUP;
     if first >= len {
         return;
     }
-    // Eight lanes load a line of each of four records. A warp's four rounds are neighbouring lines, so that each round
-    // is spread over the whole record: DRAM is slower when every block reads the same quarter.
-    let load = |first: usize, round: usize| {
-        let (group, last) = (&records[first..len], (len - first - 1).min(GROUP) as u32);
-        let record = |k: usize| ((me % 32 / 8 * 4 + k) as u32).min(last) as usize;
-        // SAFETY: `last` is in the group, and the records are a kernel argument that nothing writes.
-        from_fn(|k| unsafe { group.get_unchecked(record(k)).vectors()[me / 32 * 32 + round * 8 + me % 8].load_once() })
-    };
+    // Two rounds are always in flight while the two before them are counted.
+    let load = |first: usize, round: usize| load_round(&records[first..len], me, round);
     let mut ahead = [load(first, 0), load(first, 1)];
-    unroll!(8, |i| _ = table.get(i * THREADS + me).map(|counts| counts.set(Vector([0; 4]))));
+    unroll!(banks::VECTORS.div_ceil(THREADS), |i| _ = table.get(i * THREADS + me).map(|it| it.set(Vector([0; 4]))));
     TOPS.get(me).inspect(|top| top.set(0));
     thread::sync_threads();
 
@@ -49,18 +43,13 @@ pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
         }
         thread::sync_threads();
 
-        // One exchange reads and clears. A thread sees the same two records in every row, and so does each eighth lane.
-        let mut best = [0; 2];
-        unroll!(15, |i| if let Some(words) = shared::dynamic::<u64>()[..BINS / 2 * GROUP / 2].get(i * THREADS + me) {
-            let words = words.exchange(0);
-            let counts = [words as u32, (words >> 32) as u32].map(u32::wrapping_neg);
-            // The product has the odd bin's count in its upper half.
-            unroll!(2, |k| best[k] = counts[k].max((counts[k] + 1).wrapping_mul(0xFFFF)).max(best[k]));
-        });
+        // A thread sees the same two records in every row.
+        let mut mine = [Top::default(); 2];
+        unroll!(banks::PAIRS.div_ceil(THREADS), |i| banks::take_pair(i * THREADS + me, &mut mine));
         unroll!(2, |k| {
-            let best = [8, 16].into_iter().fold(best[k], |best, lane| best.max(warp::shuffle_xor(best, lane)));
-            if me % 32 < 8 {
-                TOPS[me % 8 * 2 + k].fetch_max(best >> 16);
+            let top = mine[k].of_warp();
+            if me % 32 < GROUP / 2 {
+                TOPS[me % (GROUP / 2) * 2 + k].fetch_max(top);
             }
         });
         thread::sync_threads();
@@ -71,22 +60,54 @@ pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
     }
 }
 
-/// Counts a vector of each of four records. Neighbouring lanes take them in different orders, and so use different banks.
+/// The `k`th of the four records that this thread's team works on.
+///
+/// ```text
+/// lanes      0 to 7    8 to 15    16 to 23    24 to 31
+/// records    0 to 3    4 to 7     8 to 11     12 to 15
+/// ```
+#[inline(always)]
+fn team_record(me: usize, k: usize) -> usize {
+    me % 32 / TEAM * 4 + k
+}
+
+/// A vector of each of the team's records. A warp's four rounds are neighbouring lines, so that each round of the block is
+/// spread over the whole record: DRAM is slower when every block reads the same quarter.
+///
+/// ```text
+/// line of the record    0  1  2  3    4  5  6  7    ...    60 61 62 63
+/// warp                  0  0  0  0    1  1  1  1    ...    15 15 15 15
+/// round                 0  1  2  3    0  1  2  3    ...    0  1  2  3
+/// ```
+#[inline(always)]
+fn load_round(group: &[Record], me: usize, round: usize) -> [Vector<u32>; 4] {
+    // A group that is not full repeats its last record, in tables that nobody reads.
+    let last = (group.len() - 1).min(GROUP) as u32;
+    from_fn(|k| {
+        // SAFETY: `last` is in the group.
+        let record = unsafe { group.get_unchecked((team_record(me, k) as u32).min(last) as usize) };
+        let vector = &record.vectors()[me / 32 * (4 * TEAM) + round * TEAM + me % TEAM];
+        // SAFETY: the records are a kernel argument that nothing writes.
+        unsafe { vector.load_once() }
+    })
+}
+
+/// Counts what `load_round` gave. Neighbouring lanes take the four records in different orders, and so use different banks.
+///
+/// ```text
+/// lane % 4    0          1          2          3
+/// order       0 1 2 3    1 0 3 2    2 3 0 1    3 2 1 0
+/// ```
 #[inline(always)]
 fn count(mut vectors: [Vector<u32>; 4], me: usize) {
-    let table = &shared::dynamic::<u32>()[..ROWS * GROUP];
+    let words = banks::words();
+    // An index that depends on the lane would put `vectors` on the stack, so they are swapped into that order.
     for (low, high) in [(0, 1), (2, 3), (0, 2), (1, 3)] {
         let (pair, swaps) = ([vectors[low], vectors[high]], me & (high - low) != 0);
         let choose = |side: usize| Vector(from_fn(|i| if swaps { pair[1 - side][i] } else { pair[side][i] }));
         (vectors[low], vectors[high]) = (choose(0), choose(1));
     }
-    unroll!(4, |k| {
-        let record = me % 32 / 8 * 4 + (k ^ (me % 4));
-        for pair in *vectors[k] {
-            // Integer instructions would set the pace. One makes -1 of an odd symbol, and -0x1_0001 of an even one.
-            let (low, high) = ((pair & 0xFFFE).min(BINS as u32), (pair >> 17).min(BINS as u32 / 2));
-            table[low as usize * (GROUP / 2) + record].fetch_add(pair << 16 | !0x1_0000);
-            table[high as usize * GROUP + record].fetch_add(pair | !0x1_0000);
-        }
+    unroll!(4, |k| for symbols in *vectors[k] {
+        banks::count(words, team_record(me, k ^ (me % 4)), symbols);
     });
 }

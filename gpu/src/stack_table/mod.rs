@@ -1,11 +1,13 @@
 //! For each record of symbols, how often its commonest symbol occurs. Symbols past the table are not counted.
 
-use launchfit_device::cell::Cell;
+use cuda_std::cell::Cell;
 use launchfit_device::unroll;
 use launchfit_device::vector::Vector;
 
 #[cfg(any(test, step = "banked"))]
 mod banked;
+#[cfg(any(test, step = "banked"))]
+mod banks;
 #[cfg(any(test, step = "naive"))]
 mod naive;
 #[cfg(any(test, step = "prefetch"))]

@@ -1,9 +1,9 @@
 //! A thread takes a record and counts it in a local array: a 7,440-byte stack frame.
 //! The driver reserves that for every thread that the GPU could hold, however few are launched.
 
+use cuda_std::cell::Cell;
 use cuda_std::kernel;
-use launchfit_device::cell::Cell;
-use launchfit_device::thread::grid_stride_x;
+use cuda_std::thread::grid_stride_x;
 
 use super::{BINS, Record};
 

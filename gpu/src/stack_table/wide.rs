@@ -4,9 +4,9 @@
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
+use cuda_std::cell::Cell;
+use cuda_std::thread::{block_stride, stride_by_block};
 use cuda_std::{address_space, kernel, thread};
-use launchfit_device::cell::Cell;
-use launchfit_device::thread::{block_stride, stride_by_block};
 
 use super::{BINS, Record, VECTORS};
 

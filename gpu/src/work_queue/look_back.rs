@@ -8,8 +8,8 @@
 use core::sync::atomic::Ordering::Relaxed;
 
 use cuda_std::atomic::mid::{atomic_load_64_device, atomic_store_64_device};
+use cuda_std::cell::Cell;
 use cuda_std::{thread, warp};
-use launchfit_device::cell::Cell;
 
 use super::{STATE_STRIDE, lanes};
 

@@ -6,7 +6,7 @@
 use core::sync::atomic::Ordering::Relaxed;
 
 use cuda_std::atomic::mid::atomic_fetch_add_u32_device;
-use launchfit_device::cell::Cell;
+use cuda_std::cell::Cell;
 
 #[cfg(any(test, step = "per_warp", step = "per_block", step = "staged", step = "ordered"))]
 #[allow(dead_code, unused_imports, reason = "each step uses its own part")]

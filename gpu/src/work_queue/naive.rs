@@ -1,9 +1,9 @@
 //! Ported from the CPU: `usize` and `f64` throughout, checked conversions, and an assertion on the argument.
 //! The assertion prints a float, which brings in the largest formatter of `core::fmt`.
 
+use cuda_std::cell::Cell;
 use cuda_std::kernel;
-use launchfit_device::cell::Cell;
-use launchfit_device::thread::grid_stride_x;
+use cuda_std::thread::grid_stride_x;
 
 #[kernel]
 pub fn enqueue(values: &[f32], threshold: f64, queue: &[Cell<u32>], hits: &Cell<u32>) {

@@ -1,9 +1,9 @@
 //! The host checks the threshold once, so that every thread need not.
 //! `unwrap` can still panic, and it formats its error with `Debug`.
 
+use cuda_std::cell::Cell;
 use cuda_std::kernel;
-use launchfit_device::cell::Cell;
-use launchfit_device::thread::grid_stride_x;
+use cuda_std::thread::grid_stride_x;
 
 #[kernel]
 pub fn enqueue(values: &[f32], threshold: f64, queue: &[Cell<u32>], hits: &Cell<u32>) {

@@ -1,9 +1,9 @@
 //! The threshold has the values' own type, so nothing is converted.
 //! A conversion to `f64` and a comparison there both run on the double-precision unit.
 
+use cuda_std::cell::Cell;
 use cuda_std::kernel;
-use launchfit_device::cell::Cell;
-use launchfit_device::thread::grid_stride_x;
+use cuda_std::thread::grid_stride_x;
 
 #[kernel]
 pub fn enqueue(values: &[f32], threshold: f32, queue: &[Cell<u32>], hits: &Cell<u32>) {

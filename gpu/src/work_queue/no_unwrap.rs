@@ -1,9 +1,9 @@
 //! The host knows that the length fits in a `u32`, so the conversions need no checks.
 //! No path to a panic is left, and `core::fmt` goes with it.
 
+use cuda_std::cell::Cell;
 use cuda_std::kernel;
-use launchfit_device::cell::Cell;
-use launchfit_device::thread::grid_stride_x;
+use cuda_std::thread::grid_stride_x;
 
 #[kernel]
 pub fn enqueue(values: &[f32], threshold: f64, queue: &[Cell<u32>], hits: &Cell<u32>) {

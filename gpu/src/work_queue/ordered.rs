@@ -4,8 +4,8 @@
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU16, AtomicU32};
 
+use cuda_std::cell::Cell;
 use cuda_std::{address_space, kernel, thread, warp};
-use launchfit_device::cell::Cell;
 
 use super::look_back::LookBack;
 use super::{ORDERED_THREADS as THREADS, ORDERED_TILE as TILE, lanes, run};

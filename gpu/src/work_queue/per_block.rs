@@ -4,8 +4,8 @@
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
+use cuda_std::cell::Cell;
 use cuda_std::{address_space, kernel, thread, warp};
-use launchfit_device::cell::Cell;
 use launchfit_device::unroll;
 
 use super::{VALUES_PER_THREAD, lanes, tile};

@@ -1,8 +1,8 @@
 //! A warp votes, and one lane claims slots for all of its hits with a single atomic.
 //! ptxas already does this for an atomic on one address, so expect little: it is the pattern for the next step.
 
+use cuda_std::cell::Cell;
 use cuda_std::{kernel, warp};
-use launchfit_device::cell::Cell;
 use launchfit_device::thread::{count_1d, index_1d, stride};
 
 use super::lanes;

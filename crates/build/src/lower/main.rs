@@ -11,6 +11,7 @@ mod atomics;
 mod blame;
 mod copies;
 mod faults;
+mod flow;
 mod inlining;
 #[allow(dead_code, reason = "the builder uses the rest")]
 mod job;
@@ -108,7 +109,7 @@ fn lower(job: &Job) -> Result<()> {
     if job.flush_to_zero {
         text = optimise::keep_subnormal_halves(&text);
     }
-    let text = faults::ptxas::avoid(&text, job.optimise);
+    let text = faults::ptxas::avoid(&faults::calls::keep_both_sides(&text), job.optimise);
     // Tools word their advice by the language that the first lines name.
     needs.write(&format!("// Compiled from Rust by launchfit-build\n{text}"), &signatures, job)
 }

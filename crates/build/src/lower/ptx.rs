@@ -1,5 +1,7 @@
 //! Reads and edits PTX as LLVM writes it, with one instruction to a line.
 
+use std::ops::Range;
+
 /// An instruction that has no predicate.
 pub struct Instruction<'a> {
     /// With its modifiers: `st.global.v2.b32`.
@@ -39,12 +41,25 @@ fn instruction(line: &str, is_assembly: bool) -> Option<Instruction<'_>> {
 impl<'a> Function<'a> {
     /// The name of a function that only this module can call.
     pub fn private_name(&self) -> Option<&'a str> {
-        let head = self.0.first()?.0.strip_prefix(".func")?;
+        self.own_name().filter(|_| self.0[0].0.starts_with(".func"))
+    }
+
+    /// The name of a function that this module defines, unless it is a kernel.
+    pub fn own_name(&self) -> Option<&'a str> {
+        let (_, head) = self.0.first()?.0.split_once(".func").filter(|(linkage, _)| !linkage.contains(".extern"))?;
         head.trim_end_matches(['(', ')']).rsplit([' ', ')']).next()
     }
 
+    pub fn lines(&self) -> impl Iterator<Item = &'a str> {
+        self.0.iter().map(|line| line.0)
+    }
+
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction<'a>> {
-        self.0.iter().filter_map(|line| line.1.as_ref())
+        self.instructions_in(0..self.0.len())
+    }
+
+    pub fn instructions_in(&self, lines: Range<usize>) -> impl Iterator<Item = &Instruction<'a>> {
+        self.0[lines].iter().filter_map(|line| line.1.as_ref())
     }
 
     /// Adds its text to `out`, with each instruction's replacement if it has one.
@@ -68,6 +83,11 @@ impl Instruction<'_> {
     pub fn data_type(&self) -> &str {
         self.name.rsplit_once('.').map_or("", |parts| parts.1)
     }
+}
+
+/// The names of the functions that these instructions call, among the calls' other operands.
+pub fn callees<'a: 'b, 'b>(instructions: impl Iterator<Item = &'b Instruction<'a>>) -> impl Iterator<Item = &'a str> {
+    instructions.filter(|it| it.operation() == "call").flat_map(|call| call.operands.iter().copied())
 }
 
 /// The width of one of LLVM's registers.

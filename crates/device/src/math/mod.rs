@@ -240,15 +240,3 @@ mod c {
         0.5 * erfc(-x * core::f64::consts::FRAC_1_SQRT_2)
     }
 }
-
-/// [`Float::mul_add`] as a function.
-#[inline(always)]
-pub fn mul_add<T: Float>(a: T, b: T, c: T) -> T {
-    a.mul_add(b, c)
-}
-
-/// [`Float::sqrt`] as a function.
-#[inline(always)]
-pub fn sqrt<T: Float>(x: T) -> T {
-    x.sqrt()
-}

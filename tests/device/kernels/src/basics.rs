@@ -3,8 +3,9 @@
 use core::cell::Cell;
 
 use launchfit_device::atomic::{self, AtomicAdd, AtomicInteger};
+use launchfit_device::math::Float;
 use launchfit_device::vector::{self, Vector};
-use launchfit_device::{kernel, math, shared, thread, warp};
+use launchfit_device::{kernel, shared, thread, warp};
 
 /// What each thread of [`lanes`] writes.
 pub const LANE_RESULTS: usize = 9;
@@ -90,8 +91,8 @@ pub fn atomics(narrow: &[Cell<i32>], wide: &[Cell<i64>], singles: &[Cell<f32>], 
     every_atomic(wide);
     every_atomic(&*NARROW);
     every_atomic(&*WIDE);
-    singles[0].fetch_add(math::sqrt(0.25));
-    doubles[0].fetch_add(math::sqrt(0.25));
+    singles[0].fetch_add(Float::sqrt(0.25_f32));
+    doubles[0].fetch_add(Float::sqrt(0.25_f64));
     SINGLE.fetch_add(0.5);
     DOUBLE.fetch_add(0.5);
     atomic::fence();

@@ -55,8 +55,7 @@ pub fn avoid(text: &str, is_optimised: bool) -> String {
 fn recursive<'a>(functions: &[Function<'a>]) -> HashSet<&'a str> {
     let mut calls = Vec::new();
     for (function, caller) in functions.iter().filter_map(|function| Some((function, function.private_name()?))) {
-        let operands = function.instructions().filter(|it| it.operation() == "call").flat_map(|call| &call.operands);
-        calls.extend(operands.map(|&callee| (caller, callee)));
+        calls.extend(ptx::callees(function.instructions()).map(|callee| (caller, callee)));
     }
     loop {
         let (callers, callees): (HashSet<&str>, HashSet<&str>) = calls.iter().copied().unzip();
