@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result};
-use cuda_builder::CudaBuilder;
+use cuda_builder::{CudaBuilder, NvvmArch};
 use launchfit_build::{Panic, Profile, PtxBuilder};
 use serde::Deserialize;
 
@@ -29,6 +29,7 @@ struct Build {
     panic: Option<Panic>,
     max_registers: Option<u32>,
     launch_bound: Option<u32>,
+    arch: Option<String>,
 }
 
 /// One module.
@@ -129,6 +130,8 @@ fn compile(kernels: &Path, Job { case, source, build, module }: &Job) -> Result<
     };
     // Without contraction, every result has the bits of the CPU's.
     let builder = CudaBuilder::new(kernels).fma_contraction(false).release(build.profile == Profile::Release);
+    let arch = build.arch.as_ref().map(|arch| arch.replace("sm_", "compute_").parse::<NvvmArch>()).transpose();
+    let builder = builder.arch(arch.ok().context("`build.arch` is no architecture such as sm_80")?.unwrap_or_default());
     builder.launchfit(settings).copy_to(module).build()?;
     Ok(())
 }

@@ -43,10 +43,19 @@ pub(super) fn assembled(job: &Job<'_>, path: &Path, folder: &Path, more: Option<
 
 fn arguments(job: &Job<'_>, more: Option<&str>) -> Vec<String> {
     let own = &job.settings.nvcc;
-    let names_arch = |word: &String| is_one_of(word, &["-arch", "--gpu-architecture", "-gencode", "--generate-code"]);
-    let arch = (!own.iter().any(names_arch)).then(|| format!("-arch={}", job.arch));
+    let arch = (!names_arch(own)).then(|| match job.settings.arch {
+        // The PTX is for the one, and any machine code for the other.
+        Some(own) if own.base() != job.arch.base() && own.compiles_for(job.arch) => {
+            format!("-gencode=arch={},code={}", own.to_string().replace("sm", "compute"), job.arch)
+        }
+        own => format!("-arch={}", own.unwrap_or(job.arch)),
+    });
     let debug = (job.settings.profile == Profile::Debug).then_some("-G");
     arch.into_iter().chain(debug.into_iter().chain(more).map(str::to_owned)).chain(own.iter().cloned()).collect()
+}
+
+pub(super) fn names_arch(words: &[String]) -> bool {
+    words.iter().any(|word| is_one_of(word, &["-arch", "--gpu-architecture", "-gencode", "--generate-code"]))
 }
 
 fn is_one_of(word: &str, options: &[&str]) -> bool {

@@ -79,7 +79,7 @@ pub struct Job<'a> {
     pub source: Source,
     /// How.
     pub settings: &'a Settings,
-    /// For which GPU, unless nvcc's arguments name an architecture.
+    /// For which GPU, unless the settings name an architecture.
     pub arch: Arch,
     /// With which tools.
     pub toolkit: &'a Toolkit,

@@ -24,6 +24,7 @@ pub(super) fn builder(path: &Path, settings: &Settings) -> Result<PtxBuilder, Er
     let workspace = path.ancestors().find(|folder| path.is_dir() && folder.join("Cargo.lock").is_file());
     let mut builder = PtxBuilder::new(&path).out_dir(cache::build_folder(workspace.unwrap_or(&path))?);
     builder = builder.line_info(true).profile(settings.profile).panic(settings.panic);
+    builder = settings.arch.iter().fold(builder, |builder, arch| builder.arch(arch.to_string()));
     Ok(match path.is_dir() {
         true => settings.features.iter().fold(builder, PtxBuilder::feature),
         false => builder.program(program(&path, &settings.features)?),

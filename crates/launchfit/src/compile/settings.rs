@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Error, Panic, Profile, Source};
+use super::{Code, Error, Panic, Profile, Source, cuda};
 use crate::ptx::Module;
-use crate::{Kernel, read};
+use crate::{Arch, Kernel, read};
 
 /// The settings for the compiler.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,9 @@ pub struct Settings {
     /// The blocks of that launch bound, or of the kernel's own, that an SM must hold.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_blocks: Option<u32>,
+    /// The architecture whose instructions the source uses. By default Rust is compiled for `sm_75`, and C++ for the GPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arch: Option<Arch>,
     /// Cargo features.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub features: Vec<String>,
@@ -37,6 +40,7 @@ impl Default for Settings {
             max_registers: None,
             launch_bound: None,
             min_blocks: None,
+            arch: None,
             features: Vec::new(),
             nvcc: Vec::new(),
         }
@@ -68,6 +72,10 @@ impl Settings {
         self.check_limits()?;
         let (has_nvcc, has_profile) = (!self.nvcc.is_empty(), self.profile != Profile::Release);
         let has_rust = self.panic != Panic::Trap || !self.features.is_empty();
+        let is_compiled_here = matches!(source, Source::Rust(_) | Source::Cuda { .. });
+        refuse(self.arch.is_some() && !is_compiled_here, "`build.arch` is for Rust and CUDA C++")?;
+        let is_named_twice = self.arch.is_some() && cuda::names_arch(&self.nvcc);
+        refuse(is_named_twice, "`build.arch` and `build.nvcc` both name an architecture")?;
         match source {
             Source::Rust(_) => return refuse(has_nvcc, "`build.nvcc` is for CUDA C++, and this is Rust"),
             Source::Builder(_) => return refuse(has_nvcc || has_profile || has_rust, "a builder takes only limits"),
