@@ -102,7 +102,7 @@ fn buildable(kernels: &Path, out_dir: &Path) -> Result<PathBuf> {
 
         [dependencies]
         cuda_std = { package = "launchfit-cuda-std", path = cuda_std, default-features = false }
-        launchfit-device = { path = (device.as_str()) }
+        launchfit-device = { path = (device.as_str()), features = ["half"] }
 
         [patch.crates-io]
         launchfit-device = { path = (device.as_str()) }

@@ -28,8 +28,12 @@ pub mod register_cap;
 pub mod rounding;
 #[cfg(any(not(target_arch = "nvptx64"), case = "stack_table"))]
 pub mod stack_table;
+#[cfg(any(not(target_arch = "nvptx64"), case = "tensor_cores"))]
+pub mod tensor_cores;
 #[cfg(any(not(target_arch = "nvptx64"), case = "work_queue"))]
 pub mod work_queue;
 
+#[cfg(any(not(target_arch = "nvptx64"), case = "matrix_product", case = "tensor_cores"))]
+mod size;
 #[cfg(test)]
 mod testing;

@@ -50,10 +50,12 @@ pub mod atomic;
 pub mod block;
 pub mod cell;
 pub mod constant;
+pub mod copy;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod cpu;
 pub mod heap;
 pub mod math;
+pub mod mma;
 pub mod output;
 pub mod print;
 pub mod shared;
@@ -114,7 +116,7 @@ pub mod prelude {
     pub use crate::print::DeviceDebug;
     #[cfg(feature = "half")]
     pub use crate::{bf16, f16};
-    pub use crate::{block, constant, kernel, math, no_unroll, shared, thread, unroll, warp};
+    pub use crate::{block, constant, copy, kernel, math, mma, no_unroll, shared, thread, unroll, warp};
 }
 
 mod sealed {

@@ -1,7 +1,8 @@
 //! `C = scale * A * B` in `f32`, for row-major matrices of any size. A block computes a tile of `C` at a time.
 
 use launchfit_device::cell::Cell;
-use launchfit_device::thread::stride_by_block;
+
+pub use crate::size::Size;
 
 #[cfg(any(test, step = "naive"))]
 mod naive;
@@ -16,18 +17,6 @@ mod stages;
 #[cfg(test)]
 mod tests;
 
-/// `A` is `m` by `k`, `B` is `k` by `n`, and `C` is `m` by `n`.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Size {
-    /// The rows of `C`.
-    pub m: u32,
-    /// Its columns.
-    pub n: u32,
-    /// The terms of each of its sums.
-    pub k: u32,
-}
-
 /// A matrix that is zero past its edges, so that a tile can hang over them.
 pub struct Matrix<'a, T> {
     values: &'a [T],
@@ -36,7 +25,7 @@ pub struct Matrix<'a, T> {
 }
 
 impl Size {
-    /// `A`, `B` and `C`. It panics if a slice is too short.
+    /// `A` is `m` by `k`, `B` is `k` by `n`, and `C` is `m` by `n`. It panics if a slice is too short.
     #[inline(always)]
     pub fn of<'a>(
         self,
@@ -45,15 +34,6 @@ impl Size {
         c: &'a [Cell<f32>],
     ) -> (Matrix<'a, f32>, Matrix<'a, f32>, Matrix<'a, Cell<f32>>) {
         (Matrix::new(a, self.m, self.k), Matrix::new(b, self.k, self.n), Matrix::new(c, self.m, self.n))
-    }
-
-    /// The first row and column of each of this block's tiles.
-    #[inline(always)]
-    pub fn tiles(self, rows: usize, columns: usize) -> impl Iterator<Item = (usize, usize)> {
-        let (down, across) = (self.m.div_ceil(rows as u32), self.n.div_ceil(columns as u32));
-        // 2^32 tiles would not fit in any memory.
-        let corner = move |tile: u32| ((tile / across) as usize * rows, (tile % across) as usize * columns);
-        stride_by_block((down * across) as usize).map(move |tile| corner(tile as u32))
     }
 }
 

@@ -133,6 +133,19 @@ pub fn keep_shared_out_of_tables(module: Module) {
     uses.for_each(|instruction| instruction.function().set("no-jump-tables", "true"));
 }
 
+/// Answers each test of a pointer's memory where that is known. The back end would too, but only after the optimiser has
+/// worked around a branch for each.
+pub fn answer_tests(module: Module) {
+    for (name, tested) in [("llvm.nvvm.isspacep.shared", space::SHARED), ("llvm.nvvm.isspacep.global", space::GLOBAL)] {
+        for call in module.symbol(name).into_iter().flat_map(Value::calls) {
+            let known = origins::space([call.operand(0)]);
+            if known != space::GENERIC {
+                call.replace(call.type_of().constant((known == tested).into()));
+            }
+        }
+    }
+}
+
 /// Refuses what these memories cannot do.
 pub fn check(module: Module, job: &Job) -> Result<()> {
     check_shared(module, job)?;

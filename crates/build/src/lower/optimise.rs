@@ -73,6 +73,7 @@ pub fn run(machine: Machine, module: Module, job: &Job) {
     module.run_for_any_machine("thinlto-pre-link<O2>", inlining::THRESHOLD);
     parameters::keep_outputs_apart(module);
     parameters::drop_copies(module);
+    memory::answer_tests(module);
     unroll::over_arrays(machine, module);
     memory::keep_shared_out_of_tables(module);
     machine.run(module, "default<O3>");

@@ -9,6 +9,20 @@ define void @launchfit.nothing() alwaysinline {
   ret void
 }
 
+; Rust has no pointers to one memory, and `asm!` needs their values.
+
+define i32 @launchfit.shared_address(ptr %generic) alwaysinline {
+  %shared = addrspacecast ptr %generic to ptr addrspace(3)
+  %address = ptrtoint ptr addrspace(3) %shared to i32
+  ret i32 %address
+}
+
+define i64 @launchfit.global_address(ptr %generic) alwaysinline {
+  %global = addrspacecast ptr %generic to ptr addrspace(1)
+  %address = ptrtoint ptr addrspace(1) %global to i64
+  ret i64 %address
+}
+
 ; The `libm` crate returns both results, where C's function stores them.
 
 define { float, float } @launchfit.sincosf(float %x) alwaysinline {

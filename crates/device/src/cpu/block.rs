@@ -12,7 +12,7 @@ use corosensei::stack::{DefaultStack, Stack};
 
 use super::running::{self, Body, Operation, Place, State};
 use super::shape::Position;
-use super::{Launch, Order, memory, races, stall, warp};
+use super::{Launch, Order, copies, memory, races, stall, warp};
 use crate::warp::SIZE;
 
 /// Twice what a GPU allows a thread, as a debug build needs more. Only the pages that are touched take memory.
@@ -43,6 +43,7 @@ pub(super) fn run(
     let mut block = Block { launch, position, kernel, stacks, states, bodies, round: index << 20 };
     races::with(|finder| finder.begin_block(index));
     memory::renew();
+    copies::forget();
     let result = panic::catch_unwind(AssertUnwindSafe(|| block.finish())).unwrap_or_else(|payload| {
         let thread = running::place().thread_idx;
         // A race explains the panic that follows it.

@@ -94,6 +94,13 @@ pub fn dynamic_shared<const RAW: bool>() -> (*const u8, usize) {
     )
 }
 
+/// Whether an address is in shared memory.
+pub fn is_shared(address: *const u8) -> bool {
+    let holds = |region: &Region| address.addr().wrapping_sub(region.start.addr()) < region.layout.size();
+    core::iter::successors(REGIONS.get(), |region| region.next).any(holds)
+        || statics().any(|area| area.addresses().contains(&address.addr()))
+}
+
 #[track_caller]
 fn for_this_block(
     key: &'static AtomicU8,

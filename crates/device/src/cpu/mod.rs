@@ -33,6 +33,7 @@
 //! # What fails a test
 //!
 //! - Two threads [race](#races). The message names both, the memory and the lines.
+//! - A thread touches memory that an asynchronous [`copy`](crate::copy) is still filling.
 //! - A thread panics. The message names the thread and its block.
 //! - Threads wait for each other at different calls. The message names each call's line, and who waits there.
 //! - A thread ends while others wait for it, unless the launch [allows that](Launch::with_early_exits).
@@ -57,6 +58,7 @@
 
 mod block;
 pub(crate) mod cell;
+pub(crate) mod copies;
 pub(crate) mod memory;
 mod order;
 mod outputs;
@@ -65,6 +67,7 @@ pub(crate) mod races;
 pub(crate) mod running;
 mod shape;
 mod stall;
+pub(crate) mod tiles;
 mod warp;
 
 use std::sync::{Mutex, PoisonError};

@@ -50,6 +50,8 @@ pub(crate) enum Operation {
     /// With its `source`.
     Shuffle(u8),
     Active,
+    /// An instruction for tiles, which all 32 lanes run.
+    Tile,
 }
 
 /// A thread's part in an operation.

@@ -35,6 +35,7 @@ fn doing(state: &State) -> String {
         Operation::Barrier => return format!("at the barrier at {}", call.line),
         Operation::WarpBarrier => "warp barrier",
         Operation::Ballot | Operation::Active => "vote",
+        Operation::Tile => "tile operation",
         Operation::Match => "match",
         Operation::Shuffle(_) => "shuffle",
     };

@@ -47,7 +47,7 @@ fn answer(warp: &mut [State], lanes: u32) {
                 Operation::Match => lanes & lanes_where(&values, |&value| value == call.value),
                 Operation::Shuffle(_) if has(call.from as usize) => values[call.from as usize] as u32,
                 Operation::Shuffle(_) => u32::from_ne_bytes([UNSET; 4]),
-                Operation::Active | Operation::WarpBarrier | Operation::Barrier => lanes,
+                Operation::Active | Operation::WarpBarrier | Operation::Barrier | Operation::Tile => lanes,
             });
         }
     }

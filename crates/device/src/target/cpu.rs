@@ -9,7 +9,7 @@ use core::sync::atomic::{AtomicU32, AtomicU64};
 pub use inventory;
 
 use crate::cpu::memory::GARBAGE;
-pub use crate::cpu::memory::{Area, dynamic_shared, static_shared};
+pub use crate::cpu::memory::{Area, dynamic_shared, is_shared, static_shared};
 use crate::cpu::races::{self, Kind};
 use crate::cpu::running::{Operation, meet, place, poll, share_turn};
 use crate::parameter::Probe;

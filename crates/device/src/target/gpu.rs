@@ -49,6 +49,8 @@ __intrinsics! {
     "nvvm.shfl.sync.up.i32" fn shuffle_up(lanes: u32, value: u32, delta: u32, bounds: u32) -> u32;
     "nvvm.shfl.sync.down.i32" fn shuffle_down(lanes: u32, value: u32, delta: u32, bounds: u32) -> u32;
     "nvvm.shfl.sync.bfly.i32" fn shuffle_xor(lanes: u32, value: u32, mask: u32, bounds: u32) -> u32;
+    "nvvm.isspacep.shared" pub fn is_shared(address: *const u8) -> bool;
+    "nvvm.isspacep.global" pub fn is_global(address: *const u8) -> bool;
     "trap" pub fn trap() -> !;
 }
 
@@ -67,6 +69,12 @@ unsafe extern "C" {
     /// Says that the kernel reaches this parameter's memory in no other way. The alignment is a constant.
     #[link_name = "launchfit.output"]
     pub safe fn mark_output(start: *mut u8, alignment: usize);
+    /// The address as an instruction for shared memory takes it. It is arbitrary unless [`is_shared`].
+    #[link_name = "launchfit.shared_address"]
+    pub safe fn shared_address(address: *const u8) -> u32;
+    /// The same for global memory.
+    #[link_name = "launchfit.global_address"]
+    pub safe fn global_address(address: *const u8) -> u64;
     #[link_name = "launchfit.atomic.32"]
     fn atomic_32(address: *mut u32, value: u32, expected: u32, operation: u32, ordering: u32, scope: u32) -> u32;
     #[link_name = "launchfit.atomic.64"]

@@ -31,7 +31,7 @@ use report::Fault;
 use watch::{Reach, Watch};
 
 use super::memory::{self, Area, UNSET};
-use super::{Launch, plain_calls, running};
+use super::{Launch, copies, plain_calls, running};
 
 std::thread_local! {
     static FINDER: RefCell<Option<Finder>> = const { RefCell::new(None) };
@@ -116,6 +116,7 @@ pub(super) fn with<T>(action: impl FnOnce(&mut Finder) -> T) -> Option<T> {
 #[track_caller]
 pub(crate) fn record(address: usize, bytes: usize, kind: Kind) {
     let line = Location::caller();
+    copies::check(address, bytes);
     if let Some(true) = with(|finder| finder.record(address, bytes, kind, line)) {
         running::hold();
     }

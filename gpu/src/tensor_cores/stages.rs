@@ -1,0 +1,112 @@
+//! The way from global memory to a warp's tiles, through stages of shared memory that take turns.
+//!
+//! A step is `DEPTH` terms of the block's rows of `A` and `B`. The steps go from the last terms to the first, so the one
+//! that may be short comes before the main loop, which then copies only whole vectors.
+
+use core::array::from_fn;
+
+use launchfit_device::mma::{A, B};
+use launchfit_device::prelude::*;
+use launchfit_device::vector::{Vector, split};
+
+use super::{Size, pitch};
+
+/// A block's tile of `C`. Each warp has 64 x 64 of it.
+pub const ROWS: usize = 128;
+pub const COLUMNS: usize = 256;
+pub const THREADS: usize = ROWS / 64 * (COLUMNS / 64) * 32;
+pub const STAGES: usize = 4;
+const DEPTH: usize = 32;
+/// A step's products, one after another.
+pub const PARTS: usize = DEPTH / 16;
+/// The vectors in a row of a stage.
+const WIDTH: usize = DEPTH / 8;
+/// The rows that the block copies at once, and how often it does so in a step.
+const ROWS_AT_ONCE: usize = THREADS / WIDTH;
+const COPIES: usize = (ROWS + COLUMNS) / ROWS_AT_ONCE;
+
+/// A warp's 64 rows of `A` and of `B`, for 16 terms.
+pub type Factors = ([A<bf16>; 4], [B<bf16>; 4]);
+
+pub struct Stages<'a> {
+    /// Each has the rows of `A`, and then those of `B`.
+    memory: &'static [[[Cell<Vector<bf16>>; WIDTH]; ROWS + COLUMNS]; STAGES],
+    /// The rows that this thread copies from.
+    sources: [&'a [Vector<bf16>]; COPIES],
+    terms: u32,
+}
+
+#[inline(always)]
+fn me() -> usize {
+    thread::thread_idx_x() as usize % THREADS
+}
+
+/// Where this warp's sums start in the block's tile.
+#[inline(always)]
+pub fn warp_row() -> usize {
+    me() / 32 / (COLUMNS / 64) * 64
+}
+
+#[inline(always)]
+pub fn warp_column() -> usize {
+    me() / 32 % (COLUMNS / 64) * 64
+}
+
+impl<'a> Stages<'a> {
+    /// For the tile with this corner. The last row of a matrix stands in for those past it, whose sums are not stored.
+    #[inline(always)]
+    pub fn new(a: &'a [bf16], b: &'a [bf16], size: Size, top: usize, left: usize) -> Self {
+        let memory = shared::dynamic().as_chunks().0.as_chunks().0.first_chunk().expect("the launch has room");
+        let (a, b, vectors) = (split(a).0, split(b).0, pitch(size.k) / 8);
+        let sources = from_fn(|copy| match (copy * ROWS_AT_ONCE).checked_sub(ROWS) {
+            None => &a[(top + copy * ROWS_AT_ONCE + me() / WIDTH).min(size.m as usize - 1) * vectors..][..vectors],
+            Some(first) => &b[(left + first + me() / WIDTH).min(size.n as usize - 1) * vectors..][..vectors],
+        });
+        Self { memory, sources, terms: size.k }
+    }
+
+    #[inline(always)]
+    pub fn steps(&self) -> u32 {
+        self.terms.div_ceil(DEPTH as u32)
+    }
+
+    /// Where a vector of row `first + row` is kept, for a `first` that is a multiple of 8. Each row has its vectors in
+    /// another order, so that the same vector of 8 rows is spread over all the banks.
+    #[inline(always)]
+    fn cell(&self, step: u32, first: usize, row: usize, vector: usize) -> &'static Cell<Vector<bf16>> {
+        &self.memory[(step % STAGES as u32) as usize][first + row][vector ^ (row * WIDTH / 8 % WIDTH)]
+    }
+
+    /// Which vector of its rows this thread copies for a step. Steps past the last repeat it, and are never added.
+    #[inline(always)]
+    fn source(&self, step: u32) -> usize {
+        (self.steps().saturating_sub(step + 1) * WIDTH as u32) as usize + me() % WIDTH
+    }
+
+    /// Starts this thread's copies for any step, with zeros past the end of the rows.
+    #[inline(always)]
+    pub fn fetch_ragged(&self, step: u32) {
+        let terms = (self.terms as usize).saturating_sub(8 * self.source(step)).min(8);
+        unroll!(COPIES, |i| {
+            let from = self.sources[i].get(self.source(step)).map_or(&[][..], |vector| &vector[..terms]);
+            copy::start_part(self.cell(step, i * ROWS_AT_ONCE, me() / WIDTH, me() % WIDTH), from);
+        });
+        copy::commit();
+    }
+
+    /// Starts them for a step that is not the first.
+    #[inline(always)]
+    pub fn fetch(&self, step: u32) {
+        let vector = self.source(step).min(pitch(self.terms) / 8 - 1);
+        unroll!(COPIES, |i| {
+            copy::start(self.cell(step, i * ROWS_AT_ONCE, me() / WIDTH, me() % WIDTH), &self.sources[i][vector]);
+        });
+        copy::commit();
+    }
+
+    #[inline(always)]
+    pub fn read(&self, step: u32, part: usize) -> Factors {
+        let rows = |first: usize| move |row, half| self.cell(step, first, row, 2 * part + half);
+        (from_fn(|i| A::load(rows(warp_row() + 16 * i))), from_fn(|j| B::load(rows(ROWS + warp_column() + 16 * j))))
+    }
+}
