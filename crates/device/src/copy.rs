@@ -80,7 +80,9 @@ fn start_bytes<T: Element>(to: &'static Cell<Vector<T>>, from: &[u8]) {
     #[cfg(not(target_arch = "nvptx64"))]
     instructions::start(to, padded());
     #[cfg(target_arch = "nvptx64")]
-    if from.is_empty() || !target::is_global(from.as_ptr()) {
+    if from.is_empty() {
+        to.set(Vector([0; 16]));
+    } else if !target::is_global(from.as_ptr()) {
         to.set(padded());
     } else {
         // SAFETY: each is aligned and in its memory, as checked. `to` stays a cell for as long as the copy can take.

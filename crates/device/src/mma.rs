@@ -91,9 +91,11 @@ macro_rules! factor {
 
 factor!(f32, "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32", |word: u32| [f32::from_bits(word >> 13 << 13), 0.0]);
 #[cfg(feature = "half")]
-factor!(half::f16, "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", |word| cast::<_, [Self; 2]>(word).map(f32::from));
+factor!(half::f16, "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", |word| cast::<_, [Self; 2]>(word)
+    .map(f32::from));
 #[cfg(feature = "half")]
-factor!(half::bf16, "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32", |word| cast::<_, [Self; 2]>(word).map(f32::from));
+factor!(half::bf16, "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32", |word| cast::<_, [Self; 2]>(word)
+    .map(f32::from));
 
 /// The factors for 16 rows of sums.
 pub type A<T> = Tile<T, false>;

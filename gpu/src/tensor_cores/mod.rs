@@ -25,7 +25,6 @@ pub const fn pitch(columns: u32) -> usize {
 /// A matrix that is zero past its edges, so that a tile can hang over them.
 pub struct Matrix<'a, T> {
     values: &'a [T],
-    rows: usize,
     columns: u32,
 }
 
@@ -33,13 +32,12 @@ impl<'a, T> Matrix<'a, T> {
     /// It panics if the slice is too short.
     #[inline(always)]
     pub fn new(values: &'a [T], rows: u32, columns: u32) -> Self {
-        Self { values: &values[..rows as usize * pitch(columns)], rows: rows as usize, columns }
+        Self { values: &values[..rows as usize * pitch(columns)], columns }
     }
 
     #[inline(always)]
     fn at(&self, row: usize, column: usize) -> Option<&'a T> {
-        let is_inside = row < self.rows && column < self.columns as usize;
-        self.values.get(row * pitch(self.columns) + column).filter(|_| is_inside)
+        self.values.get(row * pitch(self.columns) + column).filter(|_| column < self.columns as usize)
     }
 }
 

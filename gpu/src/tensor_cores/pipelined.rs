@@ -16,7 +16,9 @@ pub fn multiply(a: &[bf16], b: &[bf16], c: &[Cell<bf16>], size: Size) {
     let c = Matrix::new(c, size.m, size.n);
     for (top, left) in size.tiles(ROWS, COLUMNS) {
         let stages = Stages::new(a, b, size, top, left);
-        unroll!(STAGES, |step| stages.fetch_ragged(step as u32));
+        thread::sync_threads();
+        stages.fetch_first();
+        unroll!(STAGES - 1, |step| stages.fetch(step as u32 + 1));
         copy::wait::<{ STAGES - 1 }>();
         thread::sync_threads();
 
@@ -30,8 +32,6 @@ pub fn multiply(a: &[bf16], b: &[bf16], c: &[Cell<bf16>], size: Size) {
             stages.fetch(step + STAGES as u32);
             add(&mut sums, last);
         }
-        copy::wait_all();
-        thread::sync_threads();
 
         let (top, left) = (top + stages::warp_row(), left + stages::warp_column());
         unroll!(4, |i| unroll!(4, |j| store(&c, top + 16 * i, left + 16 * j, sums[i][j])));

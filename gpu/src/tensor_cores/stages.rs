@@ -56,7 +56,7 @@ impl<'a> Stages<'a> {
     /// For the tile with this corner. The last row of a matrix stands in for those past it, whose sums are not stored.
     #[inline(always)]
     pub fn new(a: &'a [bf16], b: &'a [bf16], size: Size, top: usize, left: usize) -> Self {
-        let memory = shared::dynamic().as_chunks().0.as_chunks().0.first_chunk().expect("the launch has room");
+        let memory = &shared::dynamic().as_chunks().0.as_chunks().0.as_chunks().0[0];
         let (a, b, vectors) = (split(a).0, split(b).0, pitch(size.k) / 8);
         let sources = from_fn(|copy| match (copy * ROWS_AT_ONCE).checked_sub(ROWS) {
             None => &a[(top + copy * ROWS_AT_ONCE + me() / WIDTH).min(size.m as usize - 1) * vectors..][..vectors],
@@ -77,30 +77,32 @@ impl<'a> Stages<'a> {
         &self.memory[(step % STAGES as u32) as usize][first + row][vector ^ (row * WIDTH / 8 % WIDTH)]
     }
 
-    /// Which vector of its rows this thread copies for a step. Steps past the last repeat it, and are never added.
+    /// Which vector of its rows this thread copies for a step. After the last step it is past their end.
     #[inline(always)]
     fn source(&self, step: u32) -> usize {
-        (self.steps().saturating_sub(step + 1) * WIDTH as u32) as usize + me() % WIDTH
+        self.steps().wrapping_sub(step + 1).wrapping_mul(WIDTH as u32) as usize + me() % WIDTH
     }
 
-    /// Starts this thread's copies for any step, with zeros past the end of the rows.
+    /// Starts this thread's copies for the first step, with zeros past the end of the rows.
     #[inline(always)]
-    pub fn fetch_ragged(&self, step: u32) {
-        let terms = (self.terms as usize).saturating_sub(8 * self.source(step)).min(8);
+    pub fn fetch_first(&self) {
+        let terms = (self.terms as usize).saturating_sub(8 * self.source(0)).min(8);
         unroll!(COPIES, |i| {
-            let from = self.sources[i].get(self.source(step)).map_or(&[][..], |vector| &vector[..terms]);
-            copy::start_part(self.cell(step, i * ROWS_AT_ONCE, me() / WIDTH, me() % WIDTH), from);
+            let from = if terms == 0 { &[] } else { &self.sources[i][self.source(0)][..terms] };
+            copy::start_part(self.cell(0, i * ROWS_AT_ONCE, me() / WIDTH, me() % WIDTH), from);
         });
         copy::commit();
     }
 
-    /// Starts them for a step that is not the first.
+    /// Starts them for any other step. Past the last one, the group is empty.
     #[inline(always)]
     pub fn fetch(&self, step: u32) {
-        let vector = self.source(step).min(pitch(self.terms) / 8 - 1);
-        unroll!(COPIES, |i| {
-            copy::start(self.cell(step, i * ROWS_AT_ONCE, me() / WIDTH, me() % WIDTH), &self.sources[i][vector]);
-        });
+        let vector = self.source(step);
+        if vector < self.sources[0].len() {
+            unroll!(COPIES, |i| {
+                copy::start(self.cell(step, i * ROWS_AT_ONCE, me() / WIDTH, me() % WIDTH), &self.sources[i][vector]);
+            });
+        }
         copy::commit();
     }
 

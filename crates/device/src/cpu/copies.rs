@@ -71,7 +71,11 @@ pub(super) fn check(address: usize, bytes: usize) {
     }
     let first = address - address % size_of::<Vector<u8>>();
     let starter = FILLING.with_borrow(|filling| {
-        if filling.is_empty() { None } else { filling.range(first..address + bytes).next().map(|(_, starter)| *starter) }
+        if filling.is_empty() {
+            None
+        } else {
+            filling.range(first..address + bytes).next().map(|(_, starter)| *starter)
+        }
     });
     if let Some((thread, line)) = starter {
         panic!(
