@@ -52,6 +52,7 @@ impl Arguments {
         let named = self.cases.iter().map(|name| Ok(&launchfit_suite::case(name)?.name)).collect::<Result<Vec<_>>>()?;
         predict::check_supported(gpu)?;
         let mut ladders = match &self.ladder {
+            Some(path) if self.architectures => vec![own::load_among(path, gpu.arch(), &ARCHITECTURES)?],
             Some(path) => vec![own::load(path, gpu.arch())?],
             None => launchfit_suite::cases()
                 .iter()

@@ -13,7 +13,9 @@ const RUNS: &str = "CUDA_SUCCESS";
 
 pub fn trials() -> Vec<Trial> {
     type Test = fn() -> Result<(), Failed>;
-    let tests: [(&str, Test); 6] = [
+    let tests: [(&str, Test); 8] = [
+        ("a_step_that_the_gpu_cannot_load_is_left_out", a_step_that_the_gpu_cannot_load_is_left_out),
+        ("a_step_names_its_architecture", a_step_names_its_architecture),
         ("a_released_ladder_and_its_run_open_whole", a_released_ladder_and_its_run_open_whole),
         ("no_output_replaces_an_input", no_output_replaces_an_input),
         ("a_saved_run_has_no_path_of_its_author", a_saved_run_has_no_path_of_its_author),
@@ -109,6 +111,43 @@ fn shapes_have_several_dimensions() -> Result<(), Failed> {
     assert_eq!([&case["steps"][0]["block"], &case["steps"][0]["grid"]], [128, 7 * 2]);
     let invalid = "CUDA_ERROR_INVALID_VALUE";
     assert_eq!(column(&case, "predicted"), json!([RUNS, invalid, invalid, RUNS]));
+    Ok(())
+}
+
+fn a_step_that_the_gpu_cannot_load_is_left_out() -> Result<(), Failed> {
+    let folder = Folder::new();
+    folder.edit("twice.ptx", "hopper.ptx", "7.4\n.target sm_75", "8.0\n.target sm_90a");
+    folder.edit("twice.toml", "only.toml", "twice.ptx", "hopper.ptx");
+    folder.add_step("twice.toml", "hopper", "hopper.ptx", "fixed = true");
+    assert_eq!(column(&folder.case("--ladder twice.toml --gpu h100", 0), "predicted"), json!([RUNS, RUNS]));
+    for gpu in ["t4", "b200"] {
+        let case = folder.case(&format!("--ladder twice.toml --gpu {gpu} --save run.json"), 0);
+        assert_eq!(column(&case, "needs"), json!([null, "sm_90a"]));
+        assert_eq!(column(&case, "predicted"), json!([RUNS, "CUDA_ERROR_NO_BINARY_FOR_GPU"]));
+        assert_eq!(folder.case("--ladder twice.toml --from run.json", 0), case);
+        assert_has(&folder.printed(&format!("--ladder only.toml --gpu {gpu}"), 2), &["no step can run", "sm_90a"]);
+    }
+    let story = folder.printed("--ladder twice.toml --from run.json", 0);
+    assert_has(&story, &["needs sm_90a", "It is built for sm_90a"]);
+    assert!(!story.contains(['?']) && !story.contains("error"), "{story}");
+    assert_eq!(folder.printed("--ladder only.toml --architectures", 0).matches("needs sm_90a").count(), 6);
+
+    folder.add_step("only.toml", "any", "twice.ptx", "");
+    let case = folder.case("--ladder only.toml --gpu t4", 0);
+    assert_eq!([&case["cause"], &case["cure"]], [&json!(null); 2]);
+    assert_has(&folder.printed("--ladder only.toml --gpu t4 --sweep", 2), &["`plain`, which needs sm_90a"]);
+    Ok(())
+}
+
+fn a_step_names_its_architecture() -> Result<(), Failed> {
+    let folder = Folder::new();
+    folder.write("k.cu", "__global__ void k(int* x) { asm volatile(\"wgmma.fence.sync.aligned;\"); *x = 1; }");
+    folder.write("k.toml", "len = 1\narguments = [{ output = 'i32' }]\n[[step]]\nname = 'a'\nfile = 'k.cu'\n");
+    assert_has(&folder.printed("--ladder k.toml --gpu h100 --table", 2), &["not supported on .target"]);
+    folder.write("k.toml", folder.read("k.toml") + "build = { arch = 'sm_90a' }");
+    assert_eq!(column(&folder.case("--ladder k.toml --gpu h100", 0), "predicted"), json!([RUNS]));
+    folder.edit("twice.toml", "twice.toml", "launch =", "build = { arch = 'sm_80' }\nlaunch =");
+    assert_has(&folder.printed("--ladder twice.toml --gpu h100", 2), &["`build.arch` is for Rust and CUDA C++"]);
     Ok(())
 }
 

@@ -37,6 +37,16 @@ pub fn card() -> Result<Card, Missing> {
     CARD.get_or_init(find).clone()
 }
 
+/// Those of `steps` that the card can load, if there are any.
+fn loadable<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Result<Vec<&'a Step>, Missing> {
+    let card = card()?;
+    let (loaded, others): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| step.needs(card.arch).is_none());
+    match others.first().and_then(|step| step.needs(card.arch)).filter(|_| loaded.is_empty()) {
+        Some(arch) => Err(Missing::Optional(format!("it needs {arch}, and {} is {}", card.name, card.arch))),
+        None => Ok(loaded),
+    }
+}
+
 pub fn trials() -> Vec<Trial> {
     let mut trials = vec![needs::test("gpu::the_stack_reservation_is_as_predicted", card, |_| reservation())];
     for (case, code, message) in PANICS {
@@ -45,12 +55,13 @@ pub fn trials() -> Vec<Trial> {
     }
     for case in launchfit_suite::cases() {
         for step in &case.steps {
-            trials.push(needs::test(format!("gpu::{}", step.path()), card, move |_| does_as_predicted(case, step)));
+            let probe = move || loadable([step]);
+            trials.push(needs::test(format!("gpu::{}", step.path()), probe, move |_| does_as_predicted(case, step)));
         }
         for tool in ["memcheck", "racecheck"] {
-            let probe = || card().and_then(|_| sanitizer());
-            trials.push(needs::test(format!("gpu::{tool}::{}", case.name), probe, move |path| {
-                is_clean(path, tool, case)
+            let probe = || Ok((loadable(case.steps.iter().filter(|step| step.fixed))?, sanitizer()?));
+            trials.push(needs::test(format!("gpu::{tool}::{}", case.name), probe, move |(steps, path)| {
+                is_clean(path, tool, case, &steps)
             }));
         }
     }
@@ -130,13 +141,13 @@ fn reservation() -> Result<(), Failed> {
     Ok(())
 }
 
-fn is_clean(sanitizer: PathBuf, tool: &str, case: &Ladder) -> Result<(), Failed> {
+fn is_clean(sanitizer: PathBuf, tool: &str, case: &Ladder, steps: &[&Step]) -> Result<(), Failed> {
     let log = tempfile::NamedTempFile::new()?;
     // Finding a kernel's parameters means asking for one too many, which is an API error.
     let flags = ["--tool", tool, "--error-exitcode=1", "--report-api-errors=no", "--log-file"].map(Into::into);
     let arguments = [&flags[..], &[log.path().into(), launchfit_suite::runner()?.program]].concat();
     let mut worker = Runner { program: sanitizer.into(), arguments }.start()?;
-    for step in case.steps.iter().filter(|step| step.fixed) {
+    for step in steps {
         for (block, pattern) in [(None, Pattern::Special), (Some(33), Pattern::Overfull), (Some(200), Pattern::Random)]
         {
             let len = if ["work-queue", "matrix-product"].contains(&&*case.name) { 70_001 } else { 301 };

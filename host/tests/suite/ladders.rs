@@ -71,6 +71,9 @@ fn report_fits(toolkit: &Toolkit) -> Result<(), Failed> {
         let modules = [&rebuild::with_panics(step, Panic::Report)?, step.ptx()];
         for gpu in GPUS {
             let gpu: Gpu = gpu.parse()?;
+            if step.needs(gpu.arch()).is_some() {
+                continue;
+            }
             let [report, trap] = modules.map(|ptx| toolkit.assemble(ptx, gpu.arch(), None));
             report_cost::assert_none(&report?.cubin, &trap?.cubin, &gpu)?;
         }
@@ -96,7 +99,10 @@ fn each_case_is_refused_and_then_fixed(report: &Report) {
     for CaseReport { name, steps, .. } in &report.cases {
         assert_ne!(steps[0].predicted, SUCCESS, "{name}");
         assert!(steps.iter().any(|step| step.fixed), "{name}");
-        assert!(steps.iter().all(|step| !step.fixed || step.predicted == SUCCESS), "{name}");
+        assert!(steps.iter().all(|step| !step.fixed || !step.fails()), "{name}");
+        // A GPU that loads the first step also loads one that works, and an H100 loads them all.
+        assert!(steps[0].needs.is_some() || steps.iter().any(StepReport::works), "{name}");
+        assert!(report.gpu != "H100" || steps.iter().all(|step| step.needs.is_none()), "{name}");
     }
 }
 
@@ -107,8 +113,12 @@ fn each_claimed_saving_is_real(report: &Report) {
             Saving::Registers => u64::from(step.registers.unwrap()),
             Saving::Stack => step.stack_bytes.unwrap(),
         };
-        let before = amount(step(report, &format!("{}/{}", claim.case, claim.from.as_ref().unwrap())));
-        let after = amount(step(report, &claim.path()));
+        let rows =
+            [format!("{}/{}", claim.case, claim.from.as_ref().unwrap()), claim.path()].map(|it| step(report, &it));
+        if rows.iter().any(|row| row.needs.is_some()) {
+            continue;
+        }
+        let [before, after] = rows.map(amount);
         assert!(after < before, "{}: {saving:?} go from {before} to {after}", claim.path());
     }
 }

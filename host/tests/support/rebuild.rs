@@ -18,6 +18,7 @@ pub fn with_panics(step: &Step, panic: Panic) -> Result<String, Failed> {
     if step.build.profile == launchfit_build::Profile::Debug {
         builder = builder.profile(Profile::Debug);
     }
+    builder = step.build.arch.iter().fold(builder, |builder, arch| builder.arch(arch.to_string()));
     builder = step.build.max_registers.into_iter().fold(builder, PtxBuilder::max_registers);
     builder =
         step.build.launch_bound.into_iter().fold(builder, |builder, threads| builder.launch_bounds(threads, None));

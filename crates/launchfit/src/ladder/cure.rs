@@ -20,7 +20,7 @@ impl StepReport {
 impl CaseReport {
     /// Fills in the cause, the cure, and the fastest and cheapest steps. `cause` is the ladder's own wording.
     pub fn conclude(&mut self, cause: &str) {
-        let first = self.steps.first().filter(|first| first.result() != SUCCESS);
+        let first = self.steps.first().filter(|first| first.fails());
         let shortage = first.and_then(StepReport::shortage);
         let name = |step: &StepReport| step.name.clone();
         self.cause = shortage
@@ -38,9 +38,9 @@ impl CaseReport {
         self.steps.iter().find(|step| Some(&step.name) == name)
     }
 
-    /// Whether `step` works, and the step that it changes does not run.
+    /// Whether `step` works, and the step that it changes fails.
     pub fn is_cure(&self, step: &StepReport) -> bool {
-        step.works() && self.step(step.from.as_ref()).is_some_and(|parent| parent.result() != SUCCESS)
+        step.works() && self.step(step.from.as_ref()).is_some_and(StepReport::fails)
     }
 
     /// The changes that lead from the first step to the cure.

@@ -1,4 +1,4 @@
-//! A run on the GPU: every step is launched, and those that launch are checked and then timed.
+//! A run on the GPU: every step that it can load is launched, and those that launch are checked and then timed.
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
@@ -7,7 +7,7 @@ use super::judge::{self, Judge};
 use super::protocol::{Card, Contender, Job};
 use super::report::{CaseReport, Report, SUCCESS, StepReport, TIMED_OUT};
 use super::runner::{Runner, Worker};
-use super::{Ladder, Step, progress, resources};
+use super::{Ladder, Step, plan, progress, resources};
 use crate::capture::{ADDRESSES_TAKEN, Judgement};
 use crate::compile::assemble::Assembler;
 
@@ -44,14 +44,14 @@ impl Runner {
             compiler: card.compiler.clone(),
             copy_bytes_per_second: Some(self.start()?.copy_rate()?),
             notes: Vec::new(),
-            cases: cases.iter().map(|case| self.run_case(case, &bar, more)).collect::<Result<_>>()?,
+            cases: cases.iter().map(|case| self.run_case(case, card, &bar, more)).collect::<Result<_>>()?,
         })
     }
 
     /// Runs one ladder on `card`.
     pub fn run_one(&self, ladder: &Ladder, card: &Card) -> Result<CaseReport> {
         prepare(&[ladder], card)?;
-        self.run_case(ladder, &progress::bar(ladder.steps.len()), &mut |_, _| {})
+        self.run_case(ladder, card, &progress::bar(ladder.steps.len()), &mut |_, _| {})
     }
 
     /// The milliseconds of `launches` launches of each of the `steps`, which take turns in one context. They all launch.
@@ -84,10 +84,15 @@ impl Runner {
         (1..MOST_STARTS).fold(start(), |worker, _| worker.or_else(again))
     }
 
-    fn run_case(&self, case: &Ladder, bar: &ProgressBar, more: More<'_>) -> Result<CaseReport> {
+    fn run_case(&self, case: &Ladder, card: &Card, bar: &ProgressBar, more: More<'_>) -> Result<CaseReport> {
         let (mut judge, mut steps) = (judge::of(case)?, Vec::new());
         let mut kept: Option<(Worker, &Step)> = None;
         for step in &case.steps {
+            if let Some(row) = plan::left_out(step, card.arch) {
+                steps.push(row);
+                bar.inc(1);
+                continue;
+            }
             bar.set_message(crate::text::plain(&step.path()).into_owned());
             let reused = kept.take().filter(|(_, last)| can_follow(case, last, step));
             let mut worker = reused.map_or_else(|| self.start_for(case), |(worker, _)| Ok(worker))?;

@@ -38,7 +38,7 @@ pub use schema::{FreeMemory, Grid, Ladder, Saving, Setup, Shape, Step};
 use serde_json::{Value, json};
 
 use crate::compile::Code;
-use crate::ptx::Module;
+use crate::ptx::{Header, Module};
 
 /// A module, and the kernel that is chosen from it.
 pub type Identity<'a> = (&'a [u8], Option<&'a str>);
@@ -126,6 +126,15 @@ impl Step {
         match &self.code {
             Code::Ptx(ptx) => ptx,
             _ => "",
+        }
+    }
+
+    /// The architecture that it is built for, if a GPU of architecture `gpu` cannot load it.
+    pub fn needs(&self, gpu: crate::Arch) -> Option<crate::Arch> {
+        match &self.code {
+            Code::Ptx(ptx) => Header::scan(ptx).target.filter(|target| !target.compiles_for(gpu)),
+            Code::Cubin(_) => resources::kernels(self, "").ok()?.first()?.arch.filter(|own| !own.runs_on(gpu)),
+            Code::Unknown => None,
         }
     }
 

@@ -1,6 +1,6 @@
 //! From a step's settings to a launch, and from the model's verdicts to the step's row. The same with a GPU or without.
 
-use crate::{DEFAULT_STACK_BYTES, Gpu, Kernel, Launch, SharedOptIn, Verdict};
+use crate::{Arch, DEFAULT_STACK_BYTES, DriverError, Gpu, Kernel, Launch, SharedOptIn, Verdict};
 use anyhow::{Context, Result};
 
 use crate::ladder::report::{SUCCESS, StepReport};
@@ -24,10 +24,13 @@ pub fn block(step: &Step, kernel: &Kernel, gpu: &Gpu) -> Result<Shape> {
 /// The launch of `step` on `len` items. `resident_blocks` is how many such blocks the GPU holds at once.
 pub fn launch(step: &Step, len: u64, block: Shape, resident_blocks: u64) -> Launch {
     let row = |blocks: u64| Shape::from(blocks.clamp(1, i32::MAX as u64) as u32);
+    // Blocks that loop over the input can be any number, so they come in whole clusters.
+    let cluster = step.launch.cluster.map_or(1, |shape| u64::from(shape.0[0]).max(1));
+    let clusters = |blocks: u64| row((blocks / cluster).max(1) * cluster);
     let grid = match step.launch.grid {
         Grid::PerThread(items) => row(len.div_ceil(items.saturating_mul(block.count()).max(1))),
-        Grid::Waves(waves) => row(len.min(waves.saturating_mul(resident_blocks))),
-        Grid::Looping(items) => row(len.min(resident_blocks).max(len.div_ceil(items.max(1)))),
+        Grid::Waves(waves) => clusters(len.min(waves.saturating_mul(resident_blocks))),
+        Grid::Looping(items) => clusters(len.min(resident_blocks).max(len.div_ceil(items.max(1)))),
         Grid::Blocks(blocks) => blocks,
         Grid::Threads(threads) => Shape(std::array::from_fn(|axis| threads.0[axis].div_ceil(block.0[axis].max(1)))),
     };
@@ -67,11 +70,6 @@ pub fn report(step: &Step, verdicts: &[Verdict]) -> Option<StepReport> {
         (None, None) => (SUCCESS, None),
     };
     Some(StepReport {
-        name: step.name.clone(),
-        from: step.from.clone(),
-        change: step.change.clone(),
-        fixed: step.fixed,
-        swept: step.swept,
         registers: verdict.kernel.registers,
         stack_bytes: most(|kernel| kernel.stack_bytes),
         stack_is_lower_bound: verdict.kernel.stack_is_lower_bound,
@@ -86,8 +84,24 @@ pub fn report(step: &Step, verdicts: &[Verdict]) -> Option<StepReport> {
         predicted: predicted.to_owned(),
         explanation,
         predicted_reservation_bytes: stack_growth_bytes(step, &verdict.kernel, &verdict.gpu),
-        ..StepReport::default()
+        ..named(step)
     })
+}
+
+/// The row of `step`, if a GPU of architecture `gpu` cannot load it.
+pub fn left_out(step: &Step, gpu: Arch) -> Option<StepReport> {
+    Some(StepReport {
+        needs: Some(step.needs(gpu)?),
+        dynamic_shared_bytes: step.launch.dynamic_shared_bytes,
+        block: step.launch.block.map_or(0, |block| block.count().try_into().unwrap_or(u32::MAX)),
+        predicted: DriverError::NoBinaryForGpu.name().to_owned(),
+        ..named(step)
+    })
+}
+
+fn named(step: &Step) -> StepReport {
+    let (name, from, change) = (step.name.clone(), step.from.clone(), step.change.clone());
+    StepReport { name, from, change, fixed: step.fixed, swept: step.swept, ..StepReport::default() }
 }
 
 fn stack_limit_bytes(step: &Step) -> u64 {
@@ -126,5 +140,8 @@ mod tests {
         step.launch.grid = Grid::Looping(32);
         let blocks = |len| launch(&step, len, 512.into(), 264).grid.unwrap().count();
         assert_eq!([0, 100, 8192, 32_001].map(blocks), [1, 100, 264, 1001]);
+        step.launch.cluster = Some(2.into());
+        let blocks = |len| launch(&step, len, 512.into(), 264).grid.unwrap().count();
+        assert_eq!([0, 101, 8192, 32_001].map(blocks), [2, 100, 264, 1000]);
     }
 }

@@ -27,6 +27,9 @@ pub fn run(cases: &[&Ladder], gpu: &Gpu) -> Result<Report> {
     let (sized, note) = sized(gpu)?;
     let case_report = |case: &&Ladder| -> Result<CaseReport> {
         let step_report = |step: &Step| {
+            if let Some(row) = plan::left_out(step, gpu.arch()) {
+                return Ok(row);
+            }
             let kernels = resources::assembled(step, &assembler)?;
             report(step, &kernels, &sized, case.len)
         };

@@ -78,6 +78,9 @@ pub struct StepReport {
     /// Whether a sweep made it.
     #[serde(default)]
     pub swept: bool,
+    /// The architecture that it is built for, if the GPU cannot load it. It then has no figures, and is not launched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs: Option<crate::Arch>,
     /// Registers per thread.
     pub registers: Option<u32>,
     /// Stack per thread.
@@ -147,6 +150,11 @@ impl StepReport {
         self.observed.as_deref().unwrap_or(&self.predicted)
     }
 
+    /// Whether the GPU can load it, and it still does not run.
+    pub fn fails(&self) -> bool {
+        self.needs.is_none() && self.result() != SUCCESS
+    }
+
     /// What went wrong, if the step did something other than it should. Being refused as predicted is not that.
     pub fn problem(&self) -> Option<String> {
         if self.result() == TIMED_OUT {
@@ -155,7 +163,7 @@ impl StepReport {
             self.panic.clone()
         } else if self.result() != self.predicted {
             Some(format!("predicted {}, but the driver returned {}", self.predicted, self.result()))
-        } else if self.fixed && self.result() != SUCCESS {
+        } else if self.fixed && self.fails() {
             Some(format!("a fixed step gives {}", self.result()))
         } else {
             self.mismatch.as_ref().map(|mismatch| format!("wrong result: {mismatch}"))

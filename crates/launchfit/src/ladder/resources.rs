@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use indicatif::ParallelProgressIterator;
 use rayon::prelude::*;
 
 use super::{Ladder, Step, progress};
+use crate::Kernel;
 use crate::compile::Code;
 use crate::compile::assemble::Assembler;
-use crate::{Arch, Kernel, Loads};
 
 /// The kernels that `step` runs, in order, with what its module and a compiler's `log` say of each.
 pub fn kernels(step: &Step, log: &str) -> Result<Vec<Kernel>> {
@@ -36,7 +36,8 @@ pub fn assembled(step: &Step, assembler: &Assembler) -> Result<Vec<Kernel>> {
 
 /// Assembles the steps of `cases` in parallel, each distinct module once, so that later calls find them in the cache.
 pub fn prepare(cases: &[&Ladder], assembler: &Assembler) -> Result<()> {
-    let distinct = distinct(cases.iter().flat_map(|case| &case.steps));
+    let steps = cases.iter().flat_map(|case| &case.steps);
+    let distinct = distinct(steps.filter(|step| step.needs(assembler.arch).is_none()));
     let bar = progress::bar(distinct.len()).with_message(format!("ptxas for {}", assembler.arch));
     distinct.into_iter().par_bridge().progress_with(bar).try_for_each(|step| assembled(step, assembler).map(drop))
 }
@@ -48,13 +49,4 @@ pub fn distinct<'a>(steps: impl Iterator<Item = &'a Step>) -> Vec<&'a Step> {
     let mut steps: Vec<_> = by_module.into_values().collect();
     steps.sort_by_key(|step| std::cmp::Reverse(step.module().len()));
     steps
-}
-
-/// Refuses a module that a GPU of `gpu` cannot load.
-pub fn check_loadable(step: &Step, gpu: Arch) -> Result<()> {
-    let refused = kernels(step, "")?.into_iter().find(|kernel| crate::loads(kernel, gpu) == Loads::Nothing);
-    if let Some(own) = refused.and_then(|kernel| kernel.arch) {
-        bail!("{} is built for {own}, which {gpu} cannot load", step.source);
-    }
-    Ok(())
 }

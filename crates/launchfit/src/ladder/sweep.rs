@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::Gpu;
 use crate::text::number;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::compile::assemble::Assembler;
 use crate::compile::{Code, Settings};
@@ -19,6 +19,10 @@ const BLOCKS: [u32; 11] = [32, 64, 96, 128, 192, 256, 384, 512, 640, 768, 1024];
 /// kernel that is written for one block is wrong at any other.
 pub fn extend(ladder: &mut Ladder, gpu: &Gpu) -> Result<()> {
     let first = ladder.steps[0].clone();
+    if let Some(own) = first.needs(gpu.arch()) {
+        ensure!(ladder.own.is_none(), "--sweep changes the first step, `{}`, which needs {own}", first.name);
+        return Ok(());
+    }
     let kernels = resources::assembled(&first, &Assembler::find(gpu.arch()).context("--sweep needs ptxas")?)?;
     let kernel = kernels.iter().max_by_key(|kernel| kernel.registers).context("the first step has no kernel")?;
     let block = plan::block(&first, kernel, gpu)?;

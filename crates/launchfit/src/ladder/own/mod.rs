@@ -20,8 +20,13 @@ use crate::tools::Toolkit;
 use crate::{Arch, Kernel};
 
 /// The ladder in the file at `path`, or in that folder's `ladder.toml`, with its steps compiled for `arch` and their
-/// arguments checked.
+/// arguments checked. A GPU of that architecture must be able to load one of them.
 pub fn load(path: &Path, arch: Arch) -> Result<Ladder> {
+    load_among(path, arch, &[arch])
+}
+
+/// The same, if a GPU of any of the architectures `gpus` can load one of its steps.
+pub fn load_among(path: &Path, arch: Arch, gpus: &[Arch]) -> Result<Ladder> {
     let in_folder = path.join("ladder.toml");
     let path = if in_folder.is_file() { &in_folder } else { path };
     let text = compile::read_text(path)?;
@@ -46,6 +51,11 @@ pub fn load(path: &Path, arch: Arch) -> Result<Ladder> {
         let step = complete(step, &source, &form, written, &given, &mut ladder, arch)?;
         ladder.steps.push(step);
         bar.inc(1);
+    }
+    let loads = |step: &Step| gpus.iter().any(|&gpu| step.needs(gpu).is_none());
+    if let Some(own) = ladder.steps[0].needs(arch).filter(|_| !ladder.steps.iter().any(loads)) {
+        let at = source.at(form.steps[0].file.as_ref().map_or(0..0, toml::Spanned::span));
+        bail!("{at}: no step can run: {} is built for {own}, which {arch} cannot load", ladder.steps[0].source);
     }
     let usual = Own::default();
     let seed = form.seed.unwrap_or(usual.seed);
@@ -106,7 +116,6 @@ fn complete(
         step.code = code;
         let kernels = resources::kernels(&step, "")
             .with_context(|| format!("{} is not CUDA C++, Rust, PTX or a cubin", step.source))?;
-        resources::check_loadable(&step, arch)?;
         let home = if path.ends_with("src/lib.rs") { path.ancestors().nth(2) } else { path.parent() };
         sources.retain(|file| file.starts_with(source.folder) || home.is_some_and(|home| file.starts_with(home)));
         if sources.is_empty() {

@@ -213,6 +213,7 @@ fn check_figures(report: &Report) -> Result<()> {
                 positive(step.time_ms) && (0.0..=1.0).contains(&fraction) && (report.measured || !observed),
                 "{path} has a time, an occupancy or a result that no run gives"
             );
+            ensure!(step.needs.is_none() || !observed, "{path} has a result, though the GPU cannot load it");
             ensure!(seen.insert(path.clone()), "it has {path} twice");
         }
     }

@@ -74,7 +74,8 @@ impl Curves {
             Ok(assemblers) => assemblers,
             Err(error) => return only_own(&format!("{error:#}")),
         };
-        let jobs: Vec<_> = steps.iter().flat_map(|&step| assemblers.values().map(move |with| (step, with))).collect();
+        let jobs = steps.iter().flat_map(|&step| assemblers.values().map(move |with| (step, with)));
+        let jobs: Vec<_> = jobs.filter(|(step, assembler)| step.needs(assembler.arch).is_none()).collect();
         let is_first = 2 * jobs.iter().filter(|(step, assembler)| assembler.has_kept(step.ptx())).count() < jobs.len();
         let said = is_first.then(|| meanwhile(only_own("ptxas had not finished the others: reload when it has")));
         let modules = assemble_all(jobs, &said.unwrap_or_default());
@@ -110,7 +111,6 @@ fn architectures(study: &Study<'_>) -> BTreeSet<Arch> {
 fn assemble_all<'a>(jobs: Vec<(&'a Step, &Assembler)>, remark: &str) -> Modules<'a> {
     let bar = progress::bar(jobs.len()).with_message(format!("ptxas for each architecture{remark}"));
     (jobs.into_iter().par_bridge().progress_with(bar))
-        .filter(|(step, assembler)| resources::check_loadable(step, assembler.arch).is_ok())
         .map(|(step, assembler)| ((assembler.arch, step.identity()), resources::assembled(step, assembler)))
         .collect()
 }

@@ -43,7 +43,7 @@ pub struct StepStudy<'a> {
     pub step: &'a Step,
     /// Its run.
     pub run: &'a StepReport,
-    /// What `inspect` says of each of its kernels. Empty if that failed, or there is no module.
+    /// What `inspect` says of each of its kernels. Empty if that failed, or there is no module for the GPU.
     pub kernels: Vec<Insight>,
     ptx: OnceCell<listing::Excerpt>,
 }
@@ -58,7 +58,8 @@ impl<'a> Study<'a> {
             let steps = steps.collect();
             cases.push(CaseStudy { case, run, steps });
         }
-        let steps = cases.iter().flat_map(|case| &case.steps).map(|step| step.step);
+        let steps = cases.iter().flat_map(|case| &case.steps).filter(|step| step.run.needs.is_none());
+        let steps = steps.map(|step| step.step);
         let with_files = |step: &'a Step| {
             let case = ladders.iter().find(|case| case.name == step.case);
             (step, case.map(|case| listing::shown_files(case, step)).unwrap_or_default())

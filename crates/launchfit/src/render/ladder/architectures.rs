@@ -2,6 +2,7 @@
 
 use crate::render::{Align, Document, Table, number, or_unknown};
 
+use super::words;
 use crate::ladder::report::{Report, SUCCESS, StepReport};
 
 /// A column for each of `reports`, which are of the same cases.
@@ -27,6 +28,9 @@ pub fn architectures(reports: &[Report]) -> Document {
 }
 
 fn cell(step: &StepReport) -> String {
+    if step.needs.is_some() {
+        return words::predicted(step);
+    }
     let mark = if step.predicted == SUCCESS { "" } else { "x " };
     let spills = step.spill_store_bytes.filter(|&bytes| bytes > 0).map(|bytes| format!(" ({})", number(bytes)));
     format!("{mark}{}{}", or_unknown(step.registers), spills.unwrap_or_default())

@@ -2,7 +2,7 @@
 
 use crate::render::{Align, number, or_unknown, percent};
 
-use super::words::{milliseconds, outcome};
+use super::words::{milliseconds, outcome, predicted};
 use crate::ladder::report::{Report, StepReport};
 
 /// Where a column's figures come from.
@@ -28,11 +28,18 @@ pub struct Column {
     pub heading: &'static str,
     pub align: Align,
     pub basis: Basis,
-    pub cell: fn(&Report, &StepReport) -> String,
+    text: fn(&Report, &StepReport) -> String,
 }
 
-const fn column(heading: &'static str, align: Align, basis: Basis, cell: fn(&Report, &StepReport) -> String) -> Column {
-    Column { heading, align, basis, cell }
+impl Column {
+    /// What it says of `step`. Of a step that the GPU cannot load, the table only says what that needs.
+    pub fn cell(&self, report: &Report, step: &StepReport) -> String {
+        if step.needs.is_some() && self.align == Align::Right { String::new() } else { (self.text)(report, step) }
+    }
+}
+
+const fn column(heading: &'static str, align: Align, basis: Basis, text: fn(&Report, &StepReport) -> String) -> Column {
+    Column { heading, align, basis, text }
 }
 
 static COLUMNS: [Column; 11] = {
@@ -45,7 +52,7 @@ static COLUMNS: [Column; 11] = {
         column("max block", Right, Model, |_, step| or_unknown(step.max_block)),
         column("block", Right, Setting, |_, step| number(step.block)),
         column("occupancy", Right, Model, |_, step| or_blank(step.occupancy, percent)),
-        column("predicted", Left, Model, |_, step| outcome(&step.predicted)),
+        column("predicted", Left, Model, |_, step| predicted(step)),
         column("observed", Left, Run, |_, step| or_blank(step.observed.as_deref(), outcome)),
         column("correct", Left, Run, correct),
         column("ms", Right, Run, |_, step| or_blank(step.time_ms, milliseconds)),

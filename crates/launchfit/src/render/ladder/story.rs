@@ -52,7 +52,11 @@ fn edits(case: &CaseStudy<'_>, step: &StepStudy<'_>, parent: Option<&StepStudy<'
 
 fn result(step: &StepStudy<'_>, parent: Option<&StepStudy<'_>>) -> Document {
     let (run, mut document) = (step.run, Document::new());
-    let registers = match parent.filter(|parent| parent.run.registers != run.registers) {
+    if let Some(why) = words::left_out(run) {
+        document.paragraph(why);
+        return document;
+    }
+    let registers = match parent.filter(|parent| parent.run.needs.is_none() && parent.run.registers != run.registers) {
         Some(parent) => [parent.run, run].map(|run| or_unknown(run.registers)).join(" -> "),
         None => or_unknown(run.registers),
     };

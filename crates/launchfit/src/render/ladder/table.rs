@@ -35,7 +35,7 @@ pub fn summary(report: &Report) -> Document {
             let cure = case.step(case.cure.as_ref()).filter(|_| case.lacks_registers());
             let registers =
                 cure.map(|cure| format!("{} to {}", or_unknown(first.registers), or_unknown(cure.registers)));
-            let (result, cause) = (words::outcome(first.result()), case.cause.clone().unwrap_or_default());
+            let (result, cause) = (words::result(first), case.cause.clone().unwrap_or_default());
             cures.row([case.name.clone(), result, cause, words::cure(case), registers.unwrap_or_default()]);
         }
         if let Some((fastest, start)) = case.step(case.fastest.as_ref()).zip(words::start(case)) {
@@ -75,7 +75,7 @@ pub(super) fn ladder(report: &Report, case: &CaseReport) -> Document {
     let mut table = Table::new(&headings);
     for (index, step) in case.steps.iter().enumerate() {
         let names = [step.name.clone(), words::change(case, index)];
-        let figures = columns::of(report).map(|column| (column.cell)(report, step));
+        let figures = columns::of(report).map(|column| column.cell(report, step));
         table.row(names.into_iter().chain(figures));
     }
     let mut document = Document::new();

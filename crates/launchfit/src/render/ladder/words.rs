@@ -34,6 +34,21 @@ pub fn outcome(result: &str) -> String {
     }
 }
 
+/// What is predicted of a step, in a word or two.
+pub fn predicted(step: &StepReport) -> String {
+    step.needs.map_or_else(|| outcome(&step.predicted), |arch| format!("needs {arch}"))
+}
+
+/// The same for what it did, if it was launched.
+pub fn result(step: &StepReport) -> String {
+    step.observed.as_deref().map_or_else(|| predicted(step), outcome)
+}
+
+/// Why a step is left out, if the GPU cannot load it.
+pub fn left_out(step: &StepReport) -> Option<String> {
+    step.needs.map(|arch| format!("It is built for {arch}, which this GPU cannot load."))
+}
+
 /// A time, with more places where three would hide a difference.
 pub fn milliseconds(ms: f64) -> String {
     if ms < 0.05 { format!("{ms:.4}") } else { format!("{ms:.3}") }
@@ -105,6 +120,9 @@ pub fn cure(case: &CaseReport) -> String {
     match case.cure {
         Some(_) => case.curing_changes().join(", then "),
         None if case.steps.first().is_some_and(|first| first.result() == SUCCESS) => "none is needed".to_owned(),
+        None if case.steps.iter().all(|step| step.needs.is_some()) => "no step is built for this GPU".to_owned(),
+        None if case.steps.first().is_some_and(|first| first.needs.is_some()) => "none is needed".to_owned(),
+        None if case.steps.iter().any(|step| step.needs.is_some()) => "no step for this GPU cures it".to_owned(),
         None => "no step cures it".to_owned(),
     }
 }
@@ -148,6 +166,9 @@ pub fn curve(curve: &Curve, step: &StepStudy<'_>) -> String {
         (None, None) => "no block is refused".to_owned(),
     };
     let block = step.run.block;
+    if block == 0 {
+        return format!("{registers}, {limit}");
+    }
     match curve.warps.get(block.saturating_sub(1) as usize / BLOCK_STEP as usize).copied().flatten() {
         Some(warps) => {
             let occupancy = percent(f64::from(warps) / f64::from(curve.max_warps));
@@ -161,6 +182,9 @@ pub fn curve(curve: &Curve, step: &StepStudy<'_>) -> String {
 pub fn contrast(report: &Report, before: &StepReport, after: &StepReport) -> String {
     if before.name == after.name {
         return format!("Both sides show {}.", after.name);
+    }
+    if let Some((step, arch)) = [after, before].into_iter().find_map(|step| Some((step, step.needs?))) {
+        return format!("There are no figures to compare: {} needs {arch}.", step.name);
     }
     let registers = match before.registers.zip(after.registers) {
         Some((old, new)) if old == new => format!("{new} in both"),

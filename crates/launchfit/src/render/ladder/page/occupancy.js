@@ -60,6 +60,6 @@ function occupancyFigure(name, curve, ownBlock, blockStep) {
     const point = draw(svg, "circle", { class: "point", cx: x(block), cy: y(percent), r: 2.5 });
     draw(point, "title", {}, `${grouped(block)} threads: ${Math.round(percent)}%`);
   }
-  draw(svg, "circle", { class: "own", cx: x(Math.min(ownBlock, LARGEST_BLOCK)), cy: y(own?.percent ?? 0), r: 6 });
+  if (ownBlock) draw(svg, "circle", { class: "own", cx: x(Math.min(ownBlock, LARGEST_BLOCK)), cy: y(own?.percent ?? 0), r: 6 });
   return figure;
 }

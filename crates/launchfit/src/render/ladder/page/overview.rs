@@ -61,7 +61,7 @@ fn row(report: &Report, case: &CaseReport) -> Markup {
             div.stage.before role="group" aria-label="Cause" {
                 @if first.result() == SUCCESS { span.quiet { "the first step runs" } } @else {
                     p {
-                        b.(basis(first.observed.is_none())) { (plain(&words::outcome(first.result()))) }
+                        b.(basis(first.observed.is_none())) { (plain(&words::result(first))) }
                         @if let Some(cause) = &case.cause { " · " (prose(cause)) }
                     }
                     (registers(first))

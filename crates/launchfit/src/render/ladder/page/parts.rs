@@ -3,14 +3,14 @@
 use crate::render::{Align, plain};
 use maud::{Markup, html};
 
-use crate::ladder::report::{Report, SUCCESS, StepReport};
+use crate::ladder::report::{Report, StepReport};
 use crate::render::ladder::columns::{Basis, Column};
 use crate::render::ladder::words;
 
-/// The error as people meet it, beside its cause. Nothing for a step that runs.
+/// The error as people meet it, beside its cause. Nothing for a step that does not fail.
 pub fn failure(step: &StepReport) -> Markup {
     html! {
-        @if step.result() != SUCCESS {
+        @if step.fails() {
             div.failure {
                 div.met {
                     h3 { (words::who_says(step)) }
@@ -41,8 +41,8 @@ fn cause(explanation: &str) -> Markup {
 
 /// One figure of a step, marked as measured or predicted.
 pub fn cell(report: &Report, step: &StepReport, column: &Column) -> Markup {
-    let text = (column.cell)(report, step);
-    let is_bad = column.align == Align::Left && !["runs", "yes", "reference"].contains(&&*text);
+    let text = column.cell(report, step);
+    let is_bad = step.needs.is_none() && column.align == Align::Left && !["runs", "yes", "reference"].contains(&&*text);
     let basis = (column.basis != Basis::Setting).then(|| basis(column.basis.is_predicted(report)));
     html! { span.(basis.unwrap_or_default()).bad[is_bad] { (plain(&text)) } }
 }

@@ -4,7 +4,7 @@ use crate::render::{number, plain};
 use maud::{Markup, html};
 
 use super::parts::{cell, failure, lines, prose};
-use crate::ladder::report::{Report, SUCCESS};
+use crate::ladder::report::Report;
 use crate::ladder::study::code;
 use crate::ladder::study::listing::Excerpt;
 use crate::ladder::study::{CaseStudy, StepStudy};
@@ -25,11 +25,11 @@ pub fn article(report: &Report, case: &CaseStudy<'_>, index: usize) -> Markup {
                 h4 { (plain(&run.name)) ": " (plain(&words::change(case.run, index))) }
                 p { (prose(&code::about(case.case, step.step))) }
                 dl.figures {
-                    @for column in headline.filter(|column| !(column.cell)(report, run).is_empty()) {
+                    @for column in headline.filter(|column| !column.cell(report, run).is_empty()) {
                         div { dt { (column.heading) } dd { (cell(report, run, column)) } }
                     }
                 }
-                @if index > 0 && run.result() != SUCCESS {
+                @if index > 0 && run.fails() {
                     details data-panel="why" {
                         summary { "Why it fails" }
                         (failure(run))
@@ -46,7 +46,8 @@ pub fn article(report: &Report, case: &CaseStudy<'_>, index: usize) -> Markup {
 
 fn findings(step: &StepStudy<'_>) -> Markup {
     html! {
-        @if !step.has_code() { p.quiet { "Its code has changed since the run." } }
+        @if let Some(why) = words::left_out(step.run) { p.quiet { (why) } }
+        @else if !step.has_code() { p.quiet { "Its code has changed since the run." } }
         @else if step.kernels.is_empty() { p.quiet { "It could not be inspected: see the notes at the top." } }
         @for kernel in &step.kernels {
             @for finding in &kernel.causes {
