@@ -19,8 +19,10 @@ pub fn multiply(a: &[bf16], b: &[bf16], c: &[Cell<bf16>], size: Size) {
         let mut sums = [[Sums::ZERO; 4]; 4];
         for first in (0..k as usize).step_by(16) {
             let x: [_; 4] = from_fn(|i| A::from_fn(|row, term| a.get(top + 16 * i + row, first + term)));
-            let y: [_; 4] = from_fn(|j| B::from_fn(|row, term| b.get(left + 16 * j + row, first + term)));
-            unroll!(4, |i| unroll!(4, |j| sums[i][j].add_product(x[i], y[j])));
+            unroll!(4, |j| {
+                let y = B::from_fn(|row, term| b.get(left + 16 * j + row, first + term));
+                unroll!(4, |i| sums[i][j].add_product(x[i], y));
+            });
         }
         unroll!(4, |i| unroll!(4, |j| sums[i][j].for_each(|row, column, sum| {
             c.set(top + 16 * i + row, left + 16 * j + column, bf16::from_f32(sum));
