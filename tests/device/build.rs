@@ -8,8 +8,9 @@ use cuda_builder::CudaBuilder;
 use launchfit_build::{Panic, Profile, PtxBuilder};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    for module in ["arithmetic", "basics", "features", "panics", "prints"] {
+    for module in ["arithmetic", "basics", "features", "panics", "prints", "tiles"] {
         let builder = PtxBuilder::new("kernels").cfg("case", module);
+        let builder = if module == "tiles" { builder.arch("sm_80") } else { builder };
         // Any panic that printing could reach then shows, as `core::fmt` in the module.
         let release = if module == "prints" { builder.clone().panic(Panic::Message) } else { builder.clone() };
         release.name(format!("{module}.release")).build()?;

@@ -9,6 +9,7 @@ mod needs;
 mod panics;
 mod prints;
 mod rust_cuda;
+mod tiles;
 
 use std::env;
 use std::io::Write;
@@ -38,6 +39,7 @@ static BASICS: [&str; 2] = module!("basics");
 static FEATURES: [&str; 2] = module!("features");
 static PANICS: [&str; 2] = module!("panics");
 static PRINTS: [&str; 2] = module!("prints");
+static TILES: [&str; 2] = module!("tiles");
 static RUST_CUDA: &str = include_str!(concat!(env!("OUT_DIR"), "/rust_cuda.ptx"));
 
 type Outcome = Result<(), Failed>;
@@ -82,6 +84,7 @@ fn trials() -> Vec<Trial> {
         Trial::test("cuda_builder::names_architectures", builder::names_architectures),
     ];
     trials.extend(prints::trials());
+    trials.extend(tiles::trials());
     for (name, test) in rust_cuda::TESTS {
         trials.push(needs::test(format!("gpu::cuda_std::{name}"), || gpu(RUST_CUDA), |gpu| test(&gpu)));
     }

@@ -58,9 +58,13 @@ impl<'a> Stages<'a> {
     pub fn new(a: &'a [bf16], b: &'a [bf16], size: Size, top: usize, left: usize) -> Self {
         let memory = &shared::dynamic().as_chunks().0.as_chunks().0.as_chunks().0[0];
         let (a, b, vectors) = (split(a).0, split(b).0, pitch(size.k) / 8);
-        let sources = from_fn(|copy| match (copy * ROWS_AT_ONCE).checked_sub(ROWS) {
-            None => &a[(top + copy * ROWS_AT_ONCE + me() / WIDTH).min(size.m as usize - 1) * vectors..][..vectors],
-            Some(first) => &b[(left + first + me() / WIDTH).min(size.n as usize - 1) * vectors..][..vectors],
+        let row = |of: &'a [_], rows: u32, first: usize| {
+            &of[(first + me() / WIDTH).min(rows as usize - 1) * vectors..][..vectors]
+        };
+        let mut sources = [&[][..]; COPIES];
+        unroll!(COPIES, |i| {
+            let first = i * ROWS_AT_ONCE;
+            sources[i] = if first < ROWS { row(a, size.m, top + first) } else { row(b, size.n, left + first - ROWS) };
         });
         Self { memory, sources, terms: size.k }
     }

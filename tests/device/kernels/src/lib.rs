@@ -16,3 +16,5 @@ pub mod panic_message;
 pub mod panics;
 #[cfg(any(not(target_arch = "nvptx64"), case = "prints"))]
 pub mod prints;
+#[cfg(any(not(target_arch = "nvptx64"), case = "tiles"))]
+pub mod tiles;
