@@ -90,8 +90,9 @@ use model::text;
 pub use model::{
     Arch, Budget, BudgetError, Change, Code, Dim3, Driver, DriverError, Failure, Fix, Framework, Gpu, HeapUse, Kernel,
     Launch, Limiter, Limits, LoadedKernel, Loads, Occupancy, OccupancyStep, Outcome, ParseArchError, ParseDriverError,
-    ParseUnitError, Release, Resource, SelectError, SharedOptIn, UnknownGpu, Verdict, Violation, budget, built_for,
-    explain, loads, max_block, occupancy, parse_size, select, stack_reservation, suggested_block, violations,
+    ParseUnitError, RegisterMoves, Release, Resource, SelectError, SharedOptIn, UnknownGpu, Verdict, Violation, budget,
+    built_for, explain, loads, max_block, occupancy, parse_size, select, stack_reservation, suggested_block,
+    violations,
 };
 #[cfg(feature = "analysis")]
 pub use tools::local::local_gpu;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::budget::{DEFAULT_HEAP_BYTES, MAX_STACK_BYTES, Memory};
 use super::occupancy::{Shared, block_ceiling};
-use super::{Launch, Rule, SharedOptIn, Violation, stack_reservation, violations};
+use super::{Launch, Rule, SharedOptIn, Violation, moves, stack_reservation, violations};
 use crate::{Arch, Code, Dim3, Gpu, Kernel, Release};
 
 const MOST_FIXES: usize = 4;
@@ -135,9 +135,11 @@ pub(super) fn fixes(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Vec<Fix> {
                 let is_rebounded = fix.changes.iter().any(|change| matches!(change, Change::LaunchBound(_)));
                 let choices =
                     choices.into_iter().flatten().filter(|it| !(is_rebounded && matches!(it, Change::Block(_))));
+                // Only the launch that was asked about is rescued from a hang, and not one that a change has led to.
+                let choices = choices.filter(|_| !violation.hangs() || fix.changes.is_empty());
                 pending.extend(choices.rev().map(|change| fix.and(change)));
             }
-            None if fix.changes.is_empty() => {}
+            None if fix.changes.is_empty() || moves::may_hang(kernel, gpu, launch) => {}
             None => found.push(fix),
         }
         seen.push(state);
@@ -224,6 +226,13 @@ fn choices(violation: &Violation, kernel: &Kernel, gpu: &Gpu, launch: &Launch) -
         Rule::BlockRegisters => {
             let registers = launch.threads_of(kernel).and_then(|threads| limits.max_registers(threads));
             [smaller_block(), registers.map(Change::Registers)]
+        }
+        Rule::RegisterPool => {
+            let largest = crate::max_block(kernel, gpu).filter(|&threads| launch.threads() < Some(threads.into()));
+            let most = launch.threads_of(kernel).and_then(|threads| limits.max_registers(threads));
+            let cap =
+                most.min(kernel.register_moves.raised_to.last().copied()).filter(|&cap| Some(cap) > kernel.registers);
+            [largest.map(|threads| Change::Block(threads.into())), cap.map(Change::RegisterCap)]
         }
         Rule::StackReservation => {
             let growth = stack_reservation(gpu, 1).and_then(|threads| limit.checked_div(threads));

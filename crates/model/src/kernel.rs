@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Arch, Code, Release};
+use crate::{Arch, Code, RegisterMoves, Release};
 
 /// The resources of one kernel on one architecture. `None` means unknown, never zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +19,9 @@ pub struct Kernel {
     /// Whether the device linker has yet to raise `registers` to those of the functions that it calls.
     #[serde(default)]
     pub registers_are_lower_bound: bool,
+    /// What its warp groups change `registers` to. A compiler's log and a driver do not say.
+    #[serde(default, skip_serializing_if = "RegisterMoves::is_empty")]
+    pub register_moves: RegisterMoves,
     /// Stack per thread, with the frames of the functions that it calls.
     pub stack_bytes: Option<u64>,
     /// Whether indirect calls or recursion can take more than `stack_bytes`.

@@ -19,6 +19,8 @@ mod gpu;
 pub mod kernel;
 mod launch;
 mod loaded;
+#[doc(hidden)]
+pub mod moves;
 mod occupancy;
 pub mod render;
 mod rules;
@@ -44,6 +46,7 @@ pub use gpu::{Gpu, Limits, UnknownGpu};
 pub use kernel::Kernel;
 pub use launch::{Launch, SharedOptIn};
 pub use loaded::LoadedKernel;
+pub use moves::RegisterMoves;
 pub use occupancy::{Limiter, Occupancy, OccupancyStep, max_block, occupancy, suggested_block};
 pub use rules::violations;
 pub use select::{SelectError, select};

@@ -2,6 +2,7 @@
 
 use super::budget::{MAX_STACK_BYTES, Memory};
 use super::driver::{Driver, Reason};
+use super::moves::{GROUP_THREADS, Pool};
 use super::occupancy::{Demand, Shared};
 use super::{DriverError, Launch, Loads, Resource, Rule, Violation, loads};
 use crate::{Dim3, Gpu, Kernel};
@@ -24,6 +25,7 @@ pub fn violations(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Vec<Violation>
     rules.large_cluster();
     rules.arguments();
     rules.heap(memory_left);
+    rules.register_pool();
     rules.broken
 }
 
@@ -189,6 +191,13 @@ impl Rules<'_> {
         } else if let Some(threads) = self.launch.threads_of(self.kernel) {
             let needed = limits.registers_per_warp(registers).saturating_mul(limits.charged_warps(threads));
             self.per_block(Rule::BlockRegisters, needed, limits.registers_per_block.into());
+        }
+    }
+
+    /// This one is not the driver's. It refuses a block in which not even one warp group gets what it asks for.
+    fn register_pool(&mut self) {
+        if let Some(pool) = self.launch.threads_of(self.kernel).and_then(|threads| Pool::new(self.kernel, threads)) {
+            self.at_most(Rule::RegisterPool, pool.needed(1) * GROUP_THREADS, pool.total() * GROUP_THREADS);
         }
     }
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::code::{Loads, cannot_run, loads};
 use super::occupancy::Demand;
 use super::{DriverError, Fix, Launch, Occupancy, OccupancyStep, Resource, Violation};
-use super::{driver, fix, max_block, rules, suggested_block, violations};
+use super::{driver, fix, max_block, moves, rules, suggested_block, violations};
 use crate::{Gpu, Kernel};
 
 /// Whether a launch succeeds, why not, and what to do. `Display` gives plain text and `Serialize` the JSON of `explain`.
@@ -101,11 +101,12 @@ pub fn explain(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Verdict {
         let reason = "the device linker has yet to add the registers of what it calls: give the linked file";
         linker_decides(kernel, gpu, launch).then(|| reason.to_owned())
     };
+    let is_safe = |step: &OccupancyStep| step.registers.is_none() || kernel.register_moves.is_empty();
     Verdict {
         kernel: kernel.clone(),
         gpu: gpu.clone(),
         launch: *launch,
-        error: violations.first().map(|violation| violation.error),
+        error: violations.first().filter(|first| !first.hangs()).map(|first| first.error),
         max_block: max_block(kernel, gpu),
         max_registers: max_registers(kernel, gpu, launch),
         suggested_block: suggested_block(kernel, gpu, launch),
@@ -113,13 +114,14 @@ pub fn explain(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Verdict {
         occupancy: threads
             .map(|threads| demand.occupancy(threads))
             .filter(|occupancy| kernel.registers.is_some() || occupancy.blocks_per_sm == 0),
-        next_step: kernel.registers.and(threads).and_then(|threads| demand.next_step(threads)),
+        next_step: kernel.registers.and(threads).and_then(|threads| demand.next_step(threads)).filter(is_safe),
         unchecked,
         fixes: fix::fixes(kernel, gpu, launch),
         violations,
         unknown: cannot_run([kernel], gpu.name(), gpu.arch())
             .filter(|_| is_for_other_code)
             .or_else(unlinked)
+            .or_else(|| moves::doubt(kernel, gpu, launch))
             .or_else(|| driver::doubt(kernel, gpu.arch(), launch.driver?)),
         reported: None,
     }

@@ -129,6 +129,7 @@ pub enum Rule {
     CooperativeSupport,
     ThreadRegisters,
     BlockRegisters,
+    RegisterPool,
     ArgumentBuffer,
     Residency,
     StackReservation,
@@ -145,7 +146,7 @@ pub struct Violation {
     pub needed: u64,
     /// How much there is. Where a shape has to match or divide another, this is the other's size.
     pub limit: u64,
-    /// What the driver returns if this is the first violation.
+    /// What the driver returns if this is the first violation, unless it [hangs](Self::hangs).
     #[serde(skip)]
     pub error: DriverError,
     #[serde(skip)]
@@ -154,6 +155,11 @@ pub struct Violation {
 }
 
 impl Violation {
+    /// Whether the driver accepts the launch, and a warp group then waits for ever for its registers.
+    pub fn hangs(&self) -> bool {
+        self.rule == Rule::RegisterPool
+    }
+
     #[doc(hidden)]
     pub fn new(rule: Rule, needed: u64, limit: u64) -> Self {
         use DriverError::*;
@@ -175,7 +181,9 @@ impl Violation {
                 (Resource::Cluster, InvalidClusterSize)
             }
             Rule::CooperativeSupport => (Resource::Cooperative, NotSupported),
-            Rule::ThreadRegisters | Rule::BlockRegisters => (Resource::Registers, LaunchOutOfResources),
+            Rule::ThreadRegisters | Rule::BlockRegisters | Rule::RegisterPool => {
+                (Resource::Registers, LaunchOutOfResources)
+            }
             Rule::ArgumentBuffer => (Resource::Parameters, LaunchOutOfResources),
             Rule::Residency => (Resource::Cooperative, CooperativeLaunchTooLarge),
             Rule::StackReservation => (Resource::StackReservation, OutOfMemory),

@@ -34,7 +34,24 @@ pub fn trials() -> Vec<Trial> {
         };
         needs::test(format!("gpu::{name}"), probe, move |()| test())
     };
-    tests.map(trial).into()
+    let hopper = || match launchfit_suite::runner().and_then(|runner| runner.card()) {
+        Ok(card) if card.arch.to_string() == "sm_90" => {
+            needs::program("nvcc").map_err(|_| Missing::Optional("nvcc is not on PATH".into()))
+        }
+        Ok(card) => Err(Missing::Optional(format!("it needs sm_90a, and {} is {}", card.name, card.arch))),
+        Err(why) => Err(Missing::Gpu(format!("{why:#}"))),
+    };
+    let left_out = needs::test("gpu::what_cannot_load_or_may_hang_is_not_launched", hopper, |_| is_not_launched());
+    tests.map(trial).into_iter().chain([left_out]).collect()
+}
+
+fn is_not_launched() -> Result<(), Failed> {
+    let folder = Folder::with_roles();
+    folder.add_step("roles.toml", "newer", "roles.cu", "fixed = true\nbuild = { arch = 'sm_100a' }");
+    let case = folder.case("--ladder roles.toml", 0);
+    assert_eq!(column(&case, "observed"), json!(["CUDA_SUCCESS", null, null, null]));
+    assert_eq!(column(&case, "needs"), json!([null, null, null, "sm_100a"]));
+    Ok(())
 }
 
 fn a_bad_step_ends_only_itself() -> Result<(), Failed> {

@@ -1,5 +1,6 @@
 //! What a ladder of one's own gets with no GPU.
 
+use launchfit::ladder::report::HANGS;
 use launchfit::tools::Toolkit;
 use libtest_mimic::{Failed, Trial};
 use serde_json::json;
@@ -13,7 +14,8 @@ const RUNS: &str = "CUDA_SUCCESS";
 
 pub fn trials() -> Vec<Trial> {
     type Test = fn() -> Result<(), Failed>;
-    let tests: [(&str, Test); 8] = [
+    let tests: [(&str, Test); 9] = [
+        ("a_step_that_may_hang_is_told_apart", a_step_that_may_hang_is_told_apart),
         ("a_step_that_the_gpu_cannot_load_is_left_out", a_step_that_the_gpu_cannot_load_is_left_out),
         ("a_step_names_its_architecture", a_step_names_its_architecture),
         ("a_released_ladder_and_its_run_open_whole", a_released_ladder_and_its_run_open_whole),
@@ -136,6 +138,15 @@ fn a_step_that_the_gpu_cannot_load_is_left_out() -> Result<(), Failed> {
     let case = folder.case("--ladder only.toml --gpu t4", 0);
     assert_eq!([&case["cause"], &case["cure"]], [&json!(null); 2]);
     assert_has(&folder.printed("--ladder only.toml --gpu t4 --sweep", 2), &["`plain`, which needs sm_90a"]);
+    Ok(())
+}
+
+fn a_step_that_may_hang_is_told_apart() -> Result<(), Failed> {
+    let folder = Folder::with_roles();
+    let case = folder.case("--ladder roles.toml --gpu h100", 0);
+    assert_eq!(column(&case, "predicted"), json!([RUNS, HANGS, HANGS]));
+    assert_has(&folder.printed("--ladder roles.toml --gpu h100 --table", 0), &["168 (40, 232)", "may hang"]);
+    assert_has(&folder.printed("--ladder roles.toml --gpu h100 --sweep", 2), &["can make it hang"]);
     Ok(())
 }
 

@@ -26,6 +26,18 @@ impl Folder {
         Self(folder)
     }
 
+    /// With `roles.toml`, whose kernel has enough registers to move, then perhaps too few, then surely too few.
+    pub fn with_roles() -> Self {
+        let folder = Self::new();
+        folder.write("roles.cu", include_str!("data/roles.cu"));
+        folder.write("roles.toml", "len = 384\narguments = [{ output = 'f32' }, { u32 = 'len' }]");
+        for cap in [168, 128, 96] {
+            let settings = format!("build = {{ arch = 'sm_90a', max_registers = {cap} }}\nlaunch = {{ block = 384 }}");
+            folder.add_step("roles.toml", &format!("cap-{cap}"), "roles.cu", &settings);
+        }
+        folder
+    }
+
     pub fn path(&self) -> &Path {
         self.0.path()
     }

@@ -238,6 +238,8 @@ impl Row {
             return Some(format!("the registers of {} there are not known", kernel.name));
         } else if linker_decides(&kernel, gpu, &launch) {
             return Some(format!("{} is yet to be device-linked, which can add registers", family(&kernel.name)));
+        } else if let Some(doubt) = crate::model::moves::doubt(&kernel, gpu, &launch) {
+            return Some(format!("{} may hang: {doubt}", family(&kernel.name)));
         } else if launch.cooperative && gpu.sms().is_none() {
             return Some(format!("the cooperative grid of {} needs a product whose SMs are known", kernel.name));
         } else if let (Some(most), Some(registers), Some(block)) = (most, kernel.registers, launch.block) {

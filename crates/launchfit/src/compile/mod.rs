@@ -166,7 +166,7 @@ impl Job<'_> {
 
 impl Assembled {
     fn new(ptx: String, cubin: Vec<u8>, log: String, sources: Vec<PathBuf>) -> Result<Self, Error> {
-        let mut kernels = read::ptx(&ptx, &log).map_err(read::Error::from)?;
+        let mut kernels = read::assembled(&ptx, &log, &cubin).map_err(read::Error::from)?;
         kernels.retain(|kernel| kernel.registers.is_some());
         Ok(Self { kernels, ptx, cubin, log, sources })
     }

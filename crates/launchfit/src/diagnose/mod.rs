@@ -94,6 +94,7 @@ pub fn diagnose(build: Option<&Build>, question: &Question) -> Result<Diagnosis,
             || facts.dynamic_shared_bytes.is_some();
         if question.kernel.registers.is_some() {
             verdict.unknown = launch.driver.and_then(|driver| driver::doubt(&kernel, gpu.arch(), driver));
+            verdict.unknown = verdict.unknown.or_else(|| crate::model::moves::doubt(&kernel, &gpu, &launch));
         } else if kernel.registers.is_none() && !is_conditional {
             verdict.unknown = Some("the input does not give its registers; give them with --regs".to_owned());
         }

@@ -16,7 +16,8 @@ use super::bench::{Bench, Miss};
 use super::edit::Variant;
 use super::lever::Lever;
 use super::subject::Built;
-use crate::{Verdict, explain};
+use crate::model::moves;
+use crate::{Kernel, Launch, Verdict, explain};
 
 /// A register too many weighs as much as this many bytes of spill stores and loads.
 const BYTES_PER_REGISTER: u64 = 16;
@@ -116,7 +117,7 @@ impl<'a> Trials<'a> {
         }
     }
 
-    /// `None` if it does not compile, or cannot start before `last_start`.
+    /// `None` if it does not compile, may hang, or cannot start before `last_start`.
     pub fn one(&self, levers: Set<'a>, last_start: Instant) -> Option<Trial<'a>> {
         self.make(levers, self.only.clone(), Some((last_start, self.end)))
     }
@@ -141,11 +142,19 @@ impl<'a> Trials<'a> {
         let built = built.map_err(|miss| self.misses().push(miss)).ok()?;
         self.has_made_any.fetch_or(!levers.is_empty(), Ordering::Relaxed);
         // Whatever an edit turns out to do, the author's bound stays.
-        let is_bounded_alike = |kernel: &&crate::Kernel| {
+        let is_bounded_alike = |kernel: &&Kernel| {
             asked.kernel.launch_bound.is_none_or(|bound| kernel.launch_bound == Some(bound))
                 && kernel.required_block == asked.kernel.required_block
         };
         let verdict = explain(built.find(&asked.kernel).filter(is_bounded_alike)?, &asked.gpu, &asked.launch);
+        // A cap for the whole file also reaches its other kernels.
+        let hangs = |kernel: &Kernel| moves::may_hang(kernel, &asked.gpu, &Launch::default());
+        let is_harmed = |other: &Kernel| hangs(other) && !self.bench.original.find(other).is_some_and(hangs);
+        let mut others = built.kernels.iter().filter(|other| other.symbol != verdict.kernel.symbol);
+        if !levers.is_empty() && (moves::may_hang(&verdict.kernel, &asked.gpu, &asked.launch) || others.any(is_harmed))
+        {
+            return None;
+        }
         let (meets_goal, distance) = (self.goal.is_met(&verdict), self.distance(&verdict));
         Some(Trial { levers, built, verdict, meets_goal, distance })
     }

@@ -92,7 +92,9 @@ impl Way {
     pub(super) fn other_block(asked: &Verdict, block: Dim3, what: String, built: &Arc<Built>) -> Option<Self> {
         let verdict = explain(&asked.kernel, &asked.gpu, &amended!(Launch { block: Some(block), ..asked.launch }));
         let changes = vec![Alteration { kind: Kind::SmallerBlock, what, effect: None, place: None }];
-        verdict.launches().then(|| Self { changes, has_other_block: true, ..Self::unchanged(verdict, built.clone()) })
+        let is_safe =
+            verdict.launches() && !crate::model::moves::may_hang(&verdict.kernel, &verdict.gpu, &verdict.launch);
+        is_safe.then(|| Self { changes, has_other_block: true, ..Self::unchanged(verdict, built.clone()) })
     }
 
     /// The options that `found` make, each with all that it does to local memory and to the other kernels.

@@ -278,6 +278,9 @@ fn refusals(build: &Build) -> Result<Vec<Verdict>, Error> {
             if linker_decides(kernel, &gpu, &launch) {
                 unlinked.get_or_insert_with(|| unknown("final register count"));
             }
+            if crate::model::moves::may_hang(kernel, &gpu, &launch) {
+                unlinked.get_or_insert_with(|| unknown("supply of registers for `setmaxnreg`"));
+            }
             let mut verdict = explain(kernel, &gpu, &launch);
             if let Some(module) = &entry.module {
                 verdict.kernel.name += &format!(" in {module}");

@@ -3,7 +3,7 @@
 use super::OwnFiles;
 use super::runner::Runner;
 use crate::ptx::Module;
-use crate::tools::{Cap, ToolError};
+use crate::tools::{Assembly, Cap, ToolError};
 use crate::{Arch, Gpu, Kernel, read};
 
 pub(super) struct Assembler<'a> {
@@ -18,19 +18,21 @@ pub(super) struct Assembler<'a> {
 }
 
 impl Assembler<'_> {
-    /// The cubin of `text`, and one kernel for each of `symbols`.
+    /// What ptxas makes of `text`, and one kernel for each of `symbols`.
     pub fn assemble(
         &self,
         text: &str,
         symbols: &[&str],
         max_registers: Option<u32>,
-    ) -> Result<(Vec<u8>, Vec<Kernel>), ToolError> {
+    ) -> Result<(Assembly, Vec<Kernel>), ToolError> {
         let is_all = symbols.len() == self.module.entries().count();
         let entries = if is_all { &[] } else { symbols };
         let cap = max_registers.map(Cap::Forced).or(self.stored_cap.map(Cap::Stored));
         let assembly = self.runner.assemble(text, self.arch, cap, entries)?;
         let logged = read::log::read_whole(&assembly.log, None).unwrap_or_default();
-        Ok((assembly.cubin, logged.join(self.module, symbols.iter().copied(), Some(self.arch))))
+        let mut kernels = logged.join(self.module, symbols.iter().copied(), Some(self.arch));
+        read::drop_ignored_moves(&mut kernels, &assembly.log, &assembly.cubin);
+        Ok((assembly, kernels))
     }
 
     /// For each of `symbols`, what `logged` and the module's text say of it.

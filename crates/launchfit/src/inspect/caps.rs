@@ -29,10 +29,14 @@ pub(super) fn measure(assembler: &Assembler<'_>, block: Option<Dim3>, kernels: &
     };
     let outcomes: Vec<_> = trials.into_par_iter().map(trial).collect();
 
+    let launch = block.map(Launch::new).unwrap_or_default();
+    let may_hang = |kernel: &Kernel| crate::model::moves::may_hang(kernel, gpu, &launch);
     for (cap, wanted, outcome) in outcomes.into_iter().rev() {
         for (index, kernel) in wanted.into_iter().enumerate() {
             match &outcome {
+                Ok(capped) if may_hang(&capped[index]) => kernels[kernel].note(Note::CapsHang),
                 Ok(capped) => kernels[kernel].caps.extend(row(&capped[index], gpu, block, Some(cap))),
+                Err(error) if error.is_cap_too_low() => kernels[kernel].note(Note::CapsTooLow),
                 Err(error) => kernels[kernel].note(Note::NotMeasured(error.clone())),
             }
         }
@@ -42,6 +46,7 @@ pub(super) fn measure(assembler: &Assembler<'_>, block: Option<Dim3>, kernels: &
 fn row(kernel: &Kernel, gpu: &Gpu, block: Option<Dim3>, max_registers: Option<u32>) -> Option<Cap> {
     let block = match block.or(kernel.required_block.map(Dim3::from)) {
         Some(block) => u32::try_from(block.count()).unwrap_or(u32::MAX),
+        None if !kernel.register_moves.is_empty() => crate::max_block(kernel, gpu)?,
         None => crate::suggested_block(kernel, gpu, &Launch::default())?,
     };
     Some(Cap {

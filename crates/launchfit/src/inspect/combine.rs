@@ -53,6 +53,7 @@ impl Inspection {
             inspection.was_searched = true;
             inspection.language = language;
             inspection.findings = trace.findings;
+            inspection.add_short_supply(&trace.start);
             inspection.add_local_memory(trace.array_bytes, spills, trace.start);
             inspection.add_what_calls_show();
             inspection.note_missing_lines(trace.has_lines);
@@ -106,13 +107,8 @@ impl Inspection {
         let bytes = if logged_bytes > 0 { logged_bytes } else { store_bytes };
         if bytes > 0 {
             sites.truncate(SPILL_SITES);
-            self.findings.push(Finding {
-                cause: Cause::Spill,
-                inside: None,
-                sites: if sites.is_empty() { vec![start] } else { sites },
-                bytes: Some(bytes),
-                without: None,
-            });
+            let sites = if sites.is_empty() { vec![start] } else { sites };
+            self.findings.push(Finding { bytes: Some(bytes), ..Finding::new(Cause::Spill, sites) });
         }
     }
 

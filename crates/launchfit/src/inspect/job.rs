@@ -9,7 +9,7 @@ use super::trace::Tracer;
 use super::{Cause, Inspection, Language, Note, Options, caps, from_ptx, sass, savings, whole};
 use crate::ptx::Module;
 use crate::read::{self, Error, Image, ImageKind};
-use crate::tools::{ToolError, assemble_nearest};
+use crate::tools::{Assembly, ToolError, assemble_nearest};
 use crate::{Arch, Gpu, Kernel};
 
 pub(crate) struct Job<'a> {
@@ -77,10 +77,10 @@ impl<'a> Job<'a> {
         });
         let assembler = self.assembler(runner, &module, arch, options);
         match result {
-            Ok((cubin, kernels)) => Ok(assembled(&assembler, &cubin, kernels, options)),
+            Ok((assembly, kernels)) => Ok(assembled(&assembler, &assembly, kernels, options)),
             Err(error) if !is_alone || leaves_the_text_sound(&error) => {
                 let kernels = assembler.kernels(&symbols, Vec::new());
-                let (mut inspections, ..) = traced(&assembler, kernels, std::iter::empty());
+                let (mut inspections, ..) = traced(&assembler, kernels, "", std::iter::empty());
                 for inspection in &mut inspections {
                     inspection.note(Note::NotAssembled(error.clone()));
                 }
@@ -128,10 +128,10 @@ impl<'a> Job<'a> {
         }
         let assembler = self.assembler(runner, &module, arch, options);
         runner.plan(1);
-        let (cubin, kernels) = assembler.assemble(&text, &symbols(&shared), None)?;
-        let figures = |kernel: &Kernel| (kernel.registers, kernel.stack_bytes);
+        let (assembly, kernels) = assembler.assemble(&text, &symbols(&shared), None)?;
+        let figures = |kernel: &Kernel| (kernel.registers, kernel.stack_bytes, kernel.register_moves.clone());
         let same = kernels.into_iter().zip(&shared).filter(|(ptx, cubin)| figures(ptx) == figures(cubin));
-        Ok(assembled(&assembler, &cubin, same.map(|(ptx, _)| ptx).collect(), options))
+        Ok(assembled(&assembler, &assembly, same.map(|(ptx, _)| ptx).collect(), options))
     }
 }
 
@@ -154,10 +154,15 @@ fn leaves_the_text_sound(error: &ToolError) -> bool {
     }
 }
 
-/// Everything about `kernels`, which ptxas has made `cubin` of.
-fn assembled(assembler: &Assembler<'_>, cubin: &[u8], kernels: Vec<Kernel>, options: &Options) -> Vec<Inspection> {
-    let machines = sass::read(assembler.runner, cubin, &symbols(&kernels), options);
-    let (mut inspections, removable, code) = traced(assembler, kernels, machines.into_iter());
+/// Everything about `kernels`, which ptxas has made `assembly` of.
+fn assembled(
+    assembler: &Assembler<'_>,
+    assembly: &Assembly,
+    kernels: Vec<Kernel>,
+    options: &Options,
+) -> Vec<Inspection> {
+    let machines = sass::read(assembler.runner, &assembly.cubin, &symbols(&kernels), options);
+    let (mut inspections, removable, code) = traced(assembler, kernels, &assembly.log, machines.into_iter());
     savings::measure(assembler, &removable, &mut inspections);
     whole::measure(assembler, &code, &mut inspections);
     inspections.iter_mut().for_each(|inspection| note_lifted_code(assembler, inspection));
@@ -181,6 +186,7 @@ fn note_lifted_code(Assembler { module, own_files, .. }: &Assembler<'_>, inspect
 fn traced(
     assembler: &Assembler<'_>,
     kernels: Vec<Kernel>,
+    log: &str,
     mut machines: impl Iterator<Item = Result<sass::Machine, ToolError>>,
 ) -> (Vec<Inspection>, Vec<savings::Removable>, Code) {
     let (code, language) = from_ptx::code(assembler.module, assembler.own_files);
@@ -189,8 +195,10 @@ fn traced(
         let machine = machines.next();
         let mut trace = tracer.trace(assembler.module.number(&kernel.symbol)?);
         let removable = std::mem::take(&mut trace.removable);
-        let source = Some((trace, language));
-        Some((Inspection::new(kernel, assembler.gpu.clone(), source, machine), removable))
+        let start = trace.start.clone();
+        let mut inspection = Inspection::new(kernel, assembler.gpu.clone(), Some((trace, language)), machine);
+        inspection.add_losses(assembler.module, log, &start);
+        Some((inspection, removable))
     };
     let (inspections, removable) = kernels.into_iter().filter_map(inspect).unzip();
     (inspections, removable, code)

@@ -30,6 +30,7 @@ mod sass;
 mod savings;
 mod sources;
 mod trace;
+mod warp_groups;
 mod whole;
 
 use std::collections::HashSet;
@@ -43,7 +44,8 @@ use crate::{Dim3, Gpu, SelectError};
 pub(crate) use job::Job;
 pub(crate) use origin::OwnFiles;
 pub use report::{
-    Cap, Cause, Finding, Footprint, Inspection, JointSaving, LiveRegisters, LocalMemory, Location, Note, Profile, Site,
+    Cap, Cause, Finding, Footprint, Inspection, JointSaving, LiveRegisters, LocalMemory, Location, Note, Profile, Role,
+    Site,
 };
 pub use runner::Progress;
 #[cfg(feature = "cli")]

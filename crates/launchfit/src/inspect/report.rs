@@ -97,6 +97,12 @@ pub enum Cause {
     Unrolling,
     /// The tests that lead to a Rust panic, such as those of an index. It is a finding only where it is measured to matter.
     BoundsCheck,
+    /// A `setmaxnreg` that ptxas leaves out.
+    IgnoredRegisterMove,
+    /// A `setmaxnreg.inc` for which the block may have too few registers.
+    RegisterSupply,
+    /// `wgmma` instructions that ptxas makes wait for each other.
+    SerialisedProducts,
 }
 
 impl Cause {
@@ -133,6 +139,9 @@ impl Cause {
             Self::Conversion => "conversion",
             Self::Unrolling => "unrolling",
             Self::BoundsCheck => "bounds_check",
+            Self::IgnoredRegisterMove => "setmaxnreg_ignored",
+            Self::RegisterSupply => "setmaxnreg_supply",
+            Self::SerialisedProducts => "wgmma_serialized",
         }
     }
 }
@@ -151,6 +160,14 @@ pub struct Finding {
     pub bytes: Option<u64>,
     /// What ptxas gave with the cause taken out of every site. `None` if that was not measured.
     pub without: Option<Footprint>,
+    /// Why it is there, or what was assumed to find it, where the cause alone does not say.
+    pub reason: Option<String>,
+}
+
+impl Finding {
+    pub(super) fn new(cause: Cause, sites: Vec<Site>) -> Self {
+        Self { cause, inside: None, sites, bytes: None, without: None, reason: None }
+    }
 }
 
 /// The place in the user's code that something is charged to.
@@ -247,6 +264,20 @@ pub struct Profile {
     pub peak: LiveRegisters,
     /// The lines that last wrote the registers that are live at the peak, with the most first.
     pub holders: Vec<LiveRegisters>,
+    /// Each `setmaxnreg` of the machine code, from the lowest count.
+    pub roles: Vec<Role>,
+}
+
+/// The code that runs after one `setmaxnreg`, such as a producer's or a consumer's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Role {
+    /// The registers that each of its threads has.
+    pub registers: u32,
+    /// The most that are live in it.
+    pub live_registers: u32,
+    /// Where the count is set.
+    pub site: Site,
 }
 
 /// A number of registers at a place.
@@ -287,6 +318,10 @@ pub enum Note {
     NotMeasured(ToolError),
     /// Savings and caps need PTX, and the input has none that gives this machine code.
     NoPtx,
+    /// Some caps are left out, because a `setmaxnreg.inc` may wait for ever under them.
+    CapsHang,
+    /// Some caps are left out, because one instruction needs more registers than they allow.
+    CapsTooLow,
     /// The GPU that was named cannot run any code in the input, so this is for another.
     OtherGpu,
     /// The code was compiled separately and is not yet linked, so its figures leave out what it calls.

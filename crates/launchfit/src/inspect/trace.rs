@@ -161,6 +161,7 @@ impl<'a> Tracer<'a> {
             inside: OUTER[outer],
             sites: one_for_each_line(telling(cause, sites)),
             bytes: None,
+            reason: None,
             without: None,
         };
         Trace {

@@ -48,12 +48,12 @@ pub(super) fn measure(assembler: &Assembler<'_>, code: &Code, kernels: &mut [Ins
 
     for (cause, kernel, after) in outcomes.into_iter().flatten() {
         let (inspection, without) = (&mut kernels[kernel], Footprint::of(&after, Some(gpu)));
-        if let Some(Suspect { sites, .. }) = suspects[kernel].remove(&cause) {
+        if let Some(Suspect { sites, reason, .. }) = suspects[kernel].remove(&cause) {
             // The checks take their panics with them, and are a cause only for what they add to those.
             let panic = inspection.finding(Cause::PanicPath).filter(|_| cause == Cause::BoundsCheck);
             let before = panic.and_then(|panic| panic.without).or(inspection.footprint());
             if before.zip(without).is_some_and(|(before, after)| pays(&before, &after)) {
-                inspection.findings.push(Finding { cause, inside: None, sites, bytes: None, without });
+                inspection.findings.push(Finding { without, reason, ..Finding::new(cause, sites) });
             }
         } else if let Some(finding) = inspection.findings.iter_mut().find(|it| it.cause == cause && it.inside.is_none())
         {

@@ -2,7 +2,7 @@
 //!
 //! All are read from the run's own results, so they hold for any ladder, any GPU and any saved run.
 
-use crate::ladder::report::{CaseReport, SUCCESS, StepReport};
+use crate::ladder::report::{CaseReport, HANGS, SUCCESS, StepReport};
 
 impl StepReport {
     /// Whether it runs, and is not known to be wrong.
@@ -12,6 +12,9 @@ impl StepReport {
 
     /// What the model says is exceeded, such as `out of registers`, if it fails as predicted.
     pub fn shortage(&self) -> Option<&str> {
+        if self.predicted == HANGS {
+            return Some("too few registers for `setmaxnreg`");
+        }
         let headline = self.explanation.as_ref().filter(|_| self.result() == self.predicted)?.lines().next()?;
         headline.rsplit(": ").next()
     }

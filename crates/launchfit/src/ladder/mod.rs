@@ -133,7 +133,9 @@ impl Step {
     pub fn needs(&self, gpu: crate::Arch) -> Option<crate::Arch> {
         match &self.code {
             Code::Ptx(ptx) => Header::scan(ptx).target.filter(|target| !target.compiles_for(gpu)),
-            Code::Cubin(_) => resources::kernels(self, "").ok()?.first()?.arch.filter(|own| !own.runs_on(gpu)),
+            Code::Cubin(_) => {
+                resources::kernels(self, &Default::default()).ok()?.first()?.arch.filter(|own| !own.runs_on(gpu))
+            }
             Code::Unknown => None,
         }
     }

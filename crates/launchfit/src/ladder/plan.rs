@@ -1,10 +1,11 @@
 //! From a step's settings to a launch, and from the model's verdicts to the step's row. The same with a GPU or without.
 
-use crate::{Arch, DEFAULT_STACK_BYTES, DriverError, Gpu, Kernel, Launch, SharedOptIn, Verdict};
+use crate::{Arch, DEFAULT_STACK_BYTES, DriverError, Gpu, Kernel, Launch, SharedOptIn, Verdict, Violation};
 use anyhow::{Context, Result};
 
-use crate::ladder::report::{SUCCESS, StepReport};
+use crate::ladder::report::{HANGS, SUCCESS, StepReport};
 use crate::ladder::{FreeMemory, Grid, Shape, Step};
+use crate::model::moves;
 
 /// A larger cluster needs an opt-in.
 const PORTABLE_CLUSTER_BLOCKS: u64 = 8;
@@ -62,15 +63,19 @@ pub fn free_memory_bytes(step: &Step, kernel: &Kernel, gpu: &Gpu) -> Option<u64>
 /// What the model says of `step`, given its verdict on each of the step's kernels. Nothing in it is observed yet.
 pub fn report(step: &Step, verdicts: &[Verdict]) -> Option<StepReport> {
     // A step of several kernels is shown as the first that is refused, or else the one with the most registers.
-    let verdict = verdicts.iter().rev().max_by_key(|verdict| (!verdict.launches(), verdict.kernel.registers))?;
+    let rank = |verdict: &&Verdict| (verdict.error.is_some(), hangs(step, verdict), verdict.kernel.registers);
+    let verdict = verdicts.iter().rev().max_by_key(rank)?;
     let most = |figure: fn(&Kernel) -> Option<u64>| verdicts.iter().map(|verdict| figure(&verdict.kernel)).max()?;
+    let told = || Some(crate::model::render::verdict(verdict, None).to_string());
     let (predicted, explanation) = match (verdict.error, overflow(step, &verdict.kernel)) {
-        (Some(error), _) => (error.name(), Some(crate::model::render::verdict(verdict, None).to_string())),
+        (Some(error), _) => (error.name(), told()),
+        (None, _) if hangs(step, verdict) => (HANGS, told()),
         (None, Some(explanation)) => (ILLEGAL_ADDRESS, Some(explanation)),
         (None, None) => (SUCCESS, None),
     };
     Some(StepReport {
         registers: verdict.kernel.registers,
+        register_moves: verdict.kernel.register_moves.clone(),
         stack_bytes: most(|kernel| kernel.stack_bytes),
         stack_is_lower_bound: verdict.kernel.stack_is_lower_bound,
         spill_store_bytes: most(|kernel| kernel.spill_store_bytes),
@@ -86,6 +91,11 @@ pub fn report(step: &Step, verdicts: &[Verdict]) -> Option<StepReport> {
         predicted_reservation_bytes: stack_growth_bytes(step, &verdict.kernel, &verdict.gpu),
         ..named(step)
     })
+}
+
+/// Where the model has only a doubt, the author of a fixed step is trusted.
+fn hangs(step: &Step, Verdict { kernel, gpu, launch, violations, .. }: &Verdict) -> bool {
+    violations.iter().any(Violation::hangs) || !step.fixed && moves::may_hang(kernel, gpu, launch)
 }
 
 /// The row of `step`, if a GPU of architecture `gpu` cannot load it.

@@ -10,6 +10,9 @@ pub const SUCCESS: &str = "CUDA_SUCCESS";
 /// The result of a launch that the suite stopped waiting for.
 pub const TIMED_OUT: &str = "LAUNCHFIT_TIMED_OUT";
 
+/// The prediction for a launch whose warp groups may wait for ever for registers. It is not made.
+pub const HANGS: &str = "LAUNCHFIT_MAY_HANG";
+
 /// A run of some cases.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -83,6 +86,9 @@ pub struct StepReport {
     pub needs: Option<crate::Arch>,
     /// Registers per thread.
     pub registers: Option<u32>,
+    /// What its warp groups change that to.
+    #[serde(default, skip_serializing_if = "crate::RegisterMoves::is_empty")]
+    pub register_moves: crate::RegisterMoves,
     /// Stack per thread.
     pub stack_bytes: Option<u64>,
     /// Whether indirect calls can take more than that.

@@ -10,9 +10,10 @@ use super::{Ladder, Step, progress};
 use crate::Kernel;
 use crate::compile::Code;
 use crate::compile::assemble::Assembler;
+use crate::tools::Assembly;
 
-/// The kernels that `step` runs, in order, with what its module and a compiler's `log` say of each.
-pub fn kernels(step: &Step, log: &str) -> Result<Vec<Kernel>> {
+/// The kernels that `step` runs, in order, with what its module and its `assembly` say of each.
+pub fn kernels(step: &Step, assembly: &Assembly) -> Result<Vec<Kernel>> {
     let mut kernels = match &step.code {
         Code::Cubin(cubin) => {
             // An ELF header's machine is at byte 18, and CUDA's is 190.
@@ -22,7 +23,7 @@ pub fn kernels(step: &Step, log: &str) -> Result<Vec<Kernel>> {
             );
             crate::load::bytes(cubin, None)?.kernels
         }
-        _ => crate::read::ptx(step.ptx(), log)?,
+        _ => crate::read::assembled(step.ptx(), &assembly.log, &assembly.cubin)?,
     };
     kernels.retain(|kernel| step.kernel.as_ref().is_none_or(|symbol| *symbol == kernel.symbol));
     Ok(kernels)
@@ -30,8 +31,8 @@ pub fn kernels(step: &Step, log: &str) -> Result<Vec<Kernel>> {
 
 /// The same, with the figures of its machine code.
 pub fn assembled(step: &Step, assembler: &Assembler) -> Result<Vec<Kernel>> {
-    let Code::Ptx(ptx) = &step.code else { return kernels(step, "") };
-    kernels(step, &assembler.assemble(ptx).with_context(|| format!("assembling {}", step.path()))?.log)
+    let Code::Ptx(ptx) = &step.code else { return kernels(step, &Assembly::default()) };
+    kernels(step, &assembler.assemble(ptx).with_context(|| format!("assembling {}", step.path()))?)
 }
 
 /// Assembles the steps of `cases` in parallel, each distinct module once, so that later calls find them in the cache.

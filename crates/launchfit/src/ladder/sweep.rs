@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::Gpu;
 use crate::text::number;
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 
 use crate::compile::assemble::Assembler;
 use crate::compile::{Code, Settings};
@@ -19,11 +20,15 @@ const BLOCKS: [u32; 11] = [32, 64, 96, 128, 192, 256, 384, 512, 640, 768, 1024];
 /// kernel that is written for one block is wrong at any other.
 pub fn extend(ladder: &mut Ladder, gpu: &Gpu) -> Result<()> {
     let first = ladder.steps[0].clone();
-    if let Some(own) = first.needs(gpu.arch()) {
-        ensure!(ladder.own.is_none(), "--sweep changes the first step, `{}`, which needs {own}", first.name);
+    // The text counts even where ptxas ignores the instruction, as it would not under a cap.
+    let moves = resources::kernels(&first, &Default::default())?.iter().any(|it| !it.register_moves.is_empty());
+    let hangs = moves.then(|| "uses `setmaxnreg`, so another cap or block can make it hang".to_owned());
+    if let Some(why) = first.needs(gpu.arch()).map(|own| format!("needs {own}")).or(hangs) {
+        ensure!(ladder.own.is_none(), "--sweep changes the first step, `{}`, which {why}", first.name);
         return Ok(());
     }
-    let kernels = resources::assembled(&first, &Assembler::find(gpu.arch()).context("--sweep needs ptxas")?)?;
+    let assembler = Assembler::find(gpu.arch()).context("--sweep needs ptxas")?;
+    let kernels = resources::assembled(&first, &assembler)?;
     let kernel = kernels.iter().max_by_key(|kernel| kernel.registers).context("the first step has no kernel")?;
     let block = plan::block(&first, kernel, gpu)?;
     let verdict = crate::explain(kernel, gpu, &plan::launch(&first, ladder.len, block, 1));
@@ -75,7 +80,15 @@ pub fn extend(ladder: &mut Ladder, gpu: &Gpu) -> Result<()> {
         add(format!("block-{}", other.count()), format!("a block of {}", crate::Dim3(other.0)), None, other);
     }
     steps.retain(|step| ladder.step(&step.name).is_err());
-    ladder.add_swept(steps)
+    ladder.add_swept(steps)?;
+    // One instruction can need more registers than a limit allows, as a wide `wgmma` does.
+    let is_too_low = |step: &Step| {
+        step.swept
+            && step.build != first.build
+            && assembler.assemble(step.ptx()).is_err_and(|error| error.is_cap_too_low())
+    };
+    ladder.steps = std::mem::take(&mut ladder.steps).into_par_iter().filter(|step| !is_too_low(step)).collect();
+    Ok(())
 }
 
 /// A block of `threads`, made by changing the last dimension that `block` uses.

@@ -198,7 +198,7 @@ fn assemble(
     if let Some(from) = target.or(module.target()).filter(|&from| from != arch) {
         reading.notes.push(Note::Retargeted { from, to: arch });
     }
-    let assembled = match assembly {
+    let assembled = match &assembly {
         Ok(assembly) => {
             let mut report = log::read_whole(&assembly.log, Some(arch))?;
             if image.is_link_input {
@@ -209,13 +209,16 @@ fn assemble(
             report
         }
         Err(error) => {
-            let mut report = refused(&error, arch).ok_or_else(|| error.clone())?;
+            let mut report = refused(error, arch).ok_or_else(|| error.clone())?;
             reading.notes.push(Note::NotAssembled(error.to_string()));
             reading.failures = std::mem::take(&mut report.failures);
             report
         }
     };
     reading.kernels = assembled.join(&module, symbols.into_iter(), Some(arch));
+    if let Ok(assembly) = &assembly {
+        crate::read::drop_ignored_moves(&mut reading.kernels, &assembly.log, &assembly.cubin);
+    }
     Ok(reading)
 }
 

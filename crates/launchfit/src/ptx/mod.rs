@@ -28,7 +28,7 @@ mod variable;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use crate::{Arch, Code, Kernel, Release};
+use crate::{Arch, Code, Kernel, RegisterMoves, Release};
 pub(crate) use graph::CallGraph;
 pub use language::Language;
 pub(crate) use lines::Inlining;
@@ -52,6 +52,8 @@ const UNKNOWN: u64 = 2;
 const UNBOUNDED: u64 = 4;
 /// It names an `.extern .shared` array.
 const DYNAMIC_SHARED: u64 = 8;
+/// It has a `setmaxnreg`.
+const MOVES: u64 = 16;
 
 /// The text is not a whole PTX module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -96,6 +98,8 @@ pub struct Function<'a> {
     pub max_registers: Option<u32>,
     /// `.minnctapersm`.
     pub min_blocks_per_sm: Option<u32>,
+    /// The `setmaxnreg` instructions of its own body.
+    pub register_moves: RegisterMoves,
     /// The functions that its own body calls by name, each once.
     pub callees: Vec<&'a str>,
     /// Whether its own body calls through a pointer.
@@ -186,6 +190,9 @@ impl<'a> Module<'a> {
         kernel.uses_heap = (kernel.uses_heap).or((has(HEAP) || !has(UNKNOWN)).then_some(has(HEAP)));
         kernel.stack_is_lower_bound |= has(UNBOUNDED);
         kernel.takes_dynamic_shared |= has(DYNAMIC_SHARED);
+        if kernel.code.is_none() {
+            kernel.register_moves = self.register_moves(&kernel.symbol);
+        }
         kernel.max_cluster_blocks = kernel.max_cluster_blocks.or(entry.max_cluster_blocks);
         kernel.needs_cluster |= entry.needs_cluster;
         kernel.grid_counts_clusters |= entry.grid_counts_clusters;
@@ -194,6 +201,18 @@ impl<'a> Module<'a> {
         kernel.ptx_version =
             kernel.ptx_version.or(self.header.version.and_then(|(major, minor)| Release::of(major, minor)));
         kernel.is_debug |= self.header.debug;
+    }
+
+    /// The `setmaxnreg` instructions of the kernel `symbol` and of what it calls. ptxas may yet ignore them.
+    pub(crate) fn register_moves(&self, symbol: &str) -> RegisterMoves {
+        let mut all = RegisterMoves::default();
+        if self.number(symbol).is_some_and(|number| self.flags[number] & MOVES != 0) {
+            for own in self.reached_from(symbol).into_iter().map(|function| &function.register_moves) {
+                own.lowered_to.iter().for_each(|&count| all.add(false, count));
+                own.raised_to.iter().for_each(|&count| all.add(true, count));
+            }
+        }
+        all
     }
 
     pub(crate) fn language(&self) -> Language {
@@ -305,11 +324,9 @@ impl<'a> Module<'a> {
                 None if !SYSTEM_CALLS.contains(name) => UNBOUNDED | UNKNOWN,
                 _ => 0,
             };
-            function
-                .callees
-                .iter()
-                .map(flag)
-                .fold(u64::from(function.takes_dynamic_shared) * DYNAMIC_SHARED, |all, one| all | one)
+            let own = u64::from(function.takes_dynamic_shared) * DYNAMIC_SHARED
+                + u64::from(!function.register_moves.is_empty()) * MOVES;
+            function.callees.iter().map(flag).fold(own, |all, one| all | one)
         };
         let own = self.functions().iter().enumerate().map(flags);
         graph.gather(own.chain([UNBOUNDED]).collect())

@@ -203,6 +203,10 @@ impl<'a> Scanner<'a> {
                         function.calls_indirectly = true;
                     }
                     Some(callee) if called.insert(callee) => function.callees.push(callee),
+                    None if instruction.name() == "setmaxnreg" => {
+                        let count = Tokens::new(instruction.operands).number().and_then(|count| count.try_into().ok());
+                        count.into_iter().for_each(|count| function.register_moves.add(instruction.has("inc"), count));
+                    }
                     None if matches!(instruction.name(), "mov" | "cvta") => {
                         instruction.names().for_each(|name| self.note_address(name));
                     }

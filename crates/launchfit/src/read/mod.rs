@@ -53,9 +53,30 @@ pub fn log(text: &str) -> Result<Reading, Error> {
 ///
 /// With an empty log, their registers, stack and shared memory are unknown.
 pub fn ptx(ptx: &str, log: &str) -> Result<Vec<Kernel>, ScanError> {
+    assembled(ptx, log, &[])
+}
+
+/// The same, with the `cubin` that ptxas made, which may be empty.
+pub(crate) fn assembled(ptx: &str, log: &str, cubin: &[u8]) -> Result<Vec<Kernel>, ScanError> {
     let module = ptx::Module::scan(ptx)?;
     let logged = log::read_whole(log, None).unwrap_or_default();
-    Ok(logged.join(&module, module.entries().map(|entry| entry.symbol), None))
+    let mut kernels = logged.join(&module, module.entries().map(|entry| entry.symbol), None);
+    drop_ignored_moves(&mut kernels, log, cubin);
+    Ok(kernels)
+}
+
+/// Forgets each `setmaxnreg` that ptxas has left out of `cubin`. Its `log` says how often it did so, but not in which kernel.
+pub(crate) fn drop_ignored_moves(kernels: &mut [Kernel], log: &str, cubin: &[u8]) {
+    let moving: Vec<_> = kernels.iter_mut().filter(|kernel| !kernel.register_moves.is_empty()).collect();
+    let Some(made) = (!moving.is_empty()).then(|| binary::cubin::read(cubin, None).ok()) else { return };
+    let ignores_all = log.matches("'setmaxnreg' ignored").count() >= moving.len();
+    for kernel in moving {
+        match made.iter().flat_map(|cubin| &cubin.kernels).find(|made| made.symbol == kernel.symbol) {
+            Some(made) => kernel.register_moves.clone_from(&made.register_moves),
+            None if ignores_all => kernel.register_moves = Default::default(),
+            None => {}
+        }
+    }
 }
 
 pub(crate) enum Content<'a> {

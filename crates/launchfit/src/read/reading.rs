@@ -253,7 +253,7 @@ impl Reading {
 fn resources(kernel: &Kernel) -> impl std::hash::Hash + Eq + use<> {
     (
         (kernel.registers, kernel.registers_are_lower_bound, kernel.barriers, kernel.uses_heap),
-        (kernel.cuda_version, kernel.is_zstd_compressed),
+        (kernel.cuda_version, kernel.is_zstd_compressed, kernel.register_moves.clone()),
         (kernel.stack_bytes, kernel.stack_is_lower_bound),
         (kernel.spill_store_bytes, kernel.spill_load_bytes),
         (kernel.callee_spill_store_bytes, kernel.callee_spill_load_bytes),

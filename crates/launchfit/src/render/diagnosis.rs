@@ -69,7 +69,7 @@ pub fn diagnosis(
     // `fit` leaves a launch bound as its author declared it.
     let is_for_registers = |verdict: &&Verdict| {
         let has = |resource| verdict.violations.iter().any(|it| it.resource == resource);
-        has(Resource::Registers) && !has(Resource::LaunchBound)
+        has(Resource::Registers) && !has(Resource::LaunchBound) && verdict.kernel.register_moves.is_empty()
     };
     let block = verdicts.iter().filter(is_for_registers).find_map(|verdict| verdict.launch.block);
     // Who has only a framework's message has no source that `fit` compiles.

@@ -38,7 +38,7 @@ pub(crate) enum Cap {
 }
 
 /// What ptxas made of a module.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Assembly {
     /// The machine code, with line information if the PTX has any.
@@ -143,4 +143,11 @@ fn with_advice(message: String, arch: Arch) -> String {
         return message;
     };
     format!("{message} ({advice})")
+}
+
+impl ToolError {
+    /// Whether ptxas has refused a cap because one instruction, such as a `wgmma`, needs more registers.
+    pub(crate) fn is_cap_too_low(&self) -> bool {
+        matches!(self, Self::Failed { message, .. } if message.contains("Insufficient registers"))
+    }
 }

@@ -20,6 +20,7 @@ crate::tests![
     a_division_is_charged_only_with_what_is_its_own,
     the_line_before_a_loop_is_doubted,
     caps_are_what_ptxas_gives,
+    unrolling_is_suspected_without_lines,
     the_ptx_in_a_host_file_gives_savings,
     cubins_of_cuda_11_to_13_have_a_peak,
     python_kernels_are_measured,
@@ -43,6 +44,17 @@ fn every_cause_is_on_its_line_in_ptx_and_in_machine_code(folder: &Folder) -> Res
             assert!(inspection.notes.iter().all(|note| *note == Note::NoPtx), "{:?}", inspection.notes);
         }
     }
+    Ok(())
+}
+
+fn unrolling_is_suspected_without_lines(folder: &Folder) -> Result<(), Failed> {
+    fs::write(folder.path("blur.cu"), include_str!("../../../../docs/examples/blur.cu"))?;
+    let blur = folder.nvcc("-ptx blur.cu", &Options::default())?.remove(0);
+    let finding = blur.finding(Cause::Unrolling).ok_or("no finding")?;
+    assert!(
+        saved(&blur, Cause::Unrolling) > Some(48) && blur.describe(finding).contains("seems to cost"),
+        "{finding:?}"
+    );
     Ok(())
 }
 

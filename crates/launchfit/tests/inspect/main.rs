@@ -7,6 +7,7 @@ mod folder;
 mod needs;
 mod properties;
 mod text_only;
+mod warp_groups;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 
@@ -21,8 +22,8 @@ fn main() {
     };
     let plain = [text_only::TESTS, command::TESTS, properties::TESTS].concat();
     let plain = (plain.into_iter()).map(|(name, test)| Trial::test(name, move || test(&Folder::new()?)));
-    let with_tools =
-        (compiled::TESTS.iter()).map(|&(name, test)| needs::test(name, tools, move |()| test(&Folder::new()?)));
+    let with_tools = (compiled::TESTS.iter().chain(warp_groups::TESTS))
+        .map(|&(name, test)| needs::test(name, tools, move |()| test(&Folder::new()?)));
     libtest_mimic::run(&Arguments::from_args(), plain.chain(with_tools).collect()).exit();
 }
 

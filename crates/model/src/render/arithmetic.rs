@@ -7,6 +7,7 @@ use crate::code::cannot_run;
 use crate::driver::Reason;
 use crate::failure::Stated;
 use crate::gpu::WARP;
+use crate::moves::Pool;
 use crate::occupancy::{Demand, Shared};
 use crate::{Dim3, Driver, Limiter, Release, SharedOptIn, Verdict, Violation};
 
@@ -39,6 +40,7 @@ pub fn summary(violation: &Violation) -> &'static str {
         Rule::ClusterBlocks | Rule::RequiredCluster | Rule::ClusterDividesGrid(_) => "the cluster is invalid",
         Rule::CooperativeSupport => "no cooperative launches",
         Rule::ThreadRegisters | Rule::BlockRegisters => "out of registers",
+        Rule::RegisterPool => "it would hang, waiting for registers",
         Rule::ArgumentBuffer => "more arguments than parameters",
         Rule::Residency => "too many blocks for a cooperative launch",
         Rule::StackReservation => "out of memory for stacks",
@@ -158,6 +160,7 @@ pub(super) fn sum(violation: &Violation, verdict: &Verdict) -> Sum {
         Rule::CooperativeSupport => sum.words("cooperative launch", format!("is not supported on {}", gpu.arch())),
         Rule::ThreadRegisters => sum.value("registers", needed, of("per thread")),
         Rule::BlockRegisters => registers(violation, verdict),
+        Rule::RegisterPool => pool(violation, verdict).unwrap_or(sum),
         Rule::Residency => {
             let sms = u64::from(launch.sms_of(gpu).unwrap_or(1).max(1));
             sum.value(
@@ -243,6 +246,17 @@ fn registers(violation: &Violation, verdict: &Verdict) -> Sum {
         )),
         _ => sum,
     }
+}
+
+fn pool(violation: &Violation, Verdict { kernel, launch, .. }: &Verdict) -> Option<Sum> {
+    let Pool { groups, start, highest, lowest } = Pool::new(kernel, launch.threads_of(kernel)?)?;
+    let others = if groups > 1 { format!(", {} at {lowest}", groups - 1) } else { String::new() };
+    let sum = Sum::default()
+        .value(format!("{} at {start}", count(groups, "warp group")), violation.limit, "registers to share")
+        .value(format!("1 at {highest}{others}"), violation.needed, "needed");
+    Some(sum.remark(
+        "The driver accepts the launch. `setmaxnreg.inc` then waits for registers that the block does not have.",
+    ))
 }
 
 fn shared(violation: &Violation, verdict: &Verdict) -> Sum {

@@ -154,8 +154,11 @@ pub(super) fn other_build(violation: &Violation, verdict: &Verdict) -> Option<St
 fn change(change: Change, verdict: &Verdict, framework: Option<Framework>) -> String {
     let is_rust = framework == Some(Framework::Rust);
     let is_row = |block: Dim3| block.0[1..] == [1, 1];
-    let any_smaller_will_do =
-        |block: Dim3| verdict.kernel.required_block.is_none() && verdict.launch.threads() > Some(block.count());
+    let any_smaller_will_do = |block: Dim3| {
+        verdict.kernel.required_block.is_none()
+            && verdict.kernel.register_moves.is_empty()
+            && verdict.launch.threads() > Some(block.count())
+    };
     match change {
         Change::Block(block) if is_row(block) && any_smaller_will_do(block) => {
             format!("launch at most {} per block", count(block.count(), "thread"))

@@ -166,8 +166,14 @@ fn refused(document: &mut Document, verdict: &Verdict, asker: Asker<'_>) {
     for advice in verdict.violations.iter().filter_map(|broken| fix::other_build(broken, verdict)) {
         document.message(Tone::Help, advice);
     }
-    let mut levers: Vec<_> =
-        verdict.violations.iter().filter_map(|one| fix::lever(asker.framework?, one.resource)).collect();
+    // A framework's levers for registers are caps and smaller blocks.
+    let has_lever = |one: &&Violation| one.resource != Resource::Registers || verdict.kernel.register_moves.is_empty();
+    let mut levers: Vec<_> = verdict
+        .violations
+        .iter()
+        .filter(has_lever)
+        .filter_map(|one| fix::lever(asker.framework?, one.resource))
+        .collect();
     levers.dedup();
     for lever in levers {
         document.message(Tone::Help, lever);
@@ -231,7 +237,7 @@ fn figures(verdict: &Verdict) -> Sum {
     if let Some(threads) = verdict.max_block {
         sum = sum.value("largest block", threads, "threads");
     }
-    if let Some(threads) = verdict.suggested_block {
+    if let Some(threads) = verdict.suggested_block.filter(|_| verdict.kernel.register_moves.is_empty()) {
         sum = sum.value("block with the best occupancy", threads, "threads");
     }
     if let Some(occupancy) = verdict.occupancy {
@@ -272,10 +278,20 @@ fn caveats(verdict: &Verdict) -> Vec<String> {
             format!("it may take dynamic shared memory of unknown size: {} bytes fit after opting in; give it with --dynamic-shared", number(bytes))
         }),
         kernel.stack_is_lower_bound.then(|| "indirect calls or recursion hide some of its stack; set `cudaLimitStackSize` to cover them".to_owned()),
+        moved_registers(kernel),
         large_stacks(verdict),
         unchecked(verdict),
     ];
     caveats.into_iter().flatten().collect()
+}
+
+fn moved_registers(kernel: &Kernel) -> Option<String> {
+    let start = kernel.registers.filter(|_| !kernel.register_moves.is_empty())?;
+    let counts = Vec::from_iter(kernel.register_moves.counts().map(number)).join(" and ");
+    Some(format!(
+        "its warp groups move from {start} registers to {counts} with `setmaxnreg`: keep the sum of their counts within what \
+         they start with, also under another cap or block"
+    ))
 }
 
 /// Words on a stack that is legal, but takes so much device memory that a program may not have it free.

@@ -13,6 +13,8 @@ use crate::ptx::{Instruction, Module, PANIC_WRITER};
 
 /// One place in the source with this many loads of one type is taken to be in an unrolled loop.
 const LEAST_COPIES: usize = 8;
+/// The same for a function with no lines. Few people write this many by hand.
+const LEAST_UNPLACED_COPIES: usize = 32;
 /// How far into a block the trap or the panic that ends it is looked for.
 const MOST_FAILING_LINES: usize = 64;
 
@@ -21,6 +23,8 @@ const MOST_FAILING_LINES: usize = 64;
 pub(in crate::inspect) struct Suspect {
     pub sites: Vec<Site>,
     pub edits: Vec<(Range<usize>, String)>,
+    /// What had to be assumed.
+    pub reason: Option<String>,
 }
 
 /// The suspects of the kernel `symbol`. `code` is that of `module`.
@@ -33,6 +37,7 @@ pub(in crate::inspect) fn find(
     let (files, mut names) = (super::files(module, own), Names::default());
     let is_rust = module.language() == Language::Rust;
     let mut suspects: BTreeMap<Cause, Suspect> = BTreeMap::new();
+    let (has_lines, mut most_copies) = (module.files().next().is_some(), 0);
     for function in
         module.reached_from(symbol).into_iter().filter(|function| !function.symbol.starts_with(PANIC_WRITER))
     {
@@ -46,7 +51,8 @@ pub(in crate::inspect) fn find(
                 .extend((routine.owns(origin) && origin.charged.is_some()).then(|| routine.site(origin, None)));
             suspect.edits.extend(edits);
         };
-        for copies in repeated_loads(&body) {
+        for copies in repeated_loads(&body, has_lines) {
+            most_copies = most_copies.max(copies.len());
             let shared = |copy: &&Line<'_>| Some((copy.instruction.span.clone(), as_copy(copy, copies[0])?));
             add(Cause::Unrolling, &copies[0].origin, copies[1..].iter().filter_map(shared).collect());
         }
@@ -63,6 +69,10 @@ pub(in crate::inspect) fn find(
             }
         }
     }
+    if let Some(suspect) = suspects.get_mut(&Cause::Unrolling).filter(|_| !has_lines && most_copies > 0) {
+        suspect.reason =
+            Some(format!("with no line information, {most_copies} loads of one type are taken to be copies of one"));
+    }
     let kernel = module.number(symbol).map(|number| &code.routines[number]);
     for suspect in suspects.values_mut() {
         suspect.sites = one_for_each_line(std::mem::take(&mut suspect.sites));
@@ -75,15 +85,19 @@ pub(in crate::inspect) fn find(
 
 const NO_UNROLL: &str = ".pragma \"nounroll\";\n";
 
-/// The loads that are copies of one in the source, by that one.
-fn repeated_loads<'a, 'b>(body: &'b Body<'a>) -> impl Iterator<Item = Vec<&'b Line<'a>>> {
+/// The loads that are copies of one in the source, by that one. Without lines, those of one type are taken to be.
+fn repeated_loads<'a, 'b>(body: &'b Body<'a>, has_lines: bool) -> impl Iterator<Item = Vec<&'b Line<'a>>> {
     let is_load =
         |it: &Instruction<'_>| it.name() == "ld" && !["param", "local", "const"].iter().any(|space| it.has(space));
     let mut loads: HashMap<_, Vec<_>> = HashMap::new();
-    for line in body.lines.iter().filter(|line| is_load(&line.instruction) && line.origin.charged.is_some()) {
+    for line in
+        body.lines.iter().filter(|line| is_load(&line.instruction) && (!has_lines || line.origin.charged.is_some()))
+    {
         loads.entry((line.chain, line.instruction.opcode)).or_default().push(line);
     }
-    loads.into_values().filter(|copies| copies.len() >= LEAST_COPIES)
+    loads
+        .into_values()
+        .filter(move |copies| copies.len() >= if has_lines { LEAST_COPIES } else { LEAST_UNPLACED_COPIES })
 }
 
 /// Moves that give `copy` what `first` has loaded. ptxas then merges all that is computed from the two.

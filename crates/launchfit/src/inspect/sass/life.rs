@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use super::listing::{instruction, section};
+use super::listing::{Line, instruction, section};
 
 /// A set of the 256 general registers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +21,10 @@ impl Registers {
 
     fn without(self, others: Self) -> Self {
         Self(std::array::from_fn(|word| self.0[word] & !others.0[word]))
+    }
+
+    fn with(self, others: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] | others.0[word]))
     }
 
     pub fn len(self) -> u32 {
@@ -45,6 +49,20 @@ pub(super) fn drop_until_written(lives: &mut [Life], mut empty: Registers) -> Re
         life.live = life.live.without(empty);
     }
     empty
+}
+
+/// nvdisasm frees the registers that a `wgmma` reads as soon as it is issued, but it reads them until it is waited for.
+pub(super) fn hold_until_waited_for(lives: &mut [Life], lines: &[Line<'_>]) {
+    let mut held = Registers::default();
+    for (number, line) in lines.iter().enumerate() {
+        let own = lives[number].live;
+        lives[number].live = own.with(held);
+        if line.is_warp_group_product() {
+            held = held.with(own.without(lives.get(number + 1).map_or(own, |next| next.live)));
+        } else if line.has("DEPBAR") || matches!(line.name(), "BRA" | "EXIT") {
+            held = Registers::default();
+        }
+    }
 }
 
 /// By section and offset.

@@ -1,6 +1,6 @@
 //! Reads `nvdisasm -c -gi`: instructions, by function, with their chains of inlined lines.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::inspect::origin::{Origin, OwnFiles, SourceFile};
 use crate::ptx::apart::source_line;
@@ -52,6 +52,11 @@ impl<'a> Line<'a> {
     /// The `STL` of `STL.64`.
     pub fn name(&self) -> &'a str {
         self.opcode().split('.').next().unwrap_or_default()
+    }
+
+    /// Whether it is a `wgmma`, such as `HGMMA` for 16-bit floats.
+    pub fn is_warp_group_product(&self) -> bool {
+        self.name().ends_with("GMMA")
     }
 
     pub fn has(&self, modifier: &str) -> bool {
@@ -129,7 +134,23 @@ pub(super) fn parse<'a>(text: &'a str, own: &OwnFiles) -> Vec<Function<'a>> {
         }
     }
     functions.retain(|function| !function.lines.is_empty());
+    functions.iter_mut().for_each(|function| place_products(&mut function.lines));
     functions
+}
+
+/// ptxas gives a `wgmma` no line, so it seems to be on that of any instruction before it. Its own line is on the moves into
+/// its descriptors. So each group of products, which ends at `gsb0`, gets the line that most such moves have.
+fn place_products(lines: &mut [Line<'_>]) {
+    for group in lines.split_inclusive_mut(|line| line.is_warp_group_product() && line.text.ends_with("gsb0")) {
+        let Some(first) = group.iter().position(Line::is_warp_group_product) else { continue };
+        let start = group[..first].iter().rposition(|line| line.has("ARRIVE")).unwrap_or(first);
+        let mut votes: BTreeMap<_, (usize, &Origin)> = BTreeMap::new();
+        for line in group[start..].iter().filter(|line| matches!(line.name(), "UMOV" | "R2UR")) {
+            votes.entry(&line.origin.charged).or_insert((0, &line.origin)).0 += 1;
+        }
+        let Some(origin) = votes.into_values().max_by_key(|vote| vote.0).map(|vote| vote.1.clone()) else { continue };
+        group.iter_mut().filter(|line| line.is_warp_group_product()).for_each(|line| line.origin = origin.clone());
+    }
 }
 
 /// The parts of `"blur.cu", line 12`.

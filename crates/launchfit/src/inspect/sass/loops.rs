@@ -13,15 +13,7 @@ const DEEPEST: usize = 16;
 /// A jump backwards is not enough, since ptxas puts rare paths at the end, and they jump back. A loop is a set of
 /// instructions that all reach each other, and its inner loops are what is left of that without the jumps to its top.
 pub(super) fn find(lines: &[Line<'_>]) -> Vec<Vec<usize>> {
-    let labels: HashMap<&str, usize> = lines.iter().zip(0..).filter_map(|(line, n)| Some((line.label?, n))).collect();
-    let successors = |(number, line): (usize, &Line<'_>)| {
-        let jumps = matches!(line.name(), "BRA" | "BRX" | "JMP");
-        let targets = line.text.split(['(', ')', ',', ' ', '"']).filter_map(|word| labels.get(word)).filter(|_| jumps);
-        let is_conditional = line.text.starts_with('@') || line.name() == "BRA" && line.operands().count() > 1;
-        let goes_on = is_conditional || !jumps && !matches!(line.name(), "EXIT" | "RET");
-        targets.copied().chain(Some(number + 1).filter(|&next| goes_on && next < lines.len())).collect()
-    };
-    let mut graph: Vec<Vec<usize>> = lines.iter().enumerate().map(successors).collect();
+    let mut graph = successors(lines);
     let mut loops = Vec::new();
     for _ in 0..DEEPEST {
         let mut components: HashMap<usize, Vec<usize>> = HashMap::new();
@@ -38,6 +30,19 @@ pub(super) fn find(lines: &[Line<'_>]) -> Vec<Vec<usize>> {
         }
     }
     loops
+}
+
+/// For each instruction, those that can run next.
+pub(super) fn successors(lines: &[Line<'_>]) -> Vec<Vec<usize>> {
+    let labels: HashMap<&str, usize> = lines.iter().zip(0..).filter_map(|(line, n)| Some((line.label?, n))).collect();
+    let successors = |(number, line): (usize, &Line<'_>)| {
+        let jumps = matches!(line.name(), "BRA" | "BRX" | "JMP");
+        let targets = line.text.split(['(', ')', ',', ' ', '"']).filter_map(|word| labels.get(word)).filter(|_| jumps);
+        let is_conditional = line.text.starts_with('@') || line.name() == "BRA" && line.operands().count() > 1;
+        let goes_on = is_conditional || !jumps && !matches!(line.name(), "EXIT" | "RET");
+        targets.copied().chain(Some(number + 1).filter(|&next| goes_on && next < lines.len())).collect()
+    };
+    lines.iter().enumerate().map(successors).collect()
 }
 
 /// Those of `loops` that have instruction `number`, from the outermost.

@@ -8,6 +8,7 @@ mod life;
 mod listing;
 mod loops;
 mod profile;
+mod roles;
 #[cfg(test)]
 mod tests;
 

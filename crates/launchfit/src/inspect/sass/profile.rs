@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use super::life::{self, Life, Lives, Registers};
 use super::listing::{Function, Line};
-use super::loops;
+use super::{loops, roles};
 use crate::inspect::code::{Act, Code};
 use crate::inspect::origin::Origin;
-use crate::inspect::{Cause, LiveRegisters, Profile, Site};
+use crate::inspect::{Cause, LiveRegisters, Profile, Role, Site};
 
 /// Charges any instruction of a kernel or its callees to a line of the user's.
 pub(super) struct Sites<'a> {
@@ -90,7 +90,15 @@ pub(super) fn profile(functions: &[&Function<'_>], lives: &Lives, sites: &Sites<
     // A division's few registers come on top of whatever is held around it, so the peak is often there by chance.
     let at = site(number, peak);
     let at = if sites.divides(&at) { holders[0].site.clone() } else { at };
+    let role = |it: roles::Stretch| Role {
+        registers: it.registers,
+        live_registers: it.peak(&lives[0]),
+        site: site(0, it.start),
+    };
+    let mut roles: Vec<_> = roles::find(&functions[0].lines).into_iter().map(role).collect();
+    roles.sort_by_key(|role| role.registers);
     Some(Profile {
+        roles,
         live_registers: counts.iter().map(|&(count, ..)| count.min(255) as u8).collect(),
         lines: by_line(counts.iter().map(|&(count, n, i)| (count, site(n, i))), u32::max),
         peak: LiveRegisters { registers: most, site: at },
@@ -105,6 +113,7 @@ fn of_functions(functions: &[&Function<'_>], lives: &Lives) -> Vec<Vec<Life>> {
         let section = lives.get(function.section);
         let life = |line: &Line<'_>| section.and_then(|section| section.get(&line.offset)).copied().unwrap_or_default();
         let mut lives: Vec<_> = function.lines.iter().map(life).collect();
+        life::hold_until_waited_for(&mut lives, &function.lines);
         // nvdisasm takes the registers that a callee saves to be live from the kernel's first instruction, and through
         // ptxas's own routines. They hold nothing until they are written.
         if number == 0 {

@@ -114,7 +114,7 @@ fn complete(
         let job = Job { source: what, settings: &step.build, arch, toolkit, kernels: &[] };
         let Module { code, mut sources } = job.module()?;
         step.code = code;
-        let kernels = resources::kernels(&step, "")
+        let kernels = resources::kernels(&step, &Default::default())
             .with_context(|| format!("{} is not CUDA C++, Rust, PTX or a cubin", step.source))?;
         let home = if path.ends_with("src/lib.rs") { path.ancestors().nth(2) } else { path.parent() };
         sources.retain(|file| file.starts_with(source.folder) || home.is_some_and(|home| file.starts_with(home)));

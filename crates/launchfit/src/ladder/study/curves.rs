@@ -119,14 +119,18 @@ fn assemble_all<'a>(jobs: Vec<(&'a Step, &Assembler)>, remark: &str) -> Modules<
 fn as_run(run: &StepReport) -> Kernel {
     let mut kernel = Kernel::new(&run.name);
     (kernel.registers, kernel.static_shared_bytes) = (run.registers, run.static_shared_bytes);
-    kernel.launch_bound = run.max_block;
+    (kernel.launch_bound, kernel.register_moves) = (run.max_block, run.register_moves.clone());
     kernel
 }
 
 /// A step of several kernels is drawn as the one with the most registers, as in the table.
 fn curve(step: &StepStudy<'_>, kernels: &[Kernel], gpu: &Gpu) -> Option<Curve> {
     let kernel = kernels.iter().max_by_key(|kernel| kernel.registers)?;
-    let required = kernel.required_block.map(Shape);
+    // A kernel that moves its registers is written for one number of warp groups.
+    let own =
+        step.step.launch.block.or(kernel.launch_bound.map(Shape::from)).filter(|_| !kernel.register_moves.is_empty());
+    let required = kernel.required_block.map(Shape).or(own);
+    let kernel = &amended!(Kernel { required_block: required.map(|shape| shape.0), ..kernel.clone() });
     let launch = |block: Shape| {
         // The grid is one cluster, or one block, so that only the block and the kernel can be at fault.
         let grid = step.step.launch.cluster.map(|shape| shape.0).or(kernel.required_cluster).unwrap_or([1; 3]);

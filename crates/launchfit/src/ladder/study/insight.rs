@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use crate::inspect::{Inspection, LiveRegisters, Note, Options, OwnFiles, Site, inspect};
+use crate::inspect::{Inspection, LiveRegisters, Note, Options, OwnFiles, Role, Site, inspect};
 use crate::ptx::apart::with_lines_apart;
 use crate::tools::{Tool, ToolError, Toolkit};
 use crate::{Arch, Gpu};
@@ -19,15 +19,17 @@ use crate::ladder::progress;
 use crate::ladder::{Identity, Step};
 
 /// Raised when `inspect` answers differently within one version, so that answers in the cache are not taken for its own.
-const REVISION: u32 = 5;
+const REVISION: u32 = 6;
 
 /// One kernel, inspected.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Insight {
     /// The kernel's name.
     pub name: String,
-    /// Registers per thread, from ptxas.
-    pub registers: Option<u32>,
+    /// The registers that a thread has at the peak, such as `of 96 allocated`.
+    pub allowance: Option<String>,
+    /// What each `setmaxnreg` gives a thread, and how much of that it uses.
+    pub roles: Vec<String>,
     /// The causes, with the largest saving first.
     pub causes: Vec<Finding>,
     /// Where the most registers are live.
@@ -52,7 +54,7 @@ pub struct Finding {
     pub help: String,
     /// Where it is.
     pub places: Vec<Place>,
-    /// What it brings with it.
+    /// What it brings with it, or why it is there.
     pub brings: Vec<String>,
 }
 
@@ -150,18 +152,25 @@ fn reduce(inspection: &Inspection, shown: &OwnFiles) -> Insight {
         callee: site.callee.as_deref().map(str::to_owned),
     };
     let live = |live: &LiveRegisters| Live { live_registers: live.registers, place: place(&live.site) };
+    let role = |role: &Role| {
+        format!("after {} a thread has {} and uses {}", place(&role.site).short(), role.registers, role.live_registers)
+    };
     let inside = |cause| inspection.findings.iter().filter(move |finding| finding.inside == cause);
     let causes = inside(None).map(|finding| Finding {
         message: inspection.describe(finding),
         saves_nothing: inspection.saves_nothing(finding),
         help: inspection.advise(finding).to_owned(),
         places: finding.sites.iter().map(place).collect(),
-        brings: inside(Some(finding.cause)).map(|inner| inspection.describe(inner)).collect(),
+        brings: inside(Some(finding.cause))
+            .map(|inner| inspection.describe(inner))
+            .chain(finding.reason.clone())
+            .collect(),
     });
     let profile = inspection.profile.as_ref();
     Insight {
         name: inspection.kernel.name.clone(),
-        registers: inspection.kernel.registers,
+        allowance: inspection.allowance(),
+        roles: profile.iter().flat_map(|profile| &profile.roles).map(role).collect(),
         causes: causes.collect(),
         peak: profile.map(|profile| live(&profile.peak)),
         lines: profile.map(|profile| profile.lines.iter().map(live).collect()),

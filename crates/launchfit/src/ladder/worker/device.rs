@@ -15,6 +15,7 @@ use crate::ladder::measure::{LAUNCHES, median};
 use crate::ladder::protocol::Card;
 use crate::ladder::random::random;
 use crate::ladder::{Setup, Step, predict};
+use crate::tools::Assembly;
 
 /// The first CUDA that reads the kernels' PTX.
 const OLDEST_CUDA: (i32, i32) = (11, 4);
@@ -70,14 +71,16 @@ impl<B: Backend> Device<B> {
         self.ptxas.get_or_init(|| Assembler::find(self.gpu.arch()).ok().filter(works)).as_ref()
     }
 
-    /// The step's module, and the compiler's log: through ptxas where one suits the driver, and else through its JIT.
-    pub fn load(&self, step: &Step) -> Result<(<B::Library as Library>::Module, String)> {
+    /// The step's module, and what the compiler made of it: through ptxas where one suits the driver, and else through its JIT.
+    pub fn load(&self, step: &Step) -> Result<(<B::Library as Library>::Module, Assembly)> {
         if let Code::Cubin(cubin) = &step.code {
-            return Ok((self.backend.load(cubin)?, String::new()));
+            return Ok((self.backend.load(cubin)?, Assembly::default()));
         }
-        let Some(ptxas) = self.ptxas() else { return self.backend.jit(step.ptx()) };
+        let Some(ptxas) = self.ptxas() else {
+            return self.backend.jit(step.ptx()).map(|(module, log)| (module, Assembly { log, cubin: Vec::new() }));
+        };
         let assembly = ptxas.assemble(step.ptx())?;
-        Ok((self.backend.load(&assembly.cubin)?, assembly.log))
+        Ok((self.backend.load(&assembly.cubin)?, assembly))
     }
 
     pub fn raw_stream(&self) -> Result<CUstream> {

@@ -8,12 +8,14 @@ use launchfit_launch::Launcher;
 use super::device::Device;
 use super::{Backend, CUmodule, Loaded};
 use crate::ladder::{Shape, Step, plan, resources};
-use crate::{Kernel, Launch};
+use crate::{Kernel, Launch, Verdict};
 
 pub struct Program<B: Backend> {
     pub step: &'static Step,
     /// In the order in which they run. There is at least one.
     pub launchers: Vec<Launcher<'static, B::Library>>,
+    /// What the compiler says of each.
+    kernels: Vec<Kernel>,
     module: CUmodule,
 }
 
@@ -22,20 +24,31 @@ pub type Planned<'a, B> = (&'a Launcher<'static, <B as Backend>::Library>, Launc
 
 impl<B: Backend> Program<B> {
     pub fn load(device: &Device<B>, step: &'static Step) -> Result<Self> {
-        let (module, log) = device.load(step)?;
+        let (module, assembly) = device.load(step)?;
         // A module stays loaded for as long as the worker lives.
         let owner = &*Box::leak(Box::new(module));
         let launcher = |kernel: &Kernel| Ok(Launcher::of_leaked(owner, &kernel.symbol)?.with_compiled(kernel));
-        let launchers: Vec<_> = resources::kernels(step, &log)?.iter().map(launcher).collect::<Result<_>>()?;
+        let kernels = resources::kernels(step, &assembly)?;
+        let launchers: Vec<_> = kernels.iter().map(launcher).collect::<Result<_>>()?;
         let (function, mut module) =
             (launchers.first().context("the module has no kernel")?.raw_function(), ptr::null_mut());
         // SAFETY: the function's module is loaded.
         unsafe { call!(cuFuncGetModule(&mut module, function.cast())) }?;
-        Ok(Self { step, launchers, module })
+        Ok(Self { step, launchers, kernels, module })
     }
 
     pub fn loaded(&self) -> Loaded<'static> {
         Loaded { step: self.step, module: self.module }
+    }
+
+    /// The model's verdict on each of `launches`. A launcher does not know whether its kernel moves registers.
+    pub fn verdicts(&self, launches: &[Planned<'_, B>]) -> Vec<Verdict> {
+        let verdict = |((launcher, launch), compiled): (&Planned<'_, B>, &Kernel)| {
+            let Verdict { mut kernel, gpu, launch, .. } = launcher.verdict(launch);
+            kernel.register_moves.clone_from(&compiled.register_moves);
+            crate::explain(&kernel, &gpu, &launch)
+        };
+        launches.iter().zip(&self.kernels).map(verdict).collect()
     }
 
     /// Each kernel with its launch on `len` items. The block is `block`, else the step's, else the occupancy API's.

@@ -14,10 +14,9 @@ use super::peer::PeerFunction;
 use super::printed::Printed;
 use super::program::Program;
 use super::{Backend, Loaded, Workload};
-use crate::Verdict;
 use crate::capture::Replay;
 use crate::ladder::protocol::{Contender, Input, Job, Peer, PeerReport};
-use crate::ladder::report::{StepReport, TIMED_OUT};
+use crate::ladder::report::{HANGS, StepReport, TIMED_OUT};
 use crate::ladder::{Ladder, Packed, plan};
 
 /// For a launch in a sweep of a built-in case.
@@ -85,14 +84,17 @@ impl<B: Backend> Session<B> {
         Ok(outputs.len())
     }
 
-    /// Launches the step once, whatever the model says of it, and checks what it computes.
+    /// Launches the step once, unless the model says that it may hang, and checks what it computes.
     pub fn run(&mut self, job: &Job) -> Result<StepReport> {
         let (program, workload) = self.prepare(job)?;
         workload.reset(program.loaded())?;
         self.printed.take()?;
         let launches = program.launches(job.input.len, job.block)?;
-        let verdicts: Vec<Verdict> = launches.iter().map(|(launcher, launch)| launcher.verdict(launch)).collect();
-        let mut report = plan::report(program.step, &verdicts).context("the module has no kernel")?;
+        let mut report =
+            plan::report(program.step, &program.verdicts(&launches)).context("the module has no kernel")?;
+        if report.predicted == HANGS {
+            return Ok(report);
+        }
         let free_before = device::free_bytes()?;
 
         let (stream, arguments) = (self.device()?.backend.stream(), workload.arguments(program.loaded()));

@@ -17,6 +17,7 @@ pub(super) const CTA_PER_CLUSTER: u8 = 0x3d;
 pub(super) const EXPLICIT_CLUSTER: u8 = 0x3e;
 pub(super) const MAX_CLUSTER_RANK: u8 = 0x3f;
 pub(super) const NUM_BARRIERS: u8 = 0x4c;
+pub(super) const REG_RECONFIG: u8 = 0x54;
 pub(super) const ANNOTATIONS: u8 = 0x55;
 pub(super) const BLOCKS_ARE_CLUSTERS: u8 = 0x5b;
 

@@ -6,7 +6,7 @@ use super::attribute::{self, Attribute};
 use super::calls::{self, Calls};
 use super::elf::{self, Elf, Section, Symbol};
 use crate::read::{Error, compiler_version, reserve};
-use crate::{Arch, Code, Kernel, Release};
+use crate::{Arch, Code, Kernel, RegisterMoves, Release};
 
 const EM_CUDA: u16 = 190;
 /// The stack size of a kernel whose stack the compiler could not bound.
@@ -57,7 +57,7 @@ pub(crate) fn read(bytes: &[u8], label: Option<Arch>) -> Result<Cubin, Error> {
             let attributes = module.functions.get(&symbol.section).map_or(0, |parts| parts.attributes.len());
             let work = work_left.checked_sub(symbol.name()?.len() + attributes);
             work_left = work.ok_or(Error::Corrupt("a cubin's kernels overlap"))?;
-            kernels.push(module.kernel(index)?);
+            kernels.push(module.kernel(index, &mut work_left)?);
         }
     }
     // Only a kernel has a bank for parameters, and every cubin has a symbol table.
@@ -88,6 +88,18 @@ pub(crate) fn linked_registers(bytes: &[u8]) -> Result<HashMap<String, u32>, Err
     let kernels =
         counts.filter_map(|(symbol, registers)| Some((symbol, registers?))).filter(|(symbol, _)| symbol.is_kernel());
     kernels.map(|(symbol, registers)| Ok((String::from_utf8_lossy(symbol.name()?).into_owned(), registers))).collect()
+}
+
+/// A cubin only records that a kernel moves registers. The counts are in its `USETMAXREG` instructions.
+fn register_moves(code: &[u8]) -> RegisterMoves {
+    const OPCODE: u128 = 0x9c8;
+    let mut moves = RegisterMoves::default();
+    let instructions = code.as_chunks().0.iter().copied().map(u128::from_le_bytes);
+    for instruction in instructions.filter(|instruction| instruction & 0xfff == OPCODE) {
+        // Bit 73 tells `TRY_ALLOC` from `DEALLOC`.
+        moves.add(instruction >> 73 & 1 == 1, (instruction >> 32) as u32);
+    }
+    moves
 }
 
 fn compiler(elf: &Elf<'_>) -> Result<Option<String>, Error> {
@@ -157,7 +169,7 @@ impl<'a> Module<'a> {
         })
     }
 
-    fn kernel(&self, index: usize) -> Result<Kernel, Error> {
+    fn kernel(&self, index: usize, work_left: &mut usize) -> Result<Kernel, Error> {
         let symbol = &self.symbols[index];
         let code = (self.elf.sections.get(symbol.section)).ok_or(Error::Corrupt("a kernel has no code"))?;
         let parts = self.functions.get(&symbol.section).copied().unwrap_or_default();
@@ -190,8 +202,12 @@ impl<'a> Module<'a> {
             },
             ..Kernel::default()
         });
-        for record in attribute::parse(parts.attributes)? {
-            self.apply(&record, &mut kernel)?;
+        let records = attribute::parse(parts.attributes)?;
+        records.iter().try_for_each(|record| self.apply(record, &mut kernel))?;
+        if records.iter().any(|record| record.tag == attribute::REG_RECONFIG) {
+            let code = self.elf.data(code)?;
+            *work_left = work_left.checked_sub(code.len()).ok_or(Error::Corrupt("a cubin's kernels overlap"))?;
+            kernel.register_moves = register_moves(code);
         }
         Ok(kernel)
     }

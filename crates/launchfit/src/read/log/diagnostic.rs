@@ -100,11 +100,12 @@ pub(super) fn is_fatal(text: &str) -> bool {
         || Cursor::new(text).has("detected in the compilation of")
 }
 
-/// The words of a warning or an error of ptxas or nvlink, or of nvcc's about parameters.
+/// The words of a warning, an error or a loss of speed from ptxas or nvlink, or of nvcc's error about parameters.
 pub(super) fn complaint(text: &str) -> Option<String> {
     let line = name::first_line(text);
-    let (before, words) =
-        ["error :", "fatal :", "warning :"].iter().find_map(|severity| Cursor::new(line).split(severity))?;
+    let (before, words) = ["error :", "fatal :", "warning :", "Potential Performance Loss:"]
+        .iter()
+        .find_map(|severity| Cursor::new(line).split(severity))?;
     let is_ours = before.contains("ptxas")
         || before.contains("nvlink")
         || words.has("entry function")

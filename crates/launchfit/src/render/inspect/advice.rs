@@ -10,6 +10,22 @@ pub(super) fn help(cause: Cause, inspection: &Inspection) -> &'static str {
     // Unrolling trades the stack for registers, which such a kernel does not have.
     let is_short = inspection.footprint().is_some_and(|it| it.max_block < Some(1024) || it.spill_store_bytes > Some(0));
     match (cause, inspection.language) {
+        (Cause::IgnoredRegisterMove, Rust) => {
+            "declare the block with `min_blocks = 1` in `#[kernel]`, and build with `--release`"
+        }
+        (Cause::IgnoredRegisterMove, _) => {
+            "declare `__launch_bounds__(THREADS, 1)`, and build without `-G`, `-rdc` and calls such as `printf`"
+        }
+        (Cause::RegisterSupply, _) => {
+            "lower the counts, so that the warp groups together ask for no more than they start with, or raise the cap"
+        }
+        (Cause::SerialisedProducts, _) => {
+            "between the fence and the wait, call no function and leave the accumulators alone; they must all fit in registers"
+        }
+        (Cause::Spill, _) if !inspection.kernel.register_moves.is_empty() => {
+            "give the warp group that spills a higher count in `setmaxnreg` and another a lower, or keep fewer values live"
+        }
+
         (Cause::Unrolling, Rust) => {
             "start the loop's body with `no_unroll!()`; an array that it indexes then moves to the stack"
         }

@@ -16,6 +16,8 @@ struct Entry<'a> {
     joint_savings: Vec<Joint>,
     local_memory: Option<LocalMemory>,
     peak: Option<Peak<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    roles: Vec<Budget<'a>>,
     lines: Option<Vec<Live<'a>>>,
     caps: Option<Vec<Capped>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,6 +43,8 @@ struct Found<'a> {
     place: Place<'a>,
     inside: Option<&'static str>,
     message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
     help: &'static str,
     bytes: Option<u64>,
     registers_saved: Option<i64>,
@@ -66,6 +70,13 @@ struct Peak<'a> {
     #[serde(flatten)]
     at: Live<'a>,
     holders: Vec<Live<'a>>,
+}
+
+#[derive(Serialize)]
+struct Budget<'a> {
+    registers: u32,
+    #[serde(flatten)]
+    most: Live<'a>,
 }
 
 #[derive(Serialize)]
@@ -102,6 +113,7 @@ impl Serialize for Inspection {
                 place: place(site),
                 inside: finding.inside.map(Cause::kind),
                 message: self.describe(finding),
+                reason: finding.reason.as_deref(),
                 help: self.advise(finding),
                 bytes: finding.bytes,
                 registers_saved: finding.without.and_then(|after| self.registers_saved(&after)),
@@ -121,7 +133,12 @@ impl Serialize for Inspection {
             occupancy: cap.occupancy.fraction(),
         });
         let profile = self.profile.as_ref();
+        let roles = profile.iter().flat_map(|profile| &profile.roles).map(|role| Budget {
+            registers: role.registers,
+            most: Live { live_registers: role.live_registers, place: place(&role.site) },
+        });
         let entry = Entry {
+            roles: roles.collect(),
             kernel: &self.kernel,
             gpu: self.gpu.as_ref(),
             language: self.language,

@@ -18,6 +18,9 @@ pub(super) fn describe(document: &mut Document, inspection: &Inspection, sources
     }
     joint_savings(document, inspection);
     if let Some(profile) = &inspection.profile {
+        if !profile.roles.is_empty() {
+            document.message(Tone::Note, "its warp groups move registers with `setmaxnreg`").table(roles(profile));
+        }
         peak(profile, inspection, sources).add_to(document);
     }
     if !inspection.caps.is_empty() {
@@ -40,6 +43,7 @@ fn summary(document: &mut Document, inspection: &Inspection) {
     }
     if let Some(footprint) = inspection.footprint() {
         heading += &format!(": {}", count(footprint.registers, "register"));
+        heading += if kernel.register_moves.is_empty() { "" } else { " at launch" };
         if let Some(threads) = footprint.max_block {
             heading += &format!(", at most {threads} threads per block");
         }
@@ -73,9 +77,9 @@ fn finding(finding: &Finding, inspection: &Inspection, sources: &Sources) -> Dia
     let tone = if inspection.saves_nothing(finding) { Tone::Note } else { Tone::Warning };
     let mut diagnostic = Diagnostic::new(tone, words::title(finding, inspection));
     for site in finding.sites.iter().take(MOST_SITES) {
-        diagnostic.mark(site, words::label(finding.cause, site), true, sources);
+        diagnostic.mark(site, words::label(finding, site), true, sources);
     }
-    let mut notes = Vec::new();
+    let mut notes = Vec::from_iter(finding.reason.clone());
     if let Some(more @ 1..) = finding.sites.len().checked_sub(MOST_SITES) {
         notes.push(format!("and in {}", count(more as u64, "more place")));
     }
@@ -109,9 +113,18 @@ fn joint_savings(document: &mut Document, inspection: &Inspection) -> Option<()>
     Some(())
 }
 
+fn roles(profile: &Profile) -> Table {
+    let mut table = Table::new(&[("registers", Align::Right), ("most live", Align::Right), ("set at", Align::Left)]);
+    for role in &profile.roles {
+        let place = role.site.location.as_ref().map(words::file_and_line);
+        table.row([number(role.registers), number(role.live_registers), place.unwrap_or_default()]);
+    }
+    table
+}
+
 fn peak(profile: &Profile, inspection: &Inspection, sources: &Sources) -> Diagnostic {
     let peak = &profile.peak;
-    let allocated = inspection.kernel.registers.map(|n| format!(", of {n} allocated"));
+    let allocated = inspection.allowance().map(|words| format!(", {words}"));
     let title = format!("live registers peak at {}{}", peak.registers, allocated.unwrap_or_default());
     let mut diagnostic = Diagnostic::new(Tone::Note, title);
 

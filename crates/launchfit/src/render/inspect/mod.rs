@@ -33,7 +33,11 @@ impl Report {
             it.footprint()
                 .is_some_and(|it| it.max_block.is_some_and(|most| most < 1024) || it.spill_store_bytes > Some(0))
         };
-        if inspections.iter().any(|it| limits_the_block(it) || !it.findings.is_empty()) {
+        if inspections
+            .iter()
+            .filter(|it| it.kernel.register_moves.is_empty())
+            .any(|it| limits_the_block(it) || !it.findings.is_empty())
+        {
             document.message(Tone::Help, super::fix::naming_fit("N"));
         }
         Self(document)
@@ -72,6 +76,18 @@ impl Inspection {
     /// What to do about one of its findings, in the kernel's language. The text is not escaped.
     pub fn advise(&self, finding: &Finding) -> &'static str {
         advice::help(finding.inside.unwrap_or(finding.cause), self)
+    }
+
+    /// What a thread has where live registers peak, such as `of 96 allocated`.
+    pub(crate) fn allowance(&self) -> Option<String> {
+        let profile = self.profile.as_ref()?;
+        match profile.roles.iter().rfind(|role| role.live_registers == profile.peak.registers) {
+            Some(role) => Some(format!("of the {} that `setmaxnreg` gives", role.registers)),
+            None => Some(format!(
+                "of {} allocated",
+                self.kernel.register_moves.counts().fold(self.kernel.registers?, u32::max)
+            )),
+        }
     }
 
     /// `warning`, or `note` for a finding that saves nothing.

@@ -44,6 +44,8 @@ pub(super) fn subject(cause: Cause, inspection: &Inspection) -> &'static str {
         (Cause::Recursion, _) => "recursion",
         (Cause::Unrolling, _) => "unrolling",
         (Cause::BoundsCheck, _) => "bounds checking",
+        (Cause::IgnoredRegisterMove | Cause::RegisterSupply, _) => "`setmaxnreg`",
+        (Cause::SerialisedProducts, _) => "`wgmma`",
     }
 }
 
@@ -69,6 +71,7 @@ pub(super) fn title(finding: &Finding, inspection: &Inspection) -> String {
         Cause::LocalArray => format!("{plain}, which {}", cost(&before, &after, "costs")),
         Cause::IndirectCall => format!("{plain}, and {}", cost(&before, &after, "costs")),
         Cause::DebugBuild => format!("this is a debug build, which {}", cost(&before, &after, "costs")),
+        _ if finding.reason.is_some() => format!("{name} {}", cost(&before, &after, "seems to cost")),
         _ => format!("{name} {}", cost(&before, &after, "costs")),
     }
 }
@@ -86,6 +89,11 @@ fn unmeasured(finding: &Finding, name: &str) -> String {
             format!("{name} calls a subroutine")
         }
         Cause::Conversion => "f32 values make a round trip through f64".to_owned(),
+        Cause::IgnoredRegisterMove => {
+            format!("ptxas ignores {name}, so every thread keeps the registers that it starts with")
+        }
+        Cause::RegisterSupply => format!("{name} may hang, waiting for registers that the block does not have"),
+        Cause::SerialisedProducts => format!("ptxas serialises {name}, so each product waits for the one before"),
         _ => format!("the kernel pays for {name}"),
     }
 }
@@ -113,10 +121,10 @@ pub(super) fn cost(before: &Footprint, after: &Footprint, verb: &str) -> String 
 }
 
 /// What happens at a site of a finding.
-pub(super) fn label(cause: Cause, site: &Site) -> String {
+pub(super) fn label(finding: &Finding, site: &Site) -> String {
     let callee = site.callee.as_deref().unwrap_or_default();
     let has = |part| callee.contains(part);
-    let what = match cause {
+    let what = match finding.cause {
         Cause::PanicPath if has("bounds") || has("index") => "bounds check",
         Cause::PanicPath if has("by_zero") => "check for division by zero",
         Cause::PanicPath if has("overflow") => "overflow check",
@@ -135,7 +143,8 @@ pub(super) fn label(cause: Cause, site: &Site) -> String {
         Cause::Unrolling if site.location.as_ref().is_some_and(|at| at.column.is_some()) => {
             "many loads are copies of this"
         }
-        Cause::Unrolling => "ptxas unrolls its loops",
+        Cause::Unrolling if finding.reason.is_none() => "ptxas unrolls its loops",
+        Cause::RegisterSupply if site.location.is_some() => "asks for more here",
         Cause::BoundsCheck => "checked here",
         Cause::IndirectCall => "calls through a pointer",
         _ => "the kernel starts here",
@@ -145,12 +154,14 @@ pub(super) fn label(cause: Cause, site: &Site) -> String {
 
 fn with_origin(label: String, site: &Site) -> String {
     match &site.inlined_from {
-        Some(Location { file, line, .. }) => {
-            let name = file.rsplit(['/', '\\']).next().unwrap_or_default();
-            format!("{label} (inlined from {name}:{line})")
-        }
+        Some(location) => format!("{label} (inlined from {})", file_and_line(location)),
         None => label,
     }
+}
+
+/// `blur.cu:12`.
+pub(super) fn file_and_line(Location { file, line, .. }: &Location) -> String {
+    format!("{}:{line}", file.rsplit(['/', '\\']).next().unwrap_or_default())
 }
 
 /// Its notes as sentences.
@@ -162,6 +173,8 @@ pub(super) fn notes(inspection: &Inspection) -> impl Iterator<Item = String> {
         Note::NoLifeRanges(error) => format!("the peak was not found, because {error}"),
         Note::NotMeasured(error) => format!("a saving or a cap was not measured, because {error}"),
         Note::NoPtx => "savings and caps need PTX, and the input has none that gives this machine code".into(),
+        Note::CapsHang => "the caps under which a `setmaxnreg.inc` may wait for ever are left out".into(),
+        Note::CapsTooLow => "the caps that leave one instruction too few registers are left out".into(),
         Note::OtherGpu => "the GPU that was named runs no code in this file; the figures are for what it has".into(),
         Note::Unlinked => crate::read::Note::Unlinked.to_string(),
         Note::NoLines => format!("no line information: {}", advice::line_information(language)),

@@ -46,7 +46,7 @@ static COLUMNS: [Column; 11] = {
     use Align::{Left, Right};
     use Basis::{Compiler, Model, Run, Setting};
     [
-        column("regs", Right, Compiler, |_, step| or_unknown(step.registers)),
+        column("regs", Right, Compiler, registers),
         column("stack", Right, Compiler, stack),
         column("spills", Right, Compiler, |_, step| or_unknown(step.spill_store_bytes)),
         column("max block", Right, Model, |_, step| or_unknown(step.max_block)),
@@ -64,6 +64,12 @@ static COLUMNS: [Column; 11] = {
 pub fn of(report: &Report) -> impl Iterator<Item = &'static Column> + Clone {
     let columns = COLUMNS.iter();
     columns.filter(|column| report.measured || column.basis != Basis::Run)
+}
+
+/// `168 (40, 232)` for a kernel whose warp groups move from the first count to the others.
+fn registers(_: &Report, step: &StepReport) -> String {
+    let moved = Vec::from_iter(step.register_moves.counts().map(number)).join(", ");
+    or_unknown(step.registers) + &if moved.is_empty() { moved } else { format!(" ({moved})") }
 }
 
 fn stack(_: &Report, step: &StepReport) -> String {

@@ -4,7 +4,7 @@ use crate::Resource;
 use crate::model::render::arithmetic;
 use crate::render::{number, or_unknown, percent, size};
 
-use crate::ladder::report::{CaseReport, Report, SUCCESS, StepReport, TIMED_OUT};
+use crate::ladder::report::{CaseReport, HANGS, Report, SUCCESS, StepReport, TIMED_OUT};
 use crate::ladder::study::{BLOCK_STEP, CaseStudy, Curve, Finding, Insight, Place, StepStudy};
 
 /// A frame above this has its reservation shown.
@@ -77,6 +77,7 @@ pub fn who_says(step: &StepReport) -> &'static str {
     match step.observed {
         Some(_) if step.result() == TIMED_OUT => "the suite said",
         Some(_) => "CUDA said",
+        None if step.result() == HANGS => "the launch model says",
         None => "CUDA is predicted to say",
     }
 }
@@ -264,11 +265,12 @@ pub fn peak(kernel: &Insight) -> Option<String> {
     let peak = kernel.peak.as_ref()?;
     let callee = peak.place.callee.as_ref();
     Some(format!(
-        "live registers of `{}` peak at {}, of {} allocated, at {}{}",
+        "live registers of `{}` peak at {}, {}, at {}{}{}",
         kernel.name,
         peak.live_registers,
-        kernel.registers?,
+        kernel.allowance.as_ref()?,
         peak.place.short(),
-        callee.map_or_else(String::new, |callee| format!(" inside `{callee}`"))
+        callee.map_or_else(String::new, |callee| format!(" inside `{callee}`")),
+        kernel.roles.iter().map(|role| format!("; {role}")).collect::<String>(),
     ))
 }
