@@ -43,9 +43,14 @@ fn main() -> Result<()> {
         |name: &str| arguments.filters.is_empty() || arguments.filters.iter().any(|part| name.contains(part));
     let with_cublas = nvcc::has_cublas();
     if !with_cublas {
-        eprintln!("the matrix product was not raced: nvcc does not find cuBLAS");
+        eprintln!("the matrix products were not raced: nvcc does not find cuBLAS");
     }
-    trials.retain(|trial| is_wanted(trial.name) && (with_cublas || trial.step.0 != "matrix-product"));
+    trials.retain(|trial| is_wanted(trial.name) && (with_cublas || !trial.needs_cublas()));
+    trials.retain(|trial| {
+        let step = launchfit_suite::case(trial.step.0).and_then(|case| case.step(trial.step.1));
+        let needs = step.ok().and_then(|step| step.needs(card.arch));
+        needs.inspect(|arch| eprintln!("{} was not raced: it needs {arch}", trial.name)).is_none()
+    });
     let kernels: Vec<&str> =
         everyday::KERNELS.into_iter().filter(|name| is_wanted(&format!("everyday {name}"))).collect();
     let bar = progress::bar(trials.len() + kernels.len());

@@ -12,7 +12,7 @@ macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("cuda/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 10] = sources!(
+const SOURCES: [(&str, &str); 11] = sources!(
     "peer.cuh",
     "reciprocal.cu",
     "work_queue.cu",
@@ -22,6 +22,7 @@ const SOURCES: [(&str, &str); 10] = sources!(
     "rounding.cu",
     "register_cap.cu",
     "matrix_product.cu",
+    "tensor_cores_same.cu",
     "conversions.cu"
 );
 

@@ -31,6 +31,12 @@ const fn library(name: &'static str, symbol: &'static str) -> Rival {
     Rival { name, symbol, takes_block: false }
 }
 
+impl Trial {
+    pub fn needs_cublas(&self) -> bool {
+        self.rivals.iter().any(|rival| rival.name.starts_with("cuBLAS"))
+    }
+}
+
 pub fn all() -> Vec<Trial> {
     let trial = |name, step, len, pattern, rivals: &[Rival]| Trial {
         name,
@@ -55,6 +61,8 @@ pub fn all() -> Vec<Trial> {
         kernel(SAME, "queue_same"),
     ];
     let products = [library("cuBLAS SGEMM", "product_sgemm"), library("cuBLASLt, tuned", "product_lt")];
+    let tensors = [library("cuBLAS", "tensor_gemm"), library("cuBLASLt, tuned", "tensor_lt")];
+    let hopper = |name, len| trial(name, ("tensor-cores", "clusters"), len, Pattern::Random, &tensors);
     let tables = [
         kernel("CUB BlockHistogram", "table_cub"),
         kernel("a plain C++ table", "table_plain"),
@@ -67,6 +75,15 @@ pub fn all() -> Vec<Trial> {
 
     vec![
         trial("matrix product, 4,096 cubed", ("matrix-product", "pipelined"), 1 << 24, Pattern::Random, &products),
+        hopper("bf16 product, 4,096 cubed", 1 << 24),
+        hopper("bf16 product, 8,192 cubed", 1 << 26),
+        trial(
+            "bf16 product, mma.sync",
+            ("tensor-cores", "pipelined"),
+            1 << 24,
+            Pattern::Random,
+            &[library(SAME, "tensor_same")],
+        ),
         sized(
             trial("reciprocal, f64", ("reciprocal", "wide"), 1 << 28, Pattern::Random, &doubles),
             &values,

@@ -1,5 +1,5 @@
-// The matrix product from cuBLAS, in true FP32: its SGEMM, and the fastest algorithm that cuBLASLt offers for the size.
-// Both are column-major, so they compute the transpose, B'A'.
+// Both matrix products from cuBLAS: its own choice of algorithm, and the fastest that cuBLASLt offers for the size.
+// cuBLAS is column-major, so it computes the transpose of C, from B and then A.
 #include <cublasLt.h>
 #include <cublas_v2.h>
 
@@ -12,26 +12,38 @@ struct Size {
 };
 
 struct Product {
-    const float *a, *b;
-    float* c;
+    const void *a, *b;
+    void* c;
     Size size;
-    float scale, zero = 0;
+    cudaDataType type;
+    cublasOperation_t of_b;
+    uint32_t a_pitch, b_pitch, c_pitch;
+    float scale = 1, zero = 0;
 
-    explicit Product(void** arguments)
-        : a(argument<float*>(arguments, 0)),
-          b(argument<float*>(arguments, 2)),
-          c(argument<float*>(arguments, 4)),
+    Product(void** arguments, cudaDataType type)
+        : a(argument<void*>(arguments, 0)),
+          b(argument<void*>(arguments, 2)),
+          c(argument<void*>(arguments, 4)),
           size(argument<Size>(arguments, 6)),
-          scale(argument<float>(arguments, 7)) {}
+          type(type) {
+        if (type == CUDA_R_32F) {
+            of_b = CUBLAS_OP_N, a_pitch = size.k, b_pitch = c_pitch = size.n, scale = argument<float>(arguments, 7);
+        } else {
+            of_b = CUBLAS_OP_T, a_pitch = b_pitch = (size.k + 7) / 8 * 8, c_pitch = (size.n + 7) / 8 * 8;
+        }
+    }
 };
 
-PEER(product_sgemm) {
+// With f32 factors, this is true FP32 and not TF32.
+constexpr cublasComputeType_t sums = CUBLAS_COMPUTE_32F;
+
+int gemm(const Product& p, cudaStream_t stream) {
     static cublasHandle_t handle;
     if (!handle && cublasCreate(&handle)) return cudaErrorInitializationError;
-    const Product p(arguments);
     const auto [m, n, k] = p.size;
     cublasSetStream(handle, stream);
-    return cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &p.scale, p.b, n, p.a, k, &p.zero, p.c, n);
+    return cublasGemmEx(handle, p.of_b, CUBLAS_OP_N, n, m, k, &p.scale, p.b, p.type, p.b_pitch, p.a, p.type, p.a_pitch,
+                        &p.zero, p.c, p.type, p.c_pitch, sums, CUBLAS_GEMM_DEFAULT);
 }
 
 // Made at the first call, which is not timed, for that call's size.
@@ -53,10 +65,12 @@ public:
     Tuned(const Product& p, cudaStream_t stream) {
         const auto [m, n, k] = p.size;
         cublasLtCreate(&handle);
-        cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F);
-        cublasLtMatrixLayoutCreate(&a, CUDA_R_32F, k, m, k);
-        cublasLtMatrixLayoutCreate(&b, CUDA_R_32F, n, k, n);
-        cublasLtMatrixLayoutCreate(&c, CUDA_R_32F, n, m, n);
+        cublasLtMatmulDescCreate(&operation, sums, CUDA_R_32F);
+        cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_TRANSA, &p.of_b, sizeof p.of_b);
+        const bool is_transposed = p.of_b == CUBLAS_OP_T;
+        cublasLtMatrixLayoutCreate(&a, p.type, k, m, p.a_pitch);
+        cublasLtMatrixLayoutCreate(&b, p.type, is_transposed ? k : n, is_transposed ? n : k, p.b_pitch);
+        cublasLtMatrixLayoutCreate(&c, p.type, n, m, p.c_pitch);
         cudaMalloc(&workspace, workspace_bytes);
 
         cublasLtMatmulPreference_t preference;
@@ -67,28 +81,39 @@ public:
         int count = 0;
         cublasLtMatmulAlgoGetHeuristic(handle, operation, b, a, c, c, preference, 16, offers, &count);
 
+        // The offers take turns, so that a drifting clock affects them alike.
         cudaEvent_t start, end;
         cudaEventCreate(&start);
         cudaEventCreate(&end);
-        float least_ms = 1e30f, ms;
-        for (int i = 0; i < count; i++) {
-            if (run(p, offers[i].algo, stream)) continue;
-            cudaEventRecord(start, stream);
-            for (int launch = 0; launch < 5; launch++) run(p, offers[i].algo, stream);
-            cudaEventRecord(end, stream);
-            cudaEventSynchronize(end);
-            cudaEventElapsedTime(&ms, start, end);
-            if (ms < least_ms) least_ms = ms, fastest = offers[i].algo;
+        float total_ms[16]{};
+        for (int turn = 0; turn < 3 * count; turn++) {
+            const auto& offer = offers[turn % count].algo;
+            float ms = 1e30f;
+            if (run(p, offer, stream) == 0) {
+                cudaEventRecord(start, stream);
+                for (int launch = 0; launch < 5; launch++) run(p, offer, stream);
+                cudaEventRecord(end, stream);
+                cudaEventSynchronize(end);
+                cudaEventElapsedTime(&ms, start, end);
+            }
+            total_ms[turn % count] += ms;
         }
+        fastest = offers[std::min_element(total_ms, total_ms + count) - total_ms].algo;
     }
 
     int operator()(const Product& p, cudaStream_t stream) const { return run(p, fastest, stream); }
 };
 
-PEER(product_lt) {
-    const Product p(arguments);
-    static const Tuned tuned(p, stream);
-    return tuned(p, stream);
+template <cudaDataType type>
+int tuned(void** arguments, cudaStream_t stream) {
+    const Product p(arguments, type);
+    static const Tuned best(p, stream);
+    return best(p, stream);
 }
+
+PEER(product_sgemm) { return gemm({arguments, CUDA_R_32F}, stream); }
+PEER(product_lt) { return tuned<CUDA_R_32F>(arguments, stream); }
+PEER(tensor_gemm) { return gemm({arguments, CUDA_R_16BF}, stream); }
+PEER(tensor_lt) { return tuned<CUDA_R_16BF>(arguments, stream); }
 
 }  // namespace matrix_product

@@ -54,6 +54,7 @@ pub mod copy;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod cpu;
 pub mod heap;
+pub mod hopper;
 pub mod math;
 pub mod mma;
 pub mod output;

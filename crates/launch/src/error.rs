@@ -81,6 +81,9 @@ pub enum Error {
         /// What is wrong, as the rest of a sentence.
         problem: String,
     },
+    /// A matrix cannot have a tensor map.
+    #[error("a tensor map needs {0}")]
+    TensorMap(String),
     /// The stream does not belong with the kernel or with a buffer.
     #[error("the stream is of another context than the one that {0}")]
     OtherContext(&'static str),

@@ -6,6 +6,7 @@
 //! | launch Rust kernels by their signatures, with no `unsafe` | [`kernels!`] |
 //! | check the launches of any module | [`Launcher`] |
 //! | find the fastest block | [`tune`] |
+//! | describe a matrix to Hopper's copy engine | [`tensor_map`] |
 //!
 //! The feature `cust` is on by default, and links the driver. With `default-features = false` and `features = ["cudarc"]`,
 //! a program builds and starts on a machine that has no CUDA.
@@ -23,6 +24,7 @@ mod occupancy;
 mod panics;
 mod records;
 mod remembered;
+mod tensor_map;
 #[doc(hidden)]
 pub mod timer;
 mod tune;
@@ -39,6 +41,7 @@ pub use library::cust::{Argument, Cust};
 pub use library::{Buffer, BufferMut, Context, Library, RawBuffer};
 pub use panics::Panic;
 pub use records::kernel_panic;
+pub use tensor_map::tensor_map;
 pub use tune::{Timing, Tuning, tune};
 pub use typed::{Loaded, Pointer, PointerMut};
 

@@ -16,6 +16,24 @@ mod stages;
 #[cfg(test)]
 mod tests;
 
+// The steps for Hopper run only on a GPU.
+#[cfg(step = "clusters")]
+mod clusters;
+#[cfg(step = "hand_over")]
+mod hand_over;
+#[cfg(step = "held")]
+mod held;
+#[cfg(target_feature = "compute_90a")]
+mod order;
+#[cfg(step = "producer")]
+mod producer;
+#[cfg(target_feature = "compute_90a")]
+mod results;
+#[cfg(target_feature = "compute_90a")]
+mod ring;
+#[cfg(step = "warp_groups")]
+mod warp_groups;
+
 /// The elements from the start of one row to the next, for rows of this length.
 #[inline(always)]
 pub const fn pitch(columns: u32) -> usize {

@@ -19,6 +19,12 @@ macro_rules! floats {
 
 floats!(double: f64, single: f32);
 
+/// From the standard normal distribution, by Box and Muller's method.
+pub fn normal(seed: u64, index: u64) -> f32 {
+    let [radius, turn] = [0, 1].map(|part| unit(seed, 2 * index + part));
+    (-2.0 * ((1.0 - radius) as f32).ln()).sqrt() * (std::f32::consts::TAU * turn as f32).cos()
+}
+
 /// Whether two floats are the same value: any NaN is any other, and the zeros differ.
 pub fn identical(a: f64, b: f64) -> bool {
     a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan())

@@ -44,6 +44,42 @@ const INSTRUCTIONS: [(Version, &str); 13] = [
     ((8, 8), "ld.v8.b32 ld.v8.u32 ld.v8.f32 ld.v4.b64 ld.v4.f64 st.v8.b32 st.v8.u32 st.v8.f32 st.v4.b64 st.v4.f64"),
 ];
 
+/// Architectures, and the instructions that came with each, matched in the same way. A later architecture has them too,
+/// unless the name has a letter.
+const ARCHITECTURES: [(&str, &str); 5] = [
+    ("sm_90a", "wgmma"),
+    ("sm_90a, or a later one with a letter", "setmaxnreg"),
+    (
+        "sm_90",
+        "cp.bulk stmatrix elect mapa barrier.cluster mbarrier.try_wait mbarrier.expect_tx fence.async fence.mbarrier_init \
+         %cluster_ctarank %cluster_nctarank",
+    ),
+    ("sm_80", "cp.async mbarrier redux mma.m16n8k16 mma.bf16 mma.tf32 cvt.bf16x2 cvt.tf32"),
+    ("sm_75", "ldmatrix mma.m16n8k8"),
+];
+
+/// Refuses an `asm!` that the architecture lacks, and names the one that has it. This needs no ptxas.
+pub fn check_architecture(module: Module, job: &Job) -> Result<()> {
+    let code = |call: Value| Some((call, call.callee()?.as_assembly()?.assembly_text()));
+    let assembly: Vec<(Value, String)> = module.instructions().filter_map(code).collect();
+    for (needed, instructions) in ARCHITECTURES {
+        let is_had = match needed[3..].split_once('a') {
+            Some((_, "")) => job.arch == needed,
+            Some((since, _)) => job.arch.ends_with(['a', 'f']) && job.capability() >= since.parse().ok(),
+            None => job.capability() >= needed[3..].parse().ok(),
+        };
+        for (call, text) in assembly.iter().filter(|_| !is_had) {
+            if let Some(word) = words(text).find(|word| is_among(word, instructions)) {
+                let (arch, trace) = (&job.arch, blame::trace(*call));
+                let what =
+                    format!("`{word}` needs {needed}, and this build is for {arch}: set the builder's `arch`{trace}");
+                return Err(Failure(status::UNSUPPORTED, what));
+            }
+        }
+    }
+    Ok(())
+}
+
 /// What a module asks of whoever loads it.
 pub struct Needs {
     version: Version,
@@ -77,6 +113,7 @@ impl Needs {
 
     /// Writes the PTX with its version, and then `trailer`. If ptxas is at hand, its errors are ours.
     pub fn write(mut self, ptx: &str, trailer: &str, job: &Job) -> Result<()> {
+        Self::check_moved_registers(ptx)?;
         let (before, rest) = ptx.split_once(".version ").expect("LLVM declares a version");
         let (declared, after) = rest.split_once('\n').expect("there is more");
         self.version = self.version.max(parse_version(declared).expect("it is a version"));
@@ -93,6 +130,20 @@ impl Needs {
                 (_, None) => return crate::write(&job.ptx, text + trailer),
             }
         }
+    }
+
+    /// ptxas ignores `setmaxnreg` unless the kernel fixes the registers that it starts with, and only warns of that.
+    fn check_moved_registers(ptx: &str) -> Result<()> {
+        let has = |kernel: &str, text: &str| kernel.lines().any(|line| line.trim_start().starts_with(text));
+        let is_fixed = |kernel: &str| has(kernel, ".minnctapersm") || has(kernel, ".maxnreg");
+        let mut kernels = ptx.split(".entry ").skip(1).filter_map(|rest| rest.split("\n}\n").next());
+        let Some(kernel) = kernels.find(|kernel| has(kernel, "setmaxnreg") && !is_fixed(kernel)) else { return Ok(()) };
+        let name = kernel.split('(').next().unwrap_or_default();
+        let what = format!(
+            "`{name}` moves registers between its warps, so it must fix how many it starts with: give its `#[kernel]` \
+             `max_threads` and `min_blocks`"
+        );
+        Err(Failure(status::UNSUPPORTED, what))
     }
 
     fn explain(&self, line: &str, why: &str, job: &Job) -> Failure {
@@ -114,8 +165,11 @@ fn words(assembly: &str) -> impl Iterator<Item = &str> {
 }
 
 fn version_of(word: &str) -> Version {
-    let matches = |pattern: &str| pattern.split('.').all(|part| word.split('.').any(|own| own == part));
-    INSTRUCTIONS.iter().rfind(|row| row.1.split_whitespace().any(matches)).map(|row| row.0).unwrap_or_default()
+    INSTRUCTIONS.iter().rfind(|row| is_among(word, row.1)).map(|row| row.0).unwrap_or_default()
+}
+
+fn is_among(word: &str, instructions: &str) -> bool {
+    instructions.split_whitespace().any(|pattern| pattern.split('.').all(|part| word.split('.').any(|own| own == part)))
 }
 
 fn parse_version(text: &str) -> Option<Version> {

@@ -30,6 +30,7 @@ mod ptx;
 mod ranges;
 mod signatures;
 mod substitute;
+mod tensor_maps;
 mod unroll;
 
 use std::path::Path;
@@ -76,9 +77,12 @@ fn lower(job: &Job) -> Result<()> {
     memory::place(module, job)?;
     atomics::from_markers(module);
     unroll::keep_rolled(module);
+    tensor_maps::describe(module);
     blame::if_invalid(module)?;
 
     optimise::run(machine, module, job);
+    loading::check_architecture(module, job)?;
+    tensor_maps::place(module)?;
     copies::widen(machine, module, job);
     arguments::simplify(module);
     ranges::skip_subnormals(module);

@@ -74,7 +74,7 @@ fn k(x: &Cell<u32>) {
 }
 
 //@ build: case=too_new
-//@ error: for sm_75, ptxas refuses | requires .target sm_90
+//@ error: `elect.sync` needs sm_90, and this build is for sm_75 | in `k`, at src/lib.rs:
 #[cfg(case = "too_new")]
 #[kernel]
 fn k() {

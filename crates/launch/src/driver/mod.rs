@@ -17,7 +17,7 @@ use crate::Error;
 
 mod newer;
 
-pub(crate) use newer::open;
+pub(crate) use newer::{encode_tensor_map, open};
 
 /// A `CUresult`. It keeps every code, where cust turns 720, 912 and others into `UnknownError`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

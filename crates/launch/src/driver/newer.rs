@@ -59,6 +59,31 @@ pub(super) fn context_sms(context: Handle) -> Option<u32> {
     Some(resource[12] as u32).filter(|&sms| result == SUCCESS && sms > 0)
 }
 
+/// A `CUtensorMap` for a matrix of `bf16`, whose tiles have their rows swizzled in 128 bytes. Extents are columns, then rows.
+pub(crate) fn encode_tensor_map(
+    address: u64,
+    matrix: [u64; 2],
+    pitch_bytes: u64,
+    tile: [u32; 2],
+) -> Result<[u64; 16], Error> {
+    const BF16: u32 = 9;
+    const SWIZZLE_128_BYTES: u32 = 3;
+    const FETCH_128_BYTES: u32 = 2;
+    #[repr(C, align(128))]
+    struct Map([u64; 16]);
+
+    open()?;
+    let mut map = Map([0; 16]);
+    // SAFETY: the call writes only the map, and reads arrays of the lengths that two dimensions give.
+    let result = unsafe {
+        by_name!(cuTensorMapEncodeTiled(
+            &mut map => &mut Map, BF16 => u32, 2 => u32, address => u64, &matrix => &[u64; 2], &pitch_bytes => &u64,
+            &tile => &[u32; 2], &[1, 1] => &[u32; 2], 0 => u32, SWIZZLE_128_BYTES => u32, FETCH_128_BYTES => u32, 0 => u32
+        ))
+    };
+    result.ok_or(Error::OldDriver("cuTensorMapEncodeTiled"))?.of("cuTensorMapEncodeTiled").map(|()| map.0)
+}
+
 impl Event {
     /// The bindings for CUDA 13 have only a later version of this call.
     pub fn milliseconds_since(&self, start: &Self) -> Result<f32, Error> {

@@ -23,7 +23,7 @@ pub struct Product {
 }
 
 /// A size with about `len` sums. Random input is a cube, and the other patterns are other shapes.
-fn size(input: Input) -> Size {
+pub fn size(input: Input) -> Size {
     let side = input.len.isqrt() as u32;
     let (m, n, k) = match input.pattern {
         Pattern::Random | Pattern::Invalid => (side, side, side),

@@ -59,6 +59,11 @@ pub trait Workload {
     /// What the step's kernels are given.
     fn arguments(&self, loaded: Loaded<'_>) -> Arguments;
 
+    /// What a benchmark's peer of the step is given.
+    fn peer_arguments(&self, loaded: Loaded<'_>) -> Arguments {
+        self.arguments(loaded)
+    }
+
     /// Restores whatever the kernel overwrites, before a launch that is checked.
     fn reset(&self, loaded: Loaded<'_>) -> Result<()>;
 

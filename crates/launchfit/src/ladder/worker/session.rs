@@ -134,7 +134,8 @@ impl<B: Backend> Session<B> {
         workload.reset(program.loaded())?;
         self.printed.take()?;
         let device = self.device()?;
-        let registers = PeerFunction::load(peer)?.call(device.raw_stream()?, &workload.arguments(program.loaded()))?;
+        let registers =
+            PeerFunction::load(peer)?.call(device.raw_stream()?, &workload.peer_arguments(program.loaded()))?;
         timer::wait::<B::Library>(device.backend.stream(), None)?;
         Ok(PeerReport { registers, mismatch: workload.check(&self.printed.take()?)? })
     }
@@ -151,10 +152,10 @@ impl<B: Backend> Session<B> {
         let (stream, raw_stream) = (device.backend.stream(), device.raw_stream()?);
         let mut runs = Vec::new();
         for (contender, program) in contenders.iter().zip(&programs) {
-            let arguments = workload.arguments(program.loaded());
             let run: Box<dyn Fn() -> Result<()> + '_> = match contender {
                 Contender::Step { block, .. } => {
                     let launches = program.launches(job.input.len, *block)?;
+                    let arguments = workload.arguments(program.loaded());
                     Box::new(move || {
                         for (launcher, launch) in &launches {
                             // SAFETY: as in `run`.
@@ -164,7 +165,7 @@ impl<B: Backend> Session<B> {
                     })
                 }
                 Contender::Peer(peer) => {
-                    let function = PeerFunction::load(peer)?;
+                    let (function, arguments) = (PeerFunction::load(peer)?, workload.peer_arguments(program.loaded()));
                     Box::new(move || function.call(raw_stream, &arguments).map(drop))
                 }
             };

@@ -1,0 +1,32 @@
+//! Two blocks on neighbouring SMs multiply tiles of the same columns, and each copies half of B for both.
+//! That reads a third less from L2, which saves power, and power is what limits the GPU's clock here.
+
+use launchfit_device::hopper::{self, TensorMap};
+use launchfit_device::prelude::*;
+
+use super::Size;
+use super::order::corners;
+use super::results::Results;
+use super::ring::{self, Ring, WARPS};
+
+#[kernel(max_threads = 384, min_blocks = 1)]
+pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Size) {
+    let (mut ring, warp, steps) = (Ring::<2>::start(384), hopper::warp_index(), ring::steps(size));
+    if warp >= WARPS {
+        hopper::release_registers::<40>();
+        if warp == WARPS && hopper::is_elected() {
+            for corner in corners::<2>(size) {
+                (0..steps).for_each(|step| ring.fill(&a, &b, corner, step));
+            }
+            ring.finish();
+        }
+    } else {
+        hopper::claim_registers::<232>();
+        let mut held = Results::NONE;
+        for corner in corners::<2>(size) {
+            let values = ring.multiply(warp, steps, |step| held.store(&c, warp, step));
+            held = Results { values, corner: Some(corner) };
+        }
+        held.store_all(&c, warp);
+    }
+}

@@ -1,0 +1,31 @@
+//! Each thread starts with 168 registers. The producer's keep 40, and hand the rest to those that multiply, which get 232.
+//! The block has as many registers as under the bound alone, but they are where the sums are, and nothing spills.
+
+use launchfit_device::hopper::{self, TensorMap};
+use launchfit_device::prelude::*;
+
+use super::Size;
+use super::order::corners;
+use super::results::Results;
+use super::ring::{self, Ring, WARPS};
+
+#[kernel(max_threads = 384, min_blocks = 1)]
+pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Size) {
+    let (mut ring, warp, steps) = (Ring::<1>::start(384), hopper::warp_index(), ring::steps(size));
+    if warp >= WARPS {
+        hopper::release_registers::<40>();
+        if warp == WARPS && hopper::is_elected() {
+            for corner in corners::<1>(size) {
+                (0..steps).for_each(|step| ring.fill(&a, &b, corner, step));
+            }
+        }
+    } else {
+        hopper::claim_registers::<232>();
+        let mut held = Results::NONE;
+        for corner in corners::<1>(size) {
+            let values = ring.multiply(warp, steps, |step| held.store(&c, warp, step));
+            held = Results { values, corner: Some(corner) };
+        }
+        held.store_all(&c, warp);
+    }
+}

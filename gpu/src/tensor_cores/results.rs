@@ -1,0 +1,42 @@
+//! A warp's part of a finished tile, on its way from registers through shared memory to C.
+
+use launchfit_device::hopper::{self, Rounded, TensorMap, Tile};
+use launchfit_device::prelude::*;
+
+use super::ring::WARPS;
+
+shared! {
+    /// A warp writes one of its two while the copy engine reads the other.
+    static OUTBOXES: [[Tile<16>; 2]; WARPS as usize];
+}
+
+pub struct Results {
+    pub values: Rounded,
+    /// The first row and column of the tile, if there is one.
+    pub corner: Option<(u32, u32)>,
+}
+
+impl Results {
+    #[allow(dead_code, reason = "the first steps hold no results")]
+    pub const NONE: Self = Self { values: Rounded::ZERO, corner: None };
+
+    /// Starts to store one of the four quarters of the columns, which go in order. A higher number stores nothing.
+    #[inline(always)]
+    pub fn store(&self, c: &TensorMap<16>, warp: u32, quarter: u32) {
+        let Some((top, left)) = self.corner.filter(|_| quarter < 4) else { return };
+        let outbox = &OUTBOXES[(warp % WARPS) as usize][quarter as usize % 2];
+        hopper::wait_for_stores::<1>();
+        self.values.write(quarter as usize, outbox);
+        if hopper::is_elected() {
+            // SAFETY: every kernel's last store is in `store_all`, which waits.
+            unsafe { c.store((top + 16 * warp, left + 64 * quarter), outbox) };
+        }
+    }
+
+    /// Stores them all, and waits for that.
+    #[inline(always)]
+    pub fn store_all(&self, c: &TensorMap<16>, warp: u32) {
+        unroll!(4, |quarter| self.store(c, warp, quarter as u32));
+        hopper::wait_for_stores::<0>();
+    }
+}
