@@ -7,8 +7,10 @@ use crate::results::{Entry, Race, Results, SAME};
 /// The card that the goals against the copy rate and other libraries are for.
 const GOAL_CARD: &str = "H200";
 /// For a race: the least share of the copy rate, and the least speed against the best library or plain peer.
-pub const GOALS: [(&str, Option<f64>, Option<f64>); 12] = [
+pub const GOALS: [(&str, Option<f64>, Option<f64>); 14] = [
     ("matrix product, 4,096 cubed", None, Some(0.95)),
+    ("bf16 product, 4,096 cubed", None, Some(1.0)),
+    ("bf16 product, 8,192 cubed", None, Some(1.0)),
     ("reciprocal, f64", Some(0.99), Some(1.0)),
     ("reciprocal, f32", Some(0.99), Some(1.0)),
     ("work-queue, 1% kept", Some(0.95), Some(2.0)),
