@@ -14,7 +14,6 @@ use crate::needs::{self, Missing};
 use crate::{Gpu, Outcome, PROFILES, TILES, gpu, read};
 
 /// A warp's kernel, its two inputs of 512 bytes, and what it must write.
-#[derive(Clone)]
 struct Case<T: Element> {
     name: &'static str,
     kernel: fn(&[T], &[T], &[Cell<f32>]),
@@ -23,16 +22,20 @@ struct Case<T: Element> {
 }
 
 pub fn trials() -> Vec<Trial> {
+    let on_gpu = |(profile, ptx)| {
+        needs::test(format!("gpu::{profile}::tiles"), move || ampere(ptx), |gpu| check_all(Some(&gpu)))
+    };
+    PROFILES.into_iter().zip(TILES).map(on_gpu).chain([Trial::test("cpu::tiles", || check_all(None))]).collect()
+}
+
+fn check_all(gpu: Option<&Gpu>) -> Outcome {
     // The low bits are those that TF32 drops.
     let with_low_bits = |x: f32| f32::from_bits(x.to_bits() | if x == 0.0 { 0 } else { 0x1FFF });
-    let all = [
-        product("products_f16", tiles::products, f16::from_f32).trials(),
-        product("products_bf16", tiles::products, bf16::from_f32).trials(),
-        product("products_tf32", tiles::products, with_low_bits).trials(),
-        transposed().trials(),
-        parts().trials(),
-    ];
-    all.into_iter().flatten().collect()
+    product("products_f16", tiles::products, f16::from_f32).check(gpu)?;
+    product("products_bf16", tiles::products, bf16::from_f32).check(gpu)?;
+    product("products_tf32", tiles::products, with_low_bits).check(gpu)?;
+    transposed().check(gpu)?;
+    parts().check(gpu)
 }
 
 /// Small whole numbers, so that every sum is exact.
@@ -78,19 +81,9 @@ fn ampere(ptx: &str) -> Result<Gpu, Missing> {
     if major.is_ok_and(|major| major < 8) { Err(Missing::Optional("tiles need sm_80".into())) } else { gpu(ptx) }
 }
 
-impl<T: Element<Array: Send>> Case<T> {
-    fn trials(self) -> Vec<Trial> {
-        let on_gpu = |(profile, ptx)| {
-            let case = self.clone();
-            needs::test(
-                format!("gpu::{profile}::tiles::{}", self.name),
-                move || ampere(ptx),
-                move |gpu| case.on_gpu(&gpu),
-            )
-        };
-        let mut trials: Vec<Trial> = PROFILES.into_iter().zip(TILES).map(on_gpu).collect();
-        trials.push(Trial::test(format!("cpu::tiles::{}", self.name), move || self.on_cpu()));
-        trials
+impl<T: Element> Case<T> {
+    fn check(&self, gpu: Option<&Gpu>) -> Outcome {
+        gpu.map_or_else(|| self.on_cpu(), |gpu| self.on_gpu(gpu))
     }
 
     fn on_cpu(&self) -> Outcome {
@@ -98,7 +91,7 @@ impl<T: Element<Array: Send>> Case<T> {
         for launch in Launch::new(32).orders() {
             let out = vec![Cell::new(f32::NAN); self.expected.len()];
             launch.run(|| (self.kernel)(a, b, &out));
-            assert_eq!(out.iter().map(Cell::get).collect::<Vec<_>>(), self.expected);
+            assert_eq!(out.iter().map(Cell::get).collect::<Vec<_>>(), self.expected, "{}", self.name);
         }
         Ok(())
     }
@@ -113,7 +106,7 @@ impl<T: Element<Array: Send>> Case<T> {
                 a.as_device_ptr(), len, b.as_device_ptr(), len, out.as_device_ptr(), out.len()
             ))
         }?;
-        assert_eq!(read(&out), self.expected);
+        assert_eq!(read(&out), self.expected, "{}", self.name);
         Ok(())
     }
 }

@@ -30,7 +30,7 @@ __device__ inline uint32_t place(unsigned step, unsigned first, unsigned row, un
 }
 
 __device__ inline void copy(uint32_t to, const uint4* from, unsigned bytes = 16) {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
 }
 
 __device__ inline void commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }

@@ -32,7 +32,7 @@
 //! Until the wait, the destination holds arbitrary values, and a [launch on the CPU](crate::cpu) fails if any thread
 //! touches it. If the source changes before the wait, the copy has arbitrary values too.
 
-use bytemuck::{bytes_of, bytes_of_mut, cast_slice};
+use bytemuck::{bytes_of, cast_slice};
 
 use crate::cell::Cell;
 #[cfg(not(target_arch = "nvptx64"))]
@@ -72,22 +72,23 @@ fn start_bytes<T: Element>(to: &'static Cell<Vector<T>>, from: &[u8]) {
     assert!(target::is_shared(to.as_ptr().cast()), "an asynchronous copy goes to shared memory");
     // SAFETY: a cell of a vector is one of 16 aligned bytes, which may be any.
     let to: &Cell<Vector<u8>> = unsafe { &*core::ptr::from_ref(to).cast() };
-    let padded = || {
-        let mut vector = Vector([0; 16]);
-        bytes_of_mut(&mut vector).iter_mut().zip(from).for_each(|(to, from)| *to = *from);
-        vector
-    };
     #[cfg(not(target_arch = "nvptx64"))]
-    instructions::start(to, padded());
+    instructions::start(to, padded(from));
     #[cfg(target_arch = "nvptx64")]
     if from.is_empty() {
+        // An empty slice may have any address.
         to.set(Vector([0; 16]));
-    } else if !target::is_global(from.as_ptr()) {
-        to.set(padded());
-    } else {
+    } else if target::is_global(from.as_ptr()) {
         // SAFETY: each is aligned and in its memory, as checked. `to` stays a cell for as long as the copy can take.
         unsafe { instructions::start(to, from) };
+    } else {
+        to.set(padded(from));
     }
+}
+
+#[inline(always)]
+fn padded(bytes: &[u8]) -> Vector<u8> {
+    Vector(core::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0)))
 }
 
 /// Makes a group of the copies that this thread has started since its last group. A group can be empty.
@@ -125,7 +126,7 @@ mod instructions {
         // SAFETY: the caller's promise. Memory that the kernel frees meanwhile is on its heap, which stays readable.
         unsafe {
             asm!(
-                "cp.async.cg.shared.global.L2::128B [{}], [{}], 16, {};",
+                "cp.async.cg.shared.global [{}], [{}], 16, {};",
                 in(reg32) target::shared_address(to.as_ptr().cast()),
                 in(reg64) target::global_address(from.as_ptr()),
                 in(reg32) from.len() as u32,
