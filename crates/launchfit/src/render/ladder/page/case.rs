@@ -7,7 +7,7 @@ use super::parts::{cell, failure, prose, remark};
 use super::{highlight, step};
 use crate::ladder::report::Report;
 use crate::ladder::study::code::File;
-use crate::ladder::study::{CaseStudy, Curves, StepStudy};
+use crate::ladder::study::{CaseStudy, Curves};
 use crate::render::ladder::{columns, words};
 
 pub fn section(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Markup {
@@ -80,7 +80,7 @@ fn comparison(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Markup 
             div.pair data-part="summary" {}
             p.contrast aria-live="polite" {}
             div.diffs {}
-            p.caption hidden[!case.steps.iter().any(StepStudy::has_code)] {
+            p.caption hidden[!case.steps.iter().any(|step| step.has_code() && step.run.needs.is_none())] {
                 "Beside each line are the most registers that are live on it, in the machine code for " (report.arch)
                 ". A dot marks a finding. Pick a line whose number is underlined to see its PTX and SASS."
             }
