@@ -7,8 +7,8 @@ namespace tensor_cores_same {
 
 using bf16 = __nv_bfloat16;
 
-constexpr unsigned ROWS = 128;
-constexpr unsigned COLUMNS = 256;
+constexpr unsigned ROWS = 256;
+constexpr unsigned COLUMNS = 128;
 constexpr unsigned STAGES = 4;
 constexpr unsigned DEPTH = 32;
 constexpr unsigned THREADS = ROWS / 64 * (COLUMNS / 64) * 32, PARTS = DEPTH / 16, WIDTH = DEPTH / 8;

@@ -12,8 +12,8 @@ use launchfit_device::vector::{Vector, split};
 use super::{Size, pitch};
 
 /// A block's tile of `C`. Each warp has 64 x 64 of it.
-pub const ROWS: usize = 128;
-pub const COLUMNS: usize = 256;
+pub const ROWS: usize = 256;
+pub const COLUMNS: usize = 128;
 pub const THREADS: usize = ROWS / 64 * (COLUMNS / 64) * 32;
 pub const STAGES: usize = 4;
 const DEPTH: usize = 32;

@@ -45,7 +45,7 @@ fn naive_multiplies_any_size() {
 #[test]
 fn pipelined_multiplies_any_size() {
     // A block takes a second tile in one of these, and uses a stage again in another.
-    for size in [(0, 0, 0), (3, 2, 0), (129, 260, 3), (70, 77, 139)] {
+    for size in [(0, 0, 0), (3, 2, 0), (260, 129, 3), (70, 77, 139)] {
         check(
             pipelined::multiply,
             Launch::new(stages::THREADS as u32).with_grid(3).with_dynamic_shared(96 << 10),
