@@ -62,7 +62,7 @@ pub fn all() -> Vec<Trial> {
     ];
     let products = [library("cuBLAS SGEMM", "product_sgemm"), library("cuBLASLt, tuned", "product_lt")];
     let tensors = [library("cuBLAS", "tensor_gemm"), library("cuBLASLt, tuned", "tensor_lt")];
-    let hopper = |name, len| trial(name, ("tensor-cores", "clusters"), len, Pattern::Random, &tensors);
+    let hopper = |name, len| trial(name, ("tensor-cores", "even-shares"), len, Pattern::Random, &tensors);
     let tables = [
         kernel("CUB BlockHistogram", "table_cub"),
         kernel("a plain C++ table", "table_plain"),

@@ -183,7 +183,7 @@ fn one_race(results: &Results, name: &str) -> Result<String> {
 
 /// The README's rows: a job, and the steps that do it.
 const JOBS: [(&str, &[&str]); 6] = [
-    ("Multiply `bf16` matrices on tensor cores", &["tensor-cores/clusters"]),
+    ("Multiply `bf16` matrices on tensor cores", &["tensor-cores/even-shares"]),
     ("Multiply `f32` matrices", &["matrix-product/pipelined"]),
     ("Take 1/x of an array", &["reciprocal/wide", "reciprocal/f32-wide"]),
     ("Select indices, in order", &["work-queue/ordered"]),

@@ -7,6 +7,7 @@ use crate::{Error, driver};
 /// Describes the row-major matrix of `bf16` at a device address, for a kernel that copies it `ROWS` rows at a time. `pitch` is
 /// the number of elements from the start of one row to the next. A context of a GPU that has such copies must be current.
 ///
+/// The matrix's memory must take each row, and also the last, to a multiple of 8 elements, because a store writes that far.
 /// The map does not keep the matrix alive, so a launch that takes it is `unsafe`.
 pub fn tensor_map<const ROWS: usize>(
     address: u64,

@@ -1,5 +1,5 @@
 //! Two blocks on neighbouring SMs multiply tiles of the same columns, and each copies half of B for both.
-//! That reads a third less from L2, which saves power, and power is what limits the GPU's clock here.
+//! That reads a third less from L2. The tensor cores were not waiting for it, so at most it saves some power.
 
 use launchfit_device::hopper::{self, TensorMap};
 use launchfit_device::prelude::*;
@@ -24,7 +24,7 @@ pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Si
         hopper::claim_registers::<232>();
         let mut held = Results::NONE;
         for corner in corners::<2>(size) {
-            let values = ring.multiply(warp, steps, |step| held.store(&c, warp, step));
+            let values = ring.multiply(warp, steps, |step| held.store(&c, warp, step)).round();
             held = Results { values, corner: Some(corner) };
         }
         held.store_all(&c, warp);

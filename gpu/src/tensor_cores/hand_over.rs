@@ -23,7 +23,7 @@ pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Si
         hopper::claim_registers::<232>();
         let mut held = Results::NONE;
         for corner in corners::<1>(size) {
-            let values = ring.multiply(warp, steps, |step| held.store(&c, warp, step));
+            let values = ring.multiply(warp, steps, |step| held.store(&c, warp, step)).round();
             held = Results { values, corner: Some(corner) };
         }
         held.store_all(&c, warp);

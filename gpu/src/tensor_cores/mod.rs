@@ -1,7 +1,8 @@
 //! `C = A * transpose(B)` in `bf16` with sums in `f32`, for row-major matrices of any size. `A` is `m` by `k`, `B` is `n` by
 //! `k`, and `C` is `m` by `n`.
 //!
-//! Every row starts on a 16-byte boundary. The padding that follows a row is neither used nor written.
+//! Every row starts on a 16-byte boundary. The padding that follows a row is never used. Hopper's copy engine overwrites that
+//! of `C`, because it stores 16 bytes at a time.
 
 use launchfit_device::prelude::*;
 
@@ -19,18 +20,24 @@ mod tests;
 // The steps for Hopper run only on a GPU.
 #[cfg(step = "clusters")]
 mod clusters;
+#[cfg(step = "even_shares")]
+mod even_shares;
 #[cfg(step = "hand_over")]
 mod hand_over;
 #[cfg(step = "held")]
 mod held;
 #[cfg(target_feature = "compute_90a")]
 mod order;
+#[cfg(any(not(target_arch = "nvptx64"), step = "even_shares"))]
+pub mod parcel;
 #[cfg(step = "producer")]
 mod producer;
 #[cfg(target_feature = "compute_90a")]
 mod results;
 #[cfg(target_feature = "compute_90a")]
 mod ring;
+#[cfg(any(test, step = "even_shares"))]
+mod share;
 #[cfg(step = "warp_groups")]
 mod warp_groups;
 

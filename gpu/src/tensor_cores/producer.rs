@@ -20,7 +20,7 @@ pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Si
         }
     } else {
         for corner in corners::<1>(size) {
-            let values = ring.multiply(warp, steps, |_| {});
+            let values = ring.multiply(warp, steps, |_| {}).round();
             Results { values, corner: Some(corner) }.store_all(&c, warp);
         }
     }

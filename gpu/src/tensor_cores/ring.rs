@@ -9,7 +9,7 @@
 //! A stage holds 64 terms of a tile's 128 x 256 sums. The `BLOCKS` of a cluster work on tiles of the same columns, so each
 //! copies a part of B for them all, and a stage is only empty when they have all read it.
 
-use launchfit_device::hopper::{Barrier, Rounded, Sums, TensorMap, Tile, cluster};
+use launchfit_device::hopper::{Barrier, Sums, TensorMap, Tile, cluster};
 use launchfit_device::prelude::*;
 
 use super::Size;
@@ -88,12 +88,26 @@ impl<const BLOCKS: u32> Ring<BLOCKS> {
         });
     }
 
-    /// Multiplies one tile, and calls `meanwhile` with each step's number while the tensor cores work on that step. The
-    /// first four numbers are constants to the compiler.
+    /// Multiplies at least four steps of one tile, and calls `meanwhile` with each step's number while the tensor cores work on
+    /// that step. The first four numbers are constants to the compiler.
     #[inline(always)]
-    pub fn multiply(&mut self, warp: u32, steps: u32, mut meanwhile: impl FnMut(u32)) -> Rounded {
+    pub fn multiply(&mut self, warp: u32, steps: u32, meanwhile: impl FnMut(u32)) -> Sums {
         let (a, b) = self.take(warp);
-        let mut sums = Sums::product(a, b);
+        self.go_on(Sums::product(a, b), warp, steps, meanwhile)
+    }
+
+    /// The same, for a tile whose earlier steps have given `sums`.
+    #[inline(always)]
+    #[allow(dead_code, reason = "only the last step splits tiles")]
+    pub fn resume(&mut self, mut sums: Sums, warp: u32, steps: u32, meanwhile: impl FnMut(u32)) -> Sums {
+        let (a, b) = self.take(warp);
+        sums.add_product(a, b);
+        self.go_on(sums, warp, steps, meanwhile)
+    }
+
+    /// All but the start of the first step.
+    #[inline(always)]
+    fn go_on(&mut self, mut sums: Sums, warp: u32, steps: u32, mut meanwhile: impl FnMut(u32)) -> Sums {
         meanwhile(0);
         unroll!(3, |step| {
             self.add(warp, &mut sums);
@@ -106,7 +120,7 @@ impl<const BLOCKS: u32> Ring<BLOCKS> {
         }
         sums.wait::<0>();
         Self::release(self.0 - 1);
-        sums.round()
+        sums
     }
 
     /// Starts a step's product, and only then waits for the one before it, so that the tensor cores always have work.

@@ -53,3 +53,29 @@ fn pipelined_multiplies_any_size() {
         );
     }
 }
+
+#[test]
+fn shares_take_each_step_once_and_are_even() {
+    for (clusters, steps) in [(1, 4), (3, 7), (3, 40), (57, 9), (66, 64), (66, 128)] {
+        for tiles in 0..4 * clusters + 2 {
+            // For each tile, how far it has got and who took it there.
+            let (mut done, mut loads) = (vec![(0, 0); tiles as usize], Vec::new());
+            for own in 0..clusters {
+                let share = share::Share::new(tiles, steps, (own, clusters));
+                let mut load = 0;
+                for (tile, end) in share.started() {
+                    assert!(done[tile as usize].0 == 0 && end >= 4);
+                    (done[tile as usize], load) = ((end, own), load + end);
+                }
+                if let Some((tile, first)) = share.tail() {
+                    assert!(done[tile as usize] == (first, own - 1) && steps - first >= 4);
+                    (done[tile as usize], load) = ((steps, own), load + steps - first);
+                }
+                loads.push(load);
+            }
+            assert!(done.iter().all(|tile| tile.0 == steps), "{tiles} tiles of {steps} for {clusters}");
+            let most = loads.into_iter().max().unwrap();
+            assert!(tiles < clusters || most <= (tiles * steps).div_ceil(clusters) + 8, "{tiles} of {steps}: {most}");
+        }
+    }
+}

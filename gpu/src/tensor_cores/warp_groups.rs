@@ -20,7 +20,7 @@ pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Si
             }
         };
         (0..3).for_each(&mut fill);
-        let values = ring.multiply(warp, steps, |step| fill(step + 3));
+        let values = ring.multiply(warp, steps, |step| fill(step + 3)).round();
         Results { values, corner: Some(corner) }.store_all(&c, warp);
     }
 }

@@ -10,7 +10,8 @@ use super::{Barrier, Tile};
 /// passes on only references to it, because the copy engine reads it where the launch put it.
 ///
 /// A `corner` is the row and the column of a tile's first element, each below 2^31, and the column is a multiple of 8. A tile
-/// may hang over the matrix's edges: a load gives zeros there, and a store leaves that part out.
+/// may hang over the matrix's edges: a load gives zeros there, and a store leaves that part out. But a store writes 16 bytes at
+/// a time, so where the columns are not a multiple of 8, it also writes the padding that takes each row to one.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub struct TensorMap<const ROWS: usize>([u64; 16], PhantomData<*mut u16>);

@@ -24,7 +24,7 @@ macro_rules! on_sums {
 /// 64 x 256 sums in `f32`, which take 128 registers in each thread of a warp group. Warp `w` of the group holds the 16 rows
 /// from `16 * w` on. All 128 threads make each call together, with the same tiles.
 ///
-/// A product reads its tiles until it has been waited for. Its sums can only be read through [`round`](Self::round), which waits.
+/// A product reads its tiles until it has been waited for. Every way to read the sums waits first.
 pub struct Sums([f32; 128]);
 
 impl Sums {
@@ -75,14 +75,27 @@ impl Sums {
         unsafe { instruction!("wgmma.wait_group.sync.aligned {};", const PENDING,) }
     }
 
-    /// Waits for every product, and rounds each sum to the nearest `bf16`.
+    /// Waits for every product, and gives this thread's sums. Each four are two neighbours in one row and the two that are 8
+    /// rows below them: for lane `l` and the `i`th four, from row `l / 4` of the warp's, and column `8 * i + 2 * (l % 4)`.
     #[inline(always)]
-    pub fn round(mut self) -> Rounded {
+    pub fn finish(mut self) -> [f32; 128] {
         // SAFETY: it only waits. The sums are named so that the compiler cannot read them before it.
         unsafe { on_sums!(inout self.0, "wgmma.wait_group.sync.aligned 0; // ", "",) };
-        let mut pairs = [[0; 16]; 4];
+        self.0
+    }
+
+    /// Goes on from what [`finish`](Self::finish) gave a thread in the same place of its group.
+    #[inline(always)]
+    pub fn resume(sums: [f32; 128]) -> Self {
+        Self(sums)
+    }
+
+    /// Waits for every product, and rounds each sum to the nearest `bf16`.
+    #[inline(always)]
+    pub fn round(self) -> Rounded {
+        let (sums, mut pairs) = (self.finish(), [[0; 16]; 4]);
         unroll!(4, |quarter| unroll!(16, |i| {
-            let [low, high] = [0, 1].map(|half| self.0[32 * quarter + 2 * i + half]);
+            let [low, high] = [0, 1].map(|half| sums[32 * quarter + 2 * i + half]);
             // SAFETY: it touches no memory.
             unsafe {
                 instruction!("cvt.rn.bf16x2.f32 {}, {}, {};", out(reg32) pairs[quarter][i], in(reg32) high, in(reg32) low,)

@@ -32,7 +32,7 @@ pub fn workload(step: &Step, input: Input) -> Result<Box<dyn Workload>> {
         ("rounding", _) => Box::new(rounding::Series::new(input)?),
         ("register-cap", _) => Box::new(register_cap::Pixels::new(input)?),
         ("matrix-product", _) => Box::new(matrix_product::Product::new(input)?),
-        ("tensor-cores", variant) => Box::new(tensor_cores::Product::new(input, variant == Some("maps"))?),
+        ("tensor-cores", variant) => Box::new(tensor_cores::Product::new(input, variant.is_some())?),
         ("conversions", variant) => Box::new(conversions::Image::new(input, variant == Some("f32-position"))?),
         (other, _) => bail!("the worker has no data for the case {other}"),
     })
