@@ -75,6 +75,7 @@ pub fn all() -> Vec<Trial> {
 
     vec![
         trial("matrix product, 4,096 cubed", ("matrix-product", "pipelined"), 1 << 24, Pattern::Random, &products),
+        hopper("bf16 product, 2,304 cubed", 2304 * 2304),
         hopper("bf16 product, 4,096 cubed", 1 << 24),
         hopper("bf16 product, 8,192 cubed", 1 << 26),
         trial(

@@ -1,5 +1,6 @@
 //! Typed launches on a GPU, from cudarc and from cust.
 
+mod hopper;
 #[path = "../support/needs.rs"]
 mod needs;
 
@@ -309,6 +310,6 @@ fn main() -> ExitCode {
     let mut trials = trials!("cudarc", WithCudarc: any_module_is_checked_with_cudarc a_write_waits_for_readers_on_every_stream threads_share_the_kernels);
     trials.push(trial::<WithCudarc>("cudarc::a_panic_is_told_once".into(), |_| a_panic_is_told_once("cudarc")));
     trials.push(trial::<WithCust>("cust::a_panic_is_told_once".into(), |_| a_panic_is_told_once("cust")));
-    trials.extend(both.into_iter().flatten());
+    trials.extend(both.into_iter().flatten().chain(hopper::trials()));
     libtest_mimic::run(&Arguments { test_threads: Some(1), ..Arguments::from_args() }, trials).exit_code()
 }

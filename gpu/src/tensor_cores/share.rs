@@ -13,8 +13,9 @@
 
 /// The fewest steps of a head or a tail.
 const LEAST: u32 = 4;
-/// Passing sums on takes about as long as this many steps, so a cut must save more.
-const COST: u32 = 6;
+/// Cuts must save more steps than this, because the sums take time to pass on, and clusters that are at different steps share
+/// less of what is in L2.
+const COST: u32 = 16;
 
 pub struct Share {
     own: u32,

@@ -75,7 +75,7 @@ fn shares_take_each_step_once_and_are_even() {
             }
             assert!(done.iter().all(|tile| tile.0 == steps), "{tiles} tiles of {steps} for {clusters}");
             let most = loads.into_iter().max().unwrap();
-            assert!(tiles < clusters || most <= (tiles * steps).div_ceil(clusters) + 8, "{tiles} of {steps}: {most}");
+            assert!(tiles < clusters || most <= (tiles * steps).div_ceil(clusters) + 16, "{tiles} of {steps}: {most}");
         }
     }
 }

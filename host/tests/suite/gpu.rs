@@ -150,7 +150,8 @@ fn is_clean(sanitizer: PathBuf, tool: &str, case: &Ladder, steps: &[&Step]) -> R
     for step in steps {
         for (block, pattern) in [(None, Pattern::Special), (Some(33), Pattern::Overfull), (Some(200), Pattern::Random)]
         {
-            let len = if ["work-queue", "matrix-product", "tensor-cores"].contains(&&*case.name) { 70_001 } else { 301 };
+            let len =
+                if ["work-queue", "matrix-product", "tensor-cores"].contains(&&*case.name) { 70_001 } else { 301 };
             let block = block.filter(|_| step.launch.block.is_none());
             run(&mut worker, &Job { block, ..job(case, step, len, pattern) })?;
         }

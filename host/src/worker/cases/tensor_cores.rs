@@ -33,7 +33,7 @@ impl Product {
     pub fn new(input: Input, with_maps: bool) -> Result<Self> {
         let Size { m, n, k } = match input.pattern {
             // In the tests that is a few more tiles than a GPU has SMs, with sums long enough for the last step to split them.
-            Pattern::Skewed => Size { m: 300, n: (input.len / 28) as u32, k: 1045 },
+            Pattern::Skewed => Size { m: 300, n: (input.len / 28) as u32, k: 1557 },
             _ => super::matrix_product::size(input),
         };
         // No tensor map is empty.
