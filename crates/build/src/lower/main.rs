@@ -94,6 +94,7 @@ fn lower(job: &Job) -> Result<()> {
     }
     if let Some(panics) = panics {
         panics.record(machine, module);
+        faults::moved_registers::inline_panics(machine, module);
     }
     faults::llvm::avoid(machine, module, job);
     let machine = if parameters::allow_addresses(module, job) { machine_with("+ptx77") } else { machine };
@@ -113,6 +114,7 @@ fn lower(job: &Job) -> Result<()> {
     if job.flush_to_zero {
         text = optimise::keep_subnormal_halves(&text);
     }
+    let text = faults::moved_registers::guard_traps(&text);
     let text = faults::ptxas::avoid(&faults::calls::keep_both_sides(&text), job.optimise);
     // Tools word their advice by the language that the first lines name.
     needs.write(&format!("// Compiled from Rust by launchfit-build\n{text}"), &signatures, job)

@@ -37,13 +37,15 @@ fn k(maps: (u32, TensorMap<64>)) {
 //@ build: case=unbounded sm_90a
 //@ error: `k` moves registers between its warps | `min_blocks`
 //@ build: case=unbounded sm_90a max_registers=128
-//@ has: setmaxnreg.dec.sync.aligned.u32 40
+//@ has: setmaxnreg.dec.sync.aligned.u32 40 | @%lf_always trap; | launchfit_panic_record
+//@ lacks: call.uni | .noreturn
 //@ build: case=unbounded sm_90
 //@ error: needs sm_90a, or a later one with a letter, and this build is for sm_90
 #[cfg(case = "unbounded")]
 #[kernel]
-fn k() {
+fn k(x: &[Cell<u32>]) {
     hopper::release_registers::<40>();
+    x[7].set(1);
 }
 
 //@ build: case=tiles

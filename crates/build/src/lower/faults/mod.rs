@@ -5,4 +5,5 @@
 
 pub mod calls;
 pub mod llvm;
+pub mod moved_registers;
 pub mod ptxas;
