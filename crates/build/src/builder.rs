@@ -11,6 +11,7 @@ use crate::job::{Job, SIGNATURES};
 use crate::options::{self, Compile};
 use crate::record::Record;
 use crate::single_file::Program;
+use crate::sysroot::Sysroot;
 use crate::toolchain::{self, Toolchain};
 use crate::{Error, Panic, Profile, arch, launches, lowering, signature, single_file};
 
@@ -227,8 +228,8 @@ impl PtxBuilder {
     fn compile(&self, crate_dir: &Path, target: &arch::Target, out_dir: &Path) -> Result<(String, Sources), Error> {
         let toolchain = Toolchain::find()?;
         let settings = (crate_dir, &self.compile, &self.job, &toolchain, lowering::version(), Cargo::FLAGS);
-        let profile = Cargo::profile(&self.compile, target);
-        let cache = Cache::open(out_dir, &profile, settings)?;
+        let variant = format!("{}-{}", self.compile.profile.name(), target.cpu);
+        let cache = Cache::open(out_dir, &variant, settings)?;
         // Only the PTX is kept.
         let wants_ir = !self.job.ir.is_empty() || self.job.bitcode.is_some();
         let sources = match cache.unchanged().filter(|_| !wants_ir) {
@@ -237,15 +238,17 @@ impl PtxBuilder {
                 cache.forget();
                 let (toolchain, settings, dir) = (&toolchain, &self.compile, &cache.dir);
                 // Well before it runs: a process that another thread starts holds the new file open for a moment.
-                let program = lowering::install(dir, &profile)?;
-                let built = Cargo { toolchain, crate_dir, settings, target, dir }.compile()?;
+                let program = lowering::install(dir, &variant)?;
+                let cargo = Cargo { toolchain, crate_dir, settings, target, dir };
+                let sysroot = Sysroot::of(&cargo)?;
+                let built = cargo.compile(&sysroot.dir)?;
                 let job = Job {
                     llvm: toolchain.llvm.clone(),
                     llvm_major: toolchain.llvm_major,
                     libdevice: toolchain.libdevice.clone(),
                     ptxas: toolchain.ptxas.clone(),
                     crates: built.crates,
-                    libraries: built.libraries,
+                    libraries: sysroot.libraries,
                     ptx: cache.ptx_path.clone(),
                     arch: target.cpu.clone(),
                     ..self.job.clone()

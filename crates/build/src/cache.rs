@@ -8,8 +8,8 @@ use std::time::SystemTime;
 use crate::Error;
 use crate::cargo::Sources;
 
-/// One module's place in the folder that all modules share. It holds the lock of its Cargo profile, so modules of
-/// different profiles can be built at once.
+/// One module's place in the folder that all modules share. It holds the lock of its variant, which is a profile and an
+/// architecture. Only builds of one variant share bitcode, so none is written while another build lowers it.
 pub(crate) struct Cache {
     /// The target directory of the inner Cargo.
     pub dir: PathBuf,
@@ -21,13 +21,11 @@ pub(crate) struct Cache {
 
 impl Cache {
     /// The folder is at the top of the outer target directory, so that `check`, `test` and `--release` share it.
-    pub(crate) fn open(out_dir: &Path, profile: &str, settings: impl Hash) -> Result<Self, Error> {
+    pub(crate) fn open(out_dir: &Path, variant: &str, settings: impl Hash) -> Result<Self, Error> {
         let dir = target_dir(out_dir).unwrap_or(out_dir).join("launchfit-build");
         let modules = dir.join("modules");
         fs::create_dir_all(&modules).map_err(Error::io("create", &modules))?;
-        let lock_path = dir.join(format!("{profile}.lock"));
-        let lock = File::create(&lock_path).map_err(Error::io("create", &lock_path))?;
-        lock.lock().map_err(Error::io("lock", &lock_path))?;
+        let lock = lock(&dir.join(format!("{variant}.lock")))?;
         let module = modules.join(format!("{:016x}", hash((env!("CARGO_PKG_VERSION"), settings))));
         Ok(Self {
             dir,
@@ -61,6 +59,13 @@ impl Cache {
         let json = serde_json::to_vec(&(sources, hashes)).unwrap_or_default();
         fs::write(&self.record_path, json).map_err(Error::io("write", &self.record_path))
     }
+}
+
+/// Waits until no other thread or process holds this lock, and holds it until the file is dropped.
+pub(crate) fn lock(path: &Path) -> Result<File, Error> {
+    let file = File::create(path).map_err(Error::io("create", path))?;
+    file.lock().map_err(Error::io("lock", path))?;
+    Ok(file)
 }
 
 /// Cargo writes `.rustc_info.json` only as it ends, so a first build knows the place by the lock in its profile's folder.

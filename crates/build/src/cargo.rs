@@ -10,9 +10,12 @@ use serde::{Deserialize, Serialize};
 use crate::arch::Target;
 use crate::options::Compile;
 use crate::toolchain::Toolchain;
-use crate::{Error, Profile};
+use crate::{Error, Profile, cache};
 
-const TARGET: &str = "nvptx64-nvidia-cuda";
+pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
+/// Every build has this Cargo profile, so that all share the macros and build scripts. Cargo keeps apart what it compiles for
+/// the GPU with different flags, unless one of them is `--remap-path-prefix`.
+const PROFILE: &str = "gpu";
 /// What a kernel crate gets without asking, for `asm!` and for entry points written by hand.
 const FEATURES: [&str; 2] = ["abi_ptx", "asm_experimental_arch"];
 
@@ -25,13 +28,11 @@ pub(crate) struct Cargo<'a> {
     pub dir: &'a Path,
 }
 
-/// The bitcode of every crate.
+/// The bitcode of the user's crates.
 #[derive(Default)]
 pub(crate) struct Built {
     /// The kernel crate is first.
     pub crates: Vec<PathBuf>,
-    /// Those of the standard library.
-    pub libraries: Vec<PathBuf>,
     pub sources: Sources,
 }
 
@@ -85,13 +86,11 @@ impl Cargo<'_> {
         "-Aexplicit_builtin_cfgs_in_flags",
     ];
 
-    /// The name of the Cargo profile. Each has its own folder, and its own `core`.
-    pub(crate) fn profile(settings: &Compile, target: &Target) -> String {
-        format!("{}-{}", if settings.profile == Profile::Debug { "debug" } else { "release" }, target.cpu)
-    }
-
-    pub(crate) fn compile(&self) -> Result<Built, Error> {
-        let result = self.run(&FEATURES);
+    /// Compiles the kernel crate and its dependencies against the standard library in `sysroot`.
+    pub(crate) fn compile(&self, sysroot: &Path) -> Result<Built, Error> {
+        // Every build of a crate lists its sources in the same file.
+        let _lock = cache::lock(&self.dir.join(format!("{PROFILE}.lock")))?;
+        let result = self.run(sysroot, &FEATURES);
         // It is an error to enable a feature twice.
         let Err(Error::Compile(errors)) = &result else {
             return result;
@@ -99,30 +98,32 @@ impl Cargo<'_> {
         let is_missing =
             |feature: &&str| !errors.contains(&format!("the feature `{feature}` has already been enabled"));
         let missing: Vec<&str> = FEATURES.into_iter().filter(is_missing).collect();
-        if missing.len() < FEATURES.len() { self.run(&missing) } else { result }
+        if missing.len() < FEATURES.len() { self.run(sysroot, &missing) } else { result }
     }
 
-    fn run(&self, features: &[&str]) -> Result<Built, Error> {
-        let output = self.command(features).output().map_err(Error::io("run", &self.toolchain.cargo))?;
-        let lines = output.stdout.split(|&byte| byte == b'\n');
-        let messages: Vec<Message> = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
-        let is_standard = |message: &Message| message.manifest_path.starts_with(&self.toolchain.library);
-        let diagnostics = |wanted: fn(&Diagnostic) -> bool| {
-            let said = messages.iter().filter_map(|message| Some((message, message.message.as_ref()?)));
-            let shown = said.filter(move |(message, said)| wanted(said) && !(is_standard(message) && is_warning(said)));
-            shown.map(|(_, said)| said.rendered.clone())
-        };
-        if !output.status.success() {
-            let errors: String = diagnostics(|said| !is_warning(said)).collect();
-            let is_progress = |line: &&str| line.starts_with(' ') && line.trim_start().starts_with("Compiling ");
-            let rest = String::from_utf8_lossy(&output.stderr);
-            let rest: Vec<&str> = rest.lines().filter(|line| !is_progress(line)).collect();
-            return Err(Error::Compile(errors + &rest.join("\n")));
+    /// Compiles `core` and `alloc` for the empty package in `package`, and gives their libraries and their bitcode.
+    pub(crate) fn compile_standard(&self, package: &Path) -> Result<Vec<PathBuf>, Error> {
+        let library = &self.toolchain.library;
+        let mut cargo = self.command(vec![format!("--remap-path-prefix={}=/rustc/library", library.display())]);
+        cargo.args(["-Zbuild-std=core,alloc", "--manifest-path"]).arg(package.join("Cargo.toml"));
+        cargo.env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", library);
+        if self.settings.cargo_arguments.iter().any(|argument| argument == "--offline" || argument == "--frozen") {
+            cargo.arg("--offline");
         }
+        let mut files = Vec::new();
+        for message in messages(cargo)?.into_iter().filter(|message| message.manifest_path.starts_with(library)) {
+            if let Some(bitcode) = message.filenames.iter().find_map(|file| self.bitcode_beside(file)) {
+                files.extend(message.filenames.into_iter().chain([bitcode]));
+            }
+        }
+        Ok(files)
+    }
 
+    fn run(&self, sysroot: &Path, features: &[&str]) -> Result<Built, Error> {
+        let messages = messages(self.kernel_command(sysroot, features))?;
         let (mut built, mut files) = (Built::default(), BTreeSet::new());
         // The attributes that the flags add are not the user's to fix.
-        let warnings = diagnostics(|said| is_warning(said) && !said.rendered.contains("<crate attribute>"));
+        let warnings = diagnostics(&messages, |said| is_warning(said) && !said.rendered.contains("<crate attribute>"));
         built.sources.warnings = warnings.collect();
         for message in &messages {
             if let Some(out_dir) = &message.out_dir {
@@ -134,18 +135,12 @@ impl Cargo<'_> {
             if message.package_id.starts_with("path+") {
                 files.insert(message.manifest_path.clone());
             }
-            for list in
-                message.filenames.iter().filter(|_| !is_standard(message)).filter_map(|file| dependency_list(file))
-            {
+            for list in message.filenames.iter().filter_map(|file| dependency_list(file)) {
                 built.sources.variables.extend(variables(&read(&list)?));
             }
             let Some(bitcode) = message.filenames.iter().find_map(|file| self.bitcode_beside(file)) else {
                 continue;
             };
-            if is_standard(message) {
-                built.libraries.push(bitcode);
-                continue;
-            }
             if message.manifest_path == self.crate_dir.join("Cargo.toml") {
                 files.extend(prerequisites(&read(&message.filenames[0].with_extension("d"))?));
                 built.crates.insert(0, bitcode);
@@ -158,11 +153,10 @@ impl Cargo<'_> {
         }
         // Cargo lists crates as they finish, and their order shows in the PTX.
         built.crates[1..].sort();
-        built.libraries.sort();
         if let Some(workspace) = self.crate_dir.ancestors().find(|dir| dir.join("Cargo.lock").is_file()) {
             files.extend([workspace.join("Cargo.lock"), workspace.join("Cargo.toml")]);
         }
-        let own = |path: &PathBuf| !path.starts_with(&self.toolchain.library) && !path.starts_with(self.dir);
+        let own = |path: &PathBuf| !path.starts_with(self.dir);
         built.sources.files = files.into_iter().filter(own).collect();
         Ok(built)
     }
@@ -174,23 +168,35 @@ impl Cargo<'_> {
         (file.starts_with(self.dir.join(TARGET)) && bitcode.is_file()).then_some(bitcode)
     }
 
-    fn command(&self, features: &[&str]) -> Command {
-        let Self { toolchain, settings, target, .. } = self;
-        let mut cargo = Command::new(&toolchain.cargo);
-        cargo.current_dir(self.crate_dir).args(["rustc", "--lib", "--crate-type=rlib", "--target", TARGET]);
-        cargo.args(["-Zbuild-std=core,alloc", "--message-format=json", "--target-dir"]).arg(self.dir);
+    fn kernel_command(&self, sysroot: &Path, features: &[&str]) -> Command {
+        let known: Vec<String> = Target::all_features().map(|feature| format!("{feature:?}")).collect();
+        let mut flags = vec![
+            format!("--sysroot={}", sysroot.display()),
+            format!("-Ctarget-cpu={}", self.target.cpu),
+            format!("--check-cfg=cfg(target_feature, values({}))", known.join(",")),
+        ];
+        flags.extend(self.target.features.iter().map(|feature| format!("--cfg=target_feature={feature:?}")));
+        let mut cargo = self.command(flags);
+        cargo.args(&self.settings.cargo_arguments);
 
-        let profile = Self::profile(settings, target);
-        let keys = "inherits='release' debug=false strip=false lto='off' panic='abort' incremental=false";
-        cargo.arg(format!("--profile={profile}"));
-        cargo.args(keys.split(' ').map(|key| format!("--config=profile.{profile}.{key}")));
-        cargo.args(&settings.cargo_arguments);
-
-        // These reach the kernel crate alone, so `core` is compiled once for all modules of a profile.
+        // These reach the kernel crate alone, so its dependencies are compiled once for all its modules.
         cargo.arg("--").args(features.iter().map(|feature| format!("-Zcrate-attr=feature({feature})")));
-        for (key, value) in &settings.cfgs {
+        for (key, value) in &self.settings.cfgs {
             cargo.args([format!("--cfg={key}={value:?}"), format!("--check-cfg=cfg({key}, values(any()))")]);
         }
+        cargo
+    }
+
+    /// `cargo rustc`, with these flags for every crate of the GPU's.
+    fn command(&self, mut flags: Vec<String>) -> Command {
+        let mut cargo = Command::new(&self.toolchain.cargo);
+        cargo.current_dir(self.crate_dir).args(["rustc", "--lib", "--crate-type=rlib", "--target", TARGET]);
+        cargo.args(["--message-format=json", "--profile", PROFILE, "--target-dir"]).arg(self.dir);
+        let keys = "inherits='release' debug=false strip=false lto='off' panic='abort' incremental=false";
+        cargo.args(keys.split(' ').map(|key| format!("--config=profile.{PROFILE}.{key}")));
+        // The target and the flags are unstable. This unlocks them for rustc alone, so that a `build-std` in the user's
+        // settings stays without effect.
+        cargo.arg("--config=env.RUSTC_BOOTSTRAP='1'").env_remove("RUSTC_BOOTSTRAP");
 
         // What the outer Cargo set for the host, such as clippy as the compiler, must not reach the GPU's build.
         for (name, _) in env::vars_os() {
@@ -200,24 +206,37 @@ impl Cargo<'_> {
                 cargo.env_remove(&name);
             }
         }
-        let known: Vec<String> = Target::all_features().map(|feature| format!("{feature:?}")).collect();
         // These come after all that Cargo takes from the workspace's profiles, even from one for a single package.
-        let (opt_level, checks) = if settings.profile == Profile::Debug { (0, true) } else { (3, false) };
-        let mut flags = vec![
+        let (opt_level, checks) = if self.settings.profile == Profile::Debug { (0, true) } else { (3, false) };
+        flags.extend([
             format!("-Copt-level={opt_level}"),
             format!("-Cdebug-assertions={checks}"),
             format!("-Coverflow-checks={checks}"),
-            format!("-Ctarget-cpu={}", target.cpu),
-            format!("--remap-path-prefix={}=/rustc/library", toolchain.library.display()),
-            format!("--check-cfg=cfg(target_feature, values({}))", known.join(",")),
-        ];
-        flags.extend(target.features.iter().map(|feature| format!("--cfg=target_feature={feature:?}")));
+        ]);
         flags.extend(Self::FLAGS.iter().map(|&flag| flag.to_owned()));
         cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env("CARGO_BUILD_BUILD_DIR", self.dir);
-        // The target and these flags are unstable. This unlocks them for this one command.
-        cargo.env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", &toolchain.library);
         cargo
     }
+}
+
+/// Runs Cargo, and gives what it reports of a build that succeeds.
+fn messages(mut cargo: Command) -> Result<Vec<Message>, Error> {
+    let output = cargo.output().map_err(Error::io("run", cargo.get_program()))?;
+    let lines = output.stdout.split(|&byte| byte == b'\n');
+    let messages: Vec<Message> = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
+    if output.status.success() {
+        return Ok(messages);
+    }
+    let errors: String = diagnostics(&messages, |said| !is_warning(said)).collect();
+    let is_progress = |line: &&str| line.starts_with(' ') && line.trim_start().starts_with("Compiling ");
+    let rest = String::from_utf8_lossy(&output.stderr);
+    let rest: Vec<&str> = rest.lines().filter(|line| !is_progress(line)).collect();
+    Err(Error::Compile(errors + &rest.join("\n")))
+}
+
+fn diagnostics(messages: &[Message], wanted: fn(&Diagnostic) -> bool) -> impl Iterator<Item = String> {
+    let said = messages.iter().filter_map(|message| message.message.as_ref());
+    said.filter(move |said| wanted(said)).map(|said| said.rendered.clone())
 }
 
 fn is_warning(diagnostic: &Diagnostic) -> bool {

@@ -34,6 +34,7 @@ mod options;
 mod record;
 mod signature;
 mod single_file;
+mod sysroot;
 mod toolchain;
 
 pub use builder::PtxBuilder;

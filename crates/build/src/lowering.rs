@@ -60,9 +60,9 @@ fn culprit(program: &Path, job: &Job) -> Result<Option<String>, Error> {
     Ok((!compiled).then_some(last))
 }
 
-/// Writes the program into `dir`. The caller holds the lock of `profile`.
-pub(crate) fn install(dir: &Path, profile: &str) -> Result<PathBuf, Error> {
-    let path = dir.join(format!("{profile}-lower-{:016x}", version()));
+/// Writes the program into `dir`. The caller holds the lock of `variant`.
+pub(crate) fn install(dir: &Path, variant: &str) -> Result<PathBuf, Error> {
+    let path = dir.join(format!("{variant}-lower-{:016x}", version()));
     if !path.is_file() {
         let partial = path.with_extension("partial");
         fs::write(&partial, PROGRAM).map_err(Error::io("write", &partial))?;

@@ -27,7 +27,7 @@ pub(crate) struct Toolchain {
     pub libdevice: Option<PathBuf>,
     pub ptxas: Option<PathBuf>,
     /// Only hashed: another compiler makes other PTX.
-    version: String,
+    pub version: String,
 }
 
 impl Toolchain {

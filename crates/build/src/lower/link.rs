@@ -55,6 +55,10 @@ pub fn libraries(machine: Machine, module: Module, job: &Job) -> Result<()> {
     }
     keep_only(machine, module, |name| roots.contains(name));
     module.functions().into_iter().for_each(Value::clear_section);
+    // One standard library serves all architectures, and LLVM does not inline a function of another.
+    for function in module.functions().into_iter().filter(|function| function.is_set("target-cpu")) {
+        function.set("target-cpu", &job.arch);
+    }
     Ok(())
 }
 

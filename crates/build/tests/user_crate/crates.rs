@@ -1,9 +1,11 @@
 //! Kernels that use another crate, checked with no GPU.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use launchfit_build::Profile;
+use libtest_mimic::Failed;
 
 use crate::{Outcome, Test, child, ptx, user_crate, with_prelude};
 
@@ -12,6 +14,7 @@ pub const TESTS: &[Test] = &[
     ("generic_code_has_the_same_shared_memory_in_every_crate", shared_across_crates),
     ("a_changed_variable_rebuilds_the_kernel", variables),
     ("a_profile_for_one_package_does_not_reach_it", package_profile),
+    ("architectures_share_core_and_each_has_its_own_features", architectures),
     ("one_patch_serves_a_dependency_on_the_other_cuda_std", patched),
 ];
 
@@ -102,6 +105,38 @@ fn package_profile() -> Outcome {
     let profile = "[profile.release.package.profiled]\nopt-level = 0\noverflow-checks = true\ndebug-assertions = true";
     let text = ptx(with_prelude("profiled", profile, source))?;
     assert!(!text.contains("trap") && !text.contains("__local_depot"), "{text}");
+    Ok(())
+}
+
+fn architectures() -> Outcome {
+    let source = "
+        #![allow(unexpected_cfgs)]
+        pub const NEWEST: u32 = if cfg!(target_feature = \"compute_80\") { 7080 } else { 7075 };";
+    let manifest = user_crate("newest", source).0.join("Cargo.toml");
+    fs::write(&manifest, fs::read_to_string(&manifest)?.replace("[workspace]", ""))?;
+    let source = "#[kernel] fn k(x: &Cell<u32>) { x.set(newest::NEWEST) }";
+    let builder = with_prelude("switching", "newest.path = '../newest'", source);
+    // Left from a build by hand. It must not bring a second `core`.
+    let settings = manifest.with_file_name("../switching/.cargo");
+    fs::create_dir_all(&settings)?;
+    fs::write(settings.join("config.toml"), "unstable.build-std = ['core']")?;
+
+    let compiled = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../launchfit-build/nvptx64-nvidia-cuda/gpu/deps");
+    let written = |name: &str| -> std::io::Result<BTreeSet<_>> {
+        let files = compiled.read_dir()?.flatten().filter(|file| file.file_name().to_string_lossy().starts_with(name));
+        files.map(|file| file.metadata()?.modified()).collect()
+    };
+    let round = |line_info: bool| -> Result<_, Failed> {
+        for (arch, newest) in [("sm_75", ", 7075;"), ("sm_80", ", 7080;")] {
+            let text = ptx(builder.clone().arch(arch).line_info(line_info))?;
+            assert!(text.contains(&format!(".target {arch}")) && text.contains(newest), "{text}");
+        }
+        Ok(written("libnewest-")?)
+    };
+    // The second round is of other modules, so Cargo runs again.
+    let first = round(false)?;
+    assert!(first.len() >= 2 && first == round(true)?, "a dependency was compiled again");
+    assert!(written("libcore-")?.is_empty(), "an architecture has its own `core`");
     Ok(())
 }
 

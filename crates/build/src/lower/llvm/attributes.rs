@@ -18,6 +18,7 @@ c_api! {
     fn count(function: Value, index: u32) -> u32 = LLVMGetAttributeCountAtIndex;
     fn all(function: Value, index: u32, out: *mut Option<Attribute>) = LLVMGetAttributesAtIndex;
     fn of_function(function: Value, index: u32, kind: u32) -> Option<Attribute> = LLVMGetEnumAttributeAtIndex;
+    fn setting_of_function(function: Value, index: u32, key: *const u8, len: u32) -> Option<Attribute> = LLVMGetStringAttributeAtIndex;
     fn add_to_function(function: Value, index: u32, attribute: Attribute) = LLVMAddAttributeAtIndex;
     fn remove_from_function(function: Value, index: u32, kind: u32) = LLVMRemoveEnumAttributeAtIndex;
     fn remove_setting(function: Value, index: u32, key: *const u8, len: u32) = LLVMRemoveStringAttributeAtIndex;
@@ -73,6 +74,11 @@ impl Value {
     /// Gives it an attribute `"key"="value"`.
     pub fn set(self, key: &str, value: &str) {
         self.attach(setting(context(), key.as_ptr(), key.len() as u32, value.as_ptr(), value.len() as u32));
+    }
+
+    /// Whether a function has such an attribute.
+    pub fn is_set(self, key: &str) -> bool {
+        setting_of_function(self, ITSELF, key.as_ptr(), key.len() as u32).is_some()
     }
 
     /// Takes such an attribute from a function.
