@@ -2,7 +2,8 @@
 //!
 //! A case's `ladder.toml` lists its steps, with how each is built and launched. Each step is compiled alone, into a
 //! PTX module of its own, because an indirect call would charge it for its neighbours' registers. For the CPU this
-//! crate is the cases' constants and arithmetic, and under `cargo test` every kernel is also launched there.
+//! crate is the cases' constants and arithmetic, and under `cargo test` every kernel is also launched there, except
+//! those for Hopper.
 //!
 //! `reciprocal`, `work_queue`, `printf` and `stack_table` are written with `cuda_std`, and the other cases with
 //! `launchfit_device`. The later steps of those four also need its vectors, its warp sums or `unroll!`, and `banked` uses it
