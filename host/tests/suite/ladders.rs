@@ -39,7 +39,8 @@ fn step<'a>(report: &'a Report, path: &str) -> &'a StepReport {
 
 pub fn trials() -> Vec<Trial> {
     type Check = fn(&Report);
-    let checks: [(&str, Check); 5] = [
+    let checks: [(&str, Check); 6] = [
+        ("a_step_runs_or_says_what_it_needs", a_step_runs_or_says_what_it_needs),
         ("each_case_is_refused_and_then_fixed", each_case_is_refused_and_then_fixed),
         ("each_claimed_saving_is_real", each_claimed_saving_is_real),
         ("cases_that_shed_weight_end_light", cases_that_shed_weight_end_light),
@@ -169,6 +170,22 @@ fn each_case_fails_for_its_own_reason(report: &Report) {
     }
     assert_eq!(step(report, "matrix-product/opt-in").predicted, SUCCESS);
     assert_eq!(step(report, "matrix-product/deeper-tile").predicted == SUCCESS, report.gpu.contains("H100"));
+}
+
+fn a_step_runs_or_says_what_it_needs(report: &Report) {
+    let rows = ["pipelined", "launch-bounds", "hand-over"].map(|name| step(report, &format!("tensor-cores/{name}")));
+    let expected = match &*report.gpu {
+        "T4" => ["sm_80", "sm_90a", "sm_90a"],
+        "H100" => ["", "", ""],
+        _ => ["", "sm_90a", "sm_90a"],
+    };
+    assert_eq!(rows.map(|row| row.needs.map(|arch| arch.to_string()).unwrap_or_default()), expected);
+    assert!(rows.iter().all(|row| row.needs.is_some() != row.works()), "{rows:?}");
+    let [_, bounded, moved] = rows;
+    if moved.works() {
+        assert!(bounded.spill_store_bytes > Some(0) && moved.spill_store_bytes == Some(0), "{rows:?}");
+        assert!(moved.registers == bounded.registers && moved.register_moves.counts().max() > moved.registers);
+    }
 }
 
 fn a_cap_spills_and_a_split_does_not(report: &Report) {

@@ -93,7 +93,7 @@ pub(super) fn profile(functions: &[&Function<'_>], lives: &Lives, sites: &Sites<
     let role = |it: roles::Stretch| Role {
         registers: it.registers,
         live_registers: it.peak(&lives[0]),
-        site: site(0, it.start),
+        site: site(0, it.place(&functions[0].lines)),
     };
     let mut roles: Vec<_> = roles::find(&functions[0].lines).into_iter().map(role).collect();
     roles.sort_by_key(|role| role.registers);

@@ -6,10 +6,8 @@ use super::loops;
 
 /// One `setmaxnreg`, and the code that runs after it up to the next.
 pub(super) struct Stretch {
-    /// The number of the instruction.
-    pub start: usize,
     pub registers: u32,
-    /// The numbers of the instructions that it leads to.
+    /// The numbers of the instructions that it leads to, with its own first.
     pub members: Vec<usize>,
 }
 
@@ -30,12 +28,22 @@ pub(super) fn find(lines: &[Line<'_>]) -> Vec<Stretch> {
             members.extend(ahead.filter(|&number| !std::mem::replace(&mut is_seen[number], true)));
             next += 1;
         }
-        Stretch { start, registers, members }
+        Stretch { registers, members }
     };
     starts.into_iter().map(stretch).collect()
 }
 
 impl Stretch {
+    /// The instruction whose line stands for it. ptxas often gives `setmaxnreg` none, so that at the start of a branch it
+    /// seems to be on the last line of the code above. The first line that follows it is then nearer.
+    pub fn place(&self, lines: &[Line<'_>]) -> usize {
+        let start = self.members[0];
+        let above = lines[..start].iter().rfind(|line| line.name() != "WARPSYNC");
+        let end = above.filter(|line| line.text.starts_with("EXIT") || line.text.starts_with("BRA"));
+        let is_its_own = |&member: &usize| end.is_none_or(|end| end.origin.charged != lines[member].origin.charged);
+        self.members.iter().copied().find(is_its_own).unwrap_or(start)
+    }
+
     /// The most registers that are live in it.
     pub fn peak(&self, lives: &[Life]) -> u32 {
         self.members.iter().map(|&member| lives[member].live.len()).max().unwrap_or(0)

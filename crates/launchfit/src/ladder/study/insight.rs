@@ -19,7 +19,7 @@ use crate::ladder::progress;
 use crate::ladder::{Identity, Step};
 
 /// Raised when `inspect` answers differently within one version, so that answers in the cache are not taken for its own.
-const REVISION: u32 = 6;
+const REVISION: u32 = 7;
 
 /// One kernel, inspected.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -153,7 +153,7 @@ fn reduce(inspection: &Inspection, shown: &OwnFiles) -> Insight {
     };
     let live = |live: &LiveRegisters| Live { live_registers: live.registers, place: place(&live.site) };
     let role = |role: &Role| {
-        format!("after {} a thread has {} and uses {}", place(&role.site).short(), role.registers, role.live_registers)
+        format!("from {} a thread has {} and uses {}", place(&role.site).short(), role.registers, role.live_registers)
     };
     let inside = |cause| inspection.findings.iter().filter(move |finding| finding.inside == cause);
     let causes = inside(None).map(|finding| Finding {
