@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use launchfit::ladder::measure::{LAUNCHES, median};
@@ -16,6 +17,8 @@ use crate::trials::{Rival, Trial};
 const FINAL_LAUNCHES: usize = 3 * LAUNCHES;
 /// In a sweep, each block gets this many.
 const SWEEP_LAUNCHES: usize = 7;
+/// How long a race that makes the GPU lower its clock runs before it counts.
+const SETTLING: Duration = Duration::from_secs(1);
 /// A block that every peer takes.
 const COMMON_BLOCK: u32 = 128;
 
@@ -59,7 +62,12 @@ pub fn run(trial: &Trial, library: &Path, free_bytes: u64) -> Result<(Race, Vec<
         entries.push((Contender::Step { name: name.clone(), block: None }, entry));
     }
     let (contenders, mut entries): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
-    for (entry, times) in entries.iter_mut().zip(worker.race(&job, &contenders, FINAL_LAUNCHES)?) {
+    let start = Instant::now();
+    while trial.throttles && start.elapsed() < SETTLING {
+        worker.race(&job, &contenders, LAUNCHES)?;
+    }
+    let launches = if trial.throttles { 4 * FINAL_LAUNCHES } else { FINAL_LAUNCHES };
+    for (entry, times) in entries.iter_mut().zip(worker.race(&job, &contenders, launches)?) {
         entry.ms = median(times);
     }
     let previous = previous.and_then(|_| entries.pop());

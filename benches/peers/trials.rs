@@ -21,6 +21,8 @@ pub struct Trial {
     pub rivals: Vec<Rival>,
     /// Other lengths at which to race the first rival. The last is past 2^32 bytes.
     pub lens: Vec<u64>,
+    /// Whether it draws so much power that the GPU lowers its clock.
+    pub throttles: bool,
 }
 
 const fn kernel(name: &'static str, symbol: &'static str) -> Rival {
@@ -38,13 +40,14 @@ impl Trial {
 }
 
 pub fn all() -> Vec<Trial> {
-    let trial = |name, step, len, pattern, rivals: &[Rival]| Trial {
+    let trial = |name, step: (&'static str, _), len, pattern, rivals: &[Rival]| Trial {
         name,
         step,
         len,
         pattern,
         rivals: rivals.to_vec(),
         lens: Vec::new(),
+        throttles: step.0 == "tensor-cores",
     };
     let sized = |trial: Trial, powers: &[u32], huge: u64| Trial {
         lens: powers.iter().map(|power| 1 << power).chain([huge]).collect(),

@@ -17,12 +17,20 @@ use crate::{Pod, target};
     note = "it holds `Cell<T>` where any bytes make a `T`, and arrays of those: derive `bytemuck::Pod` for a struct"
 )]
 pub trait Cells: Sealed + 'static {
-    /// Atomics are `Sync` and cells are not, so the two never have the same memory.
+    /// Two kinds never have the same memory. Atomics are `Sync` and cells are not, and Hopper's hardware works on its own.
     #[doc(hidden)]
-    const IS_ATOMIC: bool = false;
+    const KIND: Kind = Kind::Cells;
     /// A launch on the CPU is not told of its plain accesses.
     #[doc(hidden)]
     const NEEDS_WATCHING: bool = false;
+}
+
+#[doc(hidden)]
+pub enum Kind {
+    Cells,
+    Atomics,
+    Barriers,
+    Tiles,
 }
 
 impl<T: Pod> Cells for Cell<T> {}
@@ -31,14 +39,14 @@ impl<T: Pod> Cells for core::cell::Cell<T> {
     const NEEDS_WATCHING: bool = true;
 }
 impl<T: Cells, const N: usize> Cells for [T; N] {
-    const IS_ATOMIC: bool = T::IS_ATOMIC;
+    const KIND: Kind = T::KIND;
     const NEEDS_WATCHING: bool = T::NEEDS_WATCHING;
 }
 
 macro_rules! atomic_cells {
     ($($atomic:ident),*) => {$(
         impl Cells for atomic::$atomic {
-            const IS_ATOMIC: bool = true;
+            const KIND: Kind = Kind::Atomics;
         }
     )*};
 }
@@ -159,12 +167,12 @@ macro_rules! shared {
             &KEY,
             const { ::core::mem::size_of::<$type>() },
             const { ::core::mem::align_of::<$type>() },
-            const { <$type as $crate::shared::Cells>::IS_ATOMIC },
+            const { <$type as $crate::shared::Cells>::KIND as u8 },
         );
         #[cfg(not(target_arch = "nvptx64"))]
         let address = {
-            static ATOMIC_KEY: ::core::sync::atomic::AtomicU8 = ::core::sync::atomic::AtomicU8::new(0);
-            let key = if <$type as $crate::shared::Cells>::IS_ATOMIC { &ATOMIC_KEY } else { &KEY };
+            static OTHER_KEY: ::core::sync::atomic::AtomicU8 = ::core::sync::atomic::AtomicU8::new(0);
+            let key = if <$type as $crate::shared::Cells>::KIND as u8 == 0 { &KEY } else { &OTHER_KEY };
             $crate::__private::static_shared::<$type>(key, ::core::concat!("a `", ::core::stringify!($type), "`"))
         };
         // SAFETY: the memory has the type's layout, and outlives the kernel.

@@ -49,8 +49,9 @@ pub fn wait<L: Library>(stream: &L::Stream, limit: Option<Duration>) -> Result<b
 /// The milliseconds of `launches` launches of each of the `contenders`, or `None` if they take more than `limit` each.
 /// `run` queues one launch of a contender, and `rearm` is called, untimed, before it.
 ///
-/// Contenders take turns, so that a drifting clock affects them alike. Each turn starts with an untimed launch, which
-/// pays for the writes that the contender before left in L2, and keeps the GPU busy while the next is queued.
+/// Contenders take turns, and each round starts with the next one, so that a drifting clock affects them alike. Each turn
+/// starts with an untimed launch, which pays for the writes that the contender before left in L2, and keeps the GPU busy
+/// while the next is queued.
 pub fn race<L: Library, T, E: From<Error>>(
     stream: &L::Stream,
     contenders: &[T],
@@ -64,7 +65,8 @@ pub fn race<L: Library, T, E: From<Error>>(
     let mut times = vec![Vec::new(); contenders.len()];
     for done in (0..launches).step_by(BURST) {
         let spans = &spans[..=BURST.min(launches - done)];
-        for (contender, times) in contenders.iter().zip(&mut times) {
+        for turn in (done / BURST..).take(contenders.len()) {
+            let (contender, times) = (&contenders[turn % contenders.len()], &mut times[turn % contenders.len()]);
             for span in spans {
                 rearm(contender)?;
                 span.around(handle, || run(contender))?;

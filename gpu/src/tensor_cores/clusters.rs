@@ -13,7 +13,8 @@ use super::ring::{self, Ring, WARPS};
 pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Size) {
     let (mut ring, warp, steps) = (Ring::<2>::start(384), hopper::warp_index(), ring::steps(size));
     if warp >= WARPS {
-        hopper::release_registers::<40>();
+        // SAFETY: these four warps are one group, which has 168.
+        unsafe { hopper::release_registers::<40>() };
         if warp == WARPS && hopper::is_elected() {
             for corner in corners::<2>(size) {
                 (0..steps).for_each(|step| ring.fill(&a, &b, corner, step));
@@ -21,7 +22,8 @@ pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Si
             ring.finish();
         }
     } else {
-        hopper::claim_registers::<232>();
+        // SAFETY: these are two whole groups, which have 168.
+        unsafe { hopper::claim_registers::<232>() };
         let mut held = Results::NONE;
         for corner in corners::<2>(size) {
             let values = ring.multiply(warp, steps, |step| held.store(&c, warp, step)).round();

@@ -19,7 +19,8 @@ pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Si
     let parcel = |block: u32| &parcels[(block * WARPS + warp % WARPS) as usize];
     let (own, earlier) = (parcel(thread::block_idx_x()), parcel(thread::block_idx_x().saturating_sub(2)));
     if warp >= WARPS {
-        hopper::release_registers::<40>();
+        // SAFETY: these four warps are one group, which has 168.
+        unsafe { hopper::release_registers::<40>() };
         if warp == WARPS && hopper::is_elected() {
             for (tile, end) in share.started() {
                 (0..end).for_each(|step| ring.fill(&a, &b, corner::<2>(size, tile), step));
@@ -30,7 +31,8 @@ pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Si
             ring.finish();
         }
     } else {
-        hopper::claim_registers::<232>();
+        // SAFETY: these are two whole groups, which have 168.
+        unsafe { hopper::claim_registers::<232>() };
         let mut held = Results::NONE;
         for (tile, end) in share.started() {
             let sums = ring.multiply(warp, end, |step| held.store(&c, warp, step));

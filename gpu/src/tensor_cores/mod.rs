@@ -1,5 +1,5 @@
 //! `C = A * transpose(B)` in `bf16` with sums in `f32`, for row-major matrices of any size. `A` is `m` by `k`, `B` is `n` by
-//! `k`, and `C` is `m` by `n`.
+//! `k`, and `C` is `m` by `n`. The steps for Hopper need a `k` of at least 1, because no tensor map is empty.
 //!
 //! Every row starts on a 16-byte boundary. The padding that follows a row is never used. Hopper's copy engine overwrites that
 //! of `C`, because it stores 16 bytes at a time.

@@ -16,6 +16,9 @@ pub struct Parcel {
 }
 
 impl Parcel {
+    /// Where its flags start, in bytes. A launch leaves them all 0.
+    pub const FLAGS_AT: usize = core::mem::offset_of!(Self, is_sent);
+
     /// Stores this thread's sums.
     #[inline(always)]
     pub fn send(&self, sums: Sums) {

@@ -41,8 +41,11 @@ impl<const BLOCKS: u32> Ring<BLOCKS> {
     pub fn start(threads: u32) -> Self {
         assert!(thread::block_size() == threads && cluster::size() == BLOCKS);
         if thread::index_in_block() == 0 {
-            FULL.iter().for_each(|full| full.init(1));
-            EMPTY.iter().for_each(|empty| empty.init(BLOCKS * WARPS));
+            // SAFETY: each kernel starts one ring. A round has the arrival of the thread that fills, or one for each warp.
+            unsafe {
+                FULL.iter().for_each(|full| full.init(1));
+                EMPTY.iter().for_each(|empty| empty.init(BLOCKS * WARPS));
+            }
         }
         if BLOCKS == 1 {
             thread::sync_threads()
@@ -64,10 +67,10 @@ impl<const BLOCKS: u32> Ring<BLOCKS> {
     pub fn fill(&mut self, a: &TensorMap<128>, b: &TensorMap<128>, (top, left): (u32, u32), step: u32) {
         let (stage, round) = self.advance();
         EMPTY[stage].wait(round.wrapping_sub(1));
-        FULL[stage].arrive_expecting(Tile::<128>::BYTES + Tile::<256>::BYTES);
         let (term, full, halves) = (64 * step, &FULL[stage], B[stage].parts());
         // SAFETY: every block waits for each stage, and one of a cluster then stays for the others, in `finish`.
         unsafe {
+            full.arrive_expecting(Tile::<128>::BYTES + Tile::<256>::BYTES);
             a.load((top, term), &A[stage], full);
             if BLOCKS == 1 {
                 unroll!(2, |half| b.load((left + 128 * half as u32, term), &halves[half], full));
@@ -145,7 +148,8 @@ impl<const BLOCKS: u32> Ring<BLOCKS> {
     fn release(place: u32) {
         let (empty, lane) = (&EMPTY[place as usize % STAGES], warp::lane_id());
         match BLOCKS {
-            1 if lane == 0 => empty.arrive(),
+            // SAFETY: each warp arrives once for each time that the stage is filled.
+            1 if lane == 0 => unsafe { empty.arrive() },
             // SAFETY: the cluster has that block, which waits for this arrival in `fill` or `finish`.
             2 if lane < 2 => unsafe { empty.arrive_in(lane) },
             _ => {}

@@ -13,10 +13,13 @@ shared! {
 #[kernel(block = 128)]
 pub fn group_product(a: TensorMap<64>, b: TensorMap<256>, c: TensorMap<16>) {
     if thread::index_in_block() == 0 {
-        FULL.init(1);
-        FULL.arrive_expecting(Tile::<64>::BYTES + Tile::<256>::BYTES);
-        // SAFETY: the block waits for both copies below.
-        unsafe { (a.load((0, 0), &A, &FULL), b.load((0, 0), &B, &FULL)) };
+        // SAFETY: the barrier is started once and gets its one arrival, and the block waits for both copies below.
+        unsafe {
+            FULL.init(1);
+            FULL.arrive_expecting(Tile::<64>::BYTES + Tile::<256>::BYTES);
+            a.load((0, 0), &A, &FULL);
+            b.load((0, 0), &B, &FULL);
+        }
     }
     thread::sync_threads();
     FULL.wait(0);

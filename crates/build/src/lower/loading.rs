@@ -69,7 +69,7 @@ pub fn check_architecture(module: Module, job: &Job) -> Result<()> {
             None => job.capability() >= needed[3..].parse().ok(),
         };
         for (call, text) in assembly.iter().filter(|_| !is_had) {
-            if let Some(word) = words(text).find(|word| is_among(word, instructions)) {
+            if let Some(word) = words(text).find(|word| word.contains(['.', '%']) && is_among(word, instructions)) {
                 let (arch, trace) = (&job.arch, blame::trace(*call));
                 let what =
                     format!("`{word}` needs {needed}, and this build is for {arch}: set the builder's `arch`{trace}");
@@ -120,10 +120,17 @@ impl Needs {
         loop {
             let text = format!("{before}.version {}.{}\n{after}", self.version.0, self.version.1);
             crate::write(&job.ptx, &text)?;
-            let errors = job.ptxas.as_ref().map(|ptxas| errors(ptxas, job)).unwrap_or_default();
+            let errors =
+                job.ptxas.as_ref().map(|ptxas| errors(ptxas, job, text.contains("setmaxnreg"))).unwrap_or_default();
             let wanted = errors.iter().filter_map(|error| parse_version(error.1.split_once("PTX ISA .version ")?.1));
             match (wanted.max(), errors.first()) {
                 (Some(wanted), _) if wanted > self.version => self.version = wanted,
+                (_, Some((0, why))) => {
+                    return Err(Failure(
+                        status::UNSUPPORTED,
+                        format!("for {}, ptxas refuses this code: {why}", job.arch),
+                    ));
+                }
                 (_, Some((line, why))) => {
                     return Err(self.explain(text.lines().nth(line - 1).unwrap_or_default(), why, job));
                 }
@@ -141,7 +148,7 @@ impl Needs {
         let name = kernel.split('(').next().unwrap_or_default();
         let what = format!(
             "`{name}` moves registers between its warps, so it must fix how many it starts with: give its `#[kernel]` \
-             `max_threads` and `min_blocks`"
+             `min_blocks`, with `block` or `max_threads`"
         );
         Err(Failure(status::UNSUPPORTED, what))
     }
@@ -177,17 +184,25 @@ fn parse_version(text: &str) -> Option<Version> {
     Some((major.parse().ok()?, minor.parse().ok()?))
 }
 
-/// Each line that ptxas refuses, and why. For a virtual architecture it only checks, which is quick. One that is too old
-/// for the architecture or the version cannot judge.
-fn errors(ptxas: &Path, job: &Job) -> Vec<(usize, String)> {
+/// Each line that ptxas refuses, or 0 for none, and why. For a virtual architecture it only checks, which is quick, but misses
+/// what is wrong with a kernel that `moves_registers`. One that is too old for the architecture or the version cannot judge.
+fn errors(ptxas: &Path, job: &Job, moves_registers: bool) -> Vec<(usize, String)> {
     // CUDA 13 knows none before sm_75, but still holds the code to its own `.target`.
     let arch = if job.capability() < Some(75) { "sm_75" } else { &job.arch };
-    let output = Command::new(ptxas).arg(arch.replace("sm_", "-arch=compute_")).arg(&job.ptx).output();
+    let (arch, cubin) = (
+        arch.replace("sm_", if moves_registers { "-arch=sm_" } else { "-arch=compute_" }),
+        job.ptx.with_extension("cubin"),
+    );
+    let output = Command::new(ptxas).arg(arch).arg(&job.ptx).arg("-o").arg(&cubin).output();
+    let _ = std::fs::remove_file(cubin);
     let said = output.map(|output| String::from_utf8_lossy(&output.stderr).into_owned()).unwrap_or_default();
     let error = |line: &str| {
-        let (number, rest) = line.rsplit_once(", line ")?.1.split_once("; ")?;
+        let (number, rest) = match line.rsplit_once(", line ") {
+            Some((_, rest)) => rest.split_once("; ").filter(|parts| parts.0 != "0")?,
+            None => ("0", line.strip_prefix("ptxas ").filter(|rest| rest.contains("(C7"))?),
+        };
         let why = rest.split_once(": ").filter(|parts| ["error", "fatal"].contains(&parts.0.trim()))?.1;
-        Some((number.parse().ok().filter(|&number| number > 0)?, why.to_owned()))
+        Some((number.parse().ok()?, why.to_owned()))
     };
     if said.contains("Unsupported .version") { Vec::new() } else { said.lines().filter_map(error).collect() }
 }

@@ -11,14 +11,12 @@ use crate::{Failure, Result, blame, origins};
 
 /// The static that stands for the launch's dynamic shared memory.
 const DYNAMIC_SHARED: &str = "launchfit_dynamic_shared";
-/// Where a static cannot be generic, a call of this stands for one: `(key, bytes, alignment, is_atomic)`. Each crate
+/// Where a static cannot be generic, a call of this stands for one: `(key, bytes, alignment, kind)`. Each crate
 /// has its own copy of a generic function, and the key is a static that they all share.
 const NEW_SHARED: &str = "launchfit.shared";
 /// The widest access.
 const SHARED_ALIGNMENT: u32 = 16;
 const CONSTANT_BYTES: u64 = 64 << 10;
-/// Only code for one GPU, such as `sm_90a`, can declare more.
-const STATIC_SHARED_BYTES: u64 = 48 << 10;
 
 pub fn place(module: Module, job: &Job) -> Result<()> {
     let mut declared = HashMap::new();
@@ -175,6 +173,12 @@ pub fn check(module: Module, job: &Job) -> Result<()> {
 }
 
 fn check_shared(module: Module, job: &Job) -> Result<()> {
+    // Code for one GPU can declare all that a block can have there.
+    let most: u64 = match job.capability() {
+        _ if !job.arch.ends_with('a') => 48 << 10,
+        Some(120..) => 99 << 10,
+        _ => 227 << 10,
+    };
     let mut totals: HashMap<Value, u64> = HashMap::new();
     for variable in shared(module) {
         let (mut pending, mut reached) = (holders(variable), HashSet::new());
@@ -188,11 +192,12 @@ fn check_shared(module: Module, job: &Job) -> Result<()> {
                 pending.extend(function.calls());
                 let total = totals.entry(function).or_default();
                 *total += module.size_bytes(variable.contents());
-                if *total > STATIC_SHARED_BYTES && function.is_kernel() && !job.arch.ends_with('a') {
+                if *total > most && function.is_kernel() {
+                    let help = ": use dynamic shared memory, and opt in to more at the launch";
                     let what = format!(
-                        "static shared memory holds {STATIC_SHARED_BYTES} bytes, and `{}` declares {total}: use dynamic \
-                         shared memory, and opt in to more at the launch",
-                        function.name()
+                        "static shared memory holds {most} bytes, and `{}` declares {total}{}",
+                        function.name(),
+                        if job.arch.ends_with('a') { "" } else { help }
                     );
                     return Err(blame::at_use(status::UNSUPPORTED, &what, variable));
                 }

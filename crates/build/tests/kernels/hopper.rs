@@ -18,7 +18,7 @@ shared! {
 //@ error: needs sm_90a, and this build is for sm_120a:
 //@ build: sm_90a debug
 //@ error: a tensor map must stay where the launch put it | release profile
-#[cfg(not(any(case = "copied", case = "unbounded", case = "tiles")))]
+#[cfg(not(any(case = "copied", case = "unbounded", case = "tiles", case = "large", case = "generic")))]
 #[kernel]
 fn k(row: u32, a: TensorMap<64>) {
     unsafe { a.load((row, 0), &A, &FULL) };
@@ -39,12 +39,14 @@ fn k(maps: (u32, TensorMap<64>)) {
 //@ build: case=unbounded sm_90a max_registers=128
 //@ has: setmaxnreg.dec.sync.aligned.u32 40 | @%lf_always trap; | launchfit_panic_record
 //@ lacks: call.uni | .noreturn
+//@ build: case=unbounded sm_90a max_registers=32
+//@ error: ptxas refuses
 //@ build: case=unbounded sm_90
 //@ error: needs sm_90a, or a later one with a letter, and this build is for sm_90
 #[cfg(case = "unbounded")]
 #[kernel]
 fn k(x: &[Cell<u32>]) {
-    hopper::release_registers::<40>();
+    unsafe { hopper::release_registers::<40>() };
     x[7].set(1);
 }
 
@@ -54,4 +56,24 @@ fn k(x: &[Cell<u32>]) {
 #[kernel]
 fn k() {
     copy::wait_all();
+}
+
+//@ build: case=large sm_90a
+//@ error: holds 232448 bytes, and `k` declares 262144
+#[cfg(case = "large")]
+#[kernel]
+fn k(x: &Cell<u32>) {
+    x.set(shared!([Cell<u32>; 65536])[x.get() as usize].get());
+}
+
+//@ build: case=generic sm_90a
+//@ has: .b8 launchfit_shared[8] | .u64 launchfit_shared
+#[cfg(case = "generic")]
+#[kernel]
+fn k(x: &Cell<u64>) {
+    fn one<T: shared::Cells>() -> &'static T {
+        shared!(T)
+    }
+    one::<Barrier>().wait(0);
+    x.set(one::<Cell<u64>>().get());
 }

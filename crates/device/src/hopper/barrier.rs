@@ -10,15 +10,20 @@ use core::cell::UnsafeCell;
 pub struct Barrier(UnsafeCell<u64>);
 
 impl crate::sealed::Sealed for Barrier {}
-impl crate::shared::Cells for Barrier {}
+impl crate::shared::Cells for Barrier {
+    const KIND: crate::shared::Kind = crate::shared::Kind::Barriers;
+}
 
 impl Barrier {
     /// Starts round 0, and sets how many arrivals end a round. One thread does this. Before any other uses the barrier, they
     /// all pass `sync_threads`, or [`cluster::sync`](super::cluster::sync) if other blocks use it too.
+    ///
+    /// # Safety
+    ///
+    /// Nothing has started the barrier before, and `arrivals` is from 1 to 2^20 - 1.
     #[inline(always)]
-    pub fn init(&self, arrivals: u32) {
-        assert!((1..1 << 20).contains(&arrivals), "a barrier counts from 1 to 1,048,575 arrivals");
-        // SAFETY: it writes only the barrier.
+    pub unsafe fn init(&self, arrivals: u32) {
+        // SAFETY: the caller's promise.
         unsafe {
             instruction!(
                 "mbarrier.init.shared::cta.b64 [{}], {};",
@@ -29,16 +34,24 @@ impl Barrier {
     }
 
     /// Arrives.
+    ///
+    /// # Safety
+    ///
+    /// The barrier has been [started](Self::init), and its round still lacks an arrival.
     #[inline(always)]
-    pub fn arrive(&self) {
-        // SAFETY: it writes only the barrier.
+    pub unsafe fn arrive(&self) {
+        // SAFETY: the caller's promise.
         unsafe { instruction!("mbarrier.arrive.shared::cta.b64 _, [{}];", in(reg32) super::address(self),) }
     }
 
     /// Arrives, and makes the round also wait for copies of this many bytes.
+    ///
+    /// # Safety
+    ///
+    /// As for [`arrive`](Self::arrive), and the round expects fewer than 2^20 bytes.
     #[inline(always)]
-    pub fn arrive_expecting(&self, bytes: u32) {
-        // SAFETY: it writes only the barrier.
+    pub unsafe fn arrive_expecting(&self, bytes: u32) {
+        // SAFETY: the caller's promise.
         unsafe {
             instruction!(
                 "mbarrier.arrive.expect_tx.shared::cta.b64 _, [{}], {};",
@@ -52,7 +65,7 @@ impl Barrier {
     ///
     /// # Safety
     ///
-    /// The cluster has that block, which has started and does not end before the arrival has reached it.
+    /// As for [`arrive`](Self::arrive). The cluster has that block, which does not end before the arrival has reached it.
     #[inline(always)]
     pub unsafe fn arrive_in(&self, rank: u32) {
         // SAFETY: the caller's promise.

@@ -41,7 +41,7 @@ impl<const ROWS: usize> TensorMap<ROWS> {
     ///
     /// # Safety
     ///
-    /// The block waits for the copy before it ends.
+    /// The corner's column is a multiple of 8, `done` has been started, and the block waits for the copy before it ends.
     #[inline(always)]
     pub unsafe fn load(&self, (row, column): (u32, u32), tile: &Tile<ROWS>, done: &Barrier) {
         // SAFETY: the tile has the size of the map's, and lasts as long as the copy.
@@ -59,7 +59,7 @@ impl<const ROWS: usize> TensorMap<ROWS> {
     ///
     /// # Safety
     ///
-    /// The cluster has those blocks. They have started, and none ends before the copy has reached them all.
+    /// As for [`load`](Self::load), in each of those blocks. The cluster has them, and none ends before the copy has reached them all.
     #[inline(always)]
     pub unsafe fn load_for_cluster(&self, blocks: u32, (row, column): (u32, u32), tile: &Tile<ROWS>, done: &Barrier) {
         // SAFETY: as in `load`, and the caller's promise.
@@ -77,7 +77,7 @@ impl<const ROWS: usize> TensorMap<ROWS> {
     ///
     /// # Safety
     ///
-    /// That thread [waits](wait_for_stores) for the copy before it ends.
+    /// The corner's column is a multiple of 8, and that thread [waits](wait_for_stores) for the copy before it ends.
     #[inline(always)]
     pub unsafe fn store(&self, (row, column): (u32, u32), tile: &Tile<ROWS>) {
         // SAFETY: the engine keeps within the matrix, and the tile lasts as long as the copy.

@@ -34,9 +34,6 @@ pub use map::{TensorMap, wait_for_stores};
 pub use sums::{Rounded, Sums};
 pub use tile::Tile;
 
-/// The threads of a warp group.
-pub const WARP_GROUP: u32 = 128;
-
 /// This warp's number in its block. ptxas can see that all its lanes agree, and so computes what follows from it once a warp.
 #[inline(always)]
 pub fn warp_index() -> u32 {
@@ -52,22 +49,32 @@ pub fn is_elected() -> bool {
     elected != 0
 }
 
-/// Lowers each thread of this warp group to `COUNT` registers, and leaves the rest to its block. All 128 make the call.
+/// Lowers each thread of this warp group to `COUNT` registers, and leaves the rest to its block.
 ///
 /// The kernel needs `min_blocks` or `max_registers`, which fix the registers that it is launched with.
+///
+/// # Safety
+///
+/// All 128 threads make the call, and now have at least `COUNT`.
+/// If they have moved registers before, they have passed a barrier since.
 #[inline(always)]
-pub fn release_registers<const COUNT: u32>() {
+pub unsafe fn release_registers<const COUNT: u32>() {
     const { check_registers(COUNT) };
-    // SAFETY: ptxas keeps the code after it within the count.
+    // SAFETY: the caller's promise, and ptxas keeps the code after it within the count.
     unsafe { instruction!("setmaxnreg.dec.sync.aligned.u32 {};", const COUNT,) }
 }
 
-/// Raises each thread of this warp group to `COUNT` registers. All 128 make the call, and wait until other groups of the
+/// Raises each thread of this warp group to `COUNT` registers. They wait until other groups of the
 /// block have [released](release_registers) enough. If those never do, the kernel hangs.
+///
+/// # Safety
+///
+/// All 128 threads make the call, and now have at most `COUNT`.
+/// If they have moved registers before, they have passed a barrier since.
 #[inline(always)]
-pub fn claim_registers<const COUNT: u32>() {
+pub unsafe fn claim_registers<const COUNT: u32>() {
     const { check_registers(COUNT) };
-    // SAFETY: it only waits.
+    // SAFETY: the caller's promise.
     unsafe { instruction!("setmaxnreg.inc.sync.aligned.u32 {};", const COUNT,) }
 }
 

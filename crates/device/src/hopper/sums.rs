@@ -28,6 +28,9 @@ macro_rules! on_sums {
 pub struct Sums([f32; 128]);
 
 impl Sums {
+    /// All zeros. [`product`](Self::product) starts without writing them.
+    pub const ZERO: Self = Self([0.0; 128]);
+
     /// Starts `a * transpose(b)`.
     #[inline(always)]
     pub fn product(a: &Tile<64>, b: &Tile<256>) -> Self {

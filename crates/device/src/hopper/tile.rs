@@ -11,7 +11,9 @@ use core::cell::UnsafeCell;
 pub struct Tile<const ROWS: usize>(UnsafeCell<[[u16; 64]; ROWS]>);
 
 impl<const ROWS: usize> crate::sealed::Sealed for Tile<ROWS> {}
-impl<const ROWS: usize> crate::shared::Cells for Tile<ROWS> {}
+impl<const ROWS: usize> crate::shared::Cells for Tile<ROWS> {
+    const KIND: crate::shared::Kind = crate::shared::Kind::Tiles;
+}
 
 impl<const ROWS: usize> Tile<ROWS> {
     /// The elements in a row.

@@ -60,12 +60,7 @@ unsafe extern "C" {
     pub safe fn mark_kernel(max_threads: u32, min_blocks: u32, max_registers: u32, x: u32, y: u32, z: u32);
     /// Shared memory that calls with other arguments do not get. They are all constants.
     #[link_name = "launchfit.shared"]
-    pub safe fn new_shared(
-        key: &core::sync::atomic::AtomicU8,
-        bytes: usize,
-        alignment: usize,
-        is_atomic: bool,
-    ) -> *const u8;
+    pub safe fn new_shared(key: &core::sync::atomic::AtomicU8, bytes: usize, alignment: usize, kind: u8) -> *const u8;
     /// Says that the kernel reaches this parameter's memory in no other way. The alignment is a constant.
     #[link_name = "launchfit.output"]
     pub safe fn mark_output(start: *mut u8, alignment: usize);

@@ -105,8 +105,18 @@ impl Workload for Product {
     }
 
     fn check(&self, _printed: &str) -> Result<Mismatch> {
+        // A flag that stayed set would let the next launch take these sums without waiting for its own.
+        let is_set = |parcel: &[u8]| parcel[Parcel::FLAGS_AT..].iter().any(|&byte| byte != 0);
+        let stale =
+            |number: usize, parcel: &[u8]| is_set(parcel).then(|| format!("parcel {number} is still marked as sent"));
+        if let Some(parcels) = &self.parcels
+            && let Some(fault) = parcels.check(size_of::<Parcel>(), stale)?
+        {
+            return Ok(Some(fault));
+        }
         let [m, n, k] = [self.size.m, self.size.n, self.size.k].map(|extent| extent as usize);
-        let spacing = (m * n * k / MOST_TERMS).max(1);
+        // It is odd and below a tile's side, so that the diagonals meet every lane and every column.
+        let spacing = (m * n * k / MOST_TERMS).min(127) | 1;
         self.c.check(pitch(self.size.n).max(1), |row, elements| {
             let (sums, padding) = elements.split_at(n);
             let wrong = |(column, &bits): (usize, &u16)| {
