@@ -48,9 +48,11 @@ pub fn run(trial: &Trial, library: &Path, free_bytes: u64) -> Result<(Race, Vec<
         entries
             .push((own(block), Entry { name: name.into(), block: Some(block), registers: report.registers, ms: 0.0 }));
     }
+    let best_block = |worker: &mut Worker, job: &Job, rival: &Rival| {
+        rival.takes_block.then(|| sweep(worker, job, |block| Contender::Peer(peer(rival, block)))).transpose()
+    };
     for rival in &trial.rivals {
-        let block = rival.takes_block.then(|| sweep(&mut worker, &job, |block| Contender::Peer(peer(rival, block))));
-        let block = block.transpose()?;
+        let block = best_block(&mut worker, &job, rival)?;
         let peer = peer(rival, block.unwrap_or(0));
         let registers = checked_peer(&mut worker, &job, &peer)?;
         entries.push((Contender::Peer(peer), Entry { name: rival.name.into(), block, registers, ms: 0.0 }));
@@ -92,7 +94,7 @@ pub fn run(trial: &Trial, library: &Path, free_bytes: u64) -> Result<(Race, Vec<
     let bytes_per_item = moved_bytes.unwrap_or(0).div_ceil(trial.len);
     for &len in trial.lens.iter().filter(|&&len| 2 * len * bytes_per_item < free_bytes) {
         job.input.len = len;
-        let peer = peer(&trial.rivals[0], race.peers[0].block.unwrap_or(0));
+        let peer = peer(&trial.rivals[0], best_block(&mut worker, &job, &trial.rivals[0])?.unwrap_or(0));
         checked_peer(&mut worker, &job, &peer)?;
         let block = Some(tune(&mut worker, &job)?);
         let report = checked(&mut worker, &Job { block, ..job.clone() })?;
