@@ -6,10 +6,9 @@ use core::array::from_fn;
 use launchfit_device::prelude::*;
 use launchfit_device::vector::Vector;
 
-use super::banks::{self, Top};
-use super::{GROUP, Record};
+use super::banks::{self, THREADS, Top};
+use super::{GROUP, Record, alone, split};
 
-const THREADS: usize = 512;
 /// A team of eight lanes loads one 128-byte line at a time.
 const TEAM: usize = 8;
 
@@ -17,11 +16,35 @@ shared! {
     static TOPS: [Cell<u32>; GROUP];
 }
 
-#[kernel(max_threads = THREADS, min_blocks = 2)]
+/// Groups of 16 would leave most SMs idle on a short input, so a block takes as few records as the grid allows.
+/// The bound on threads caps the registers at 64, which lets an SM hold two blocks of `THREADS`.
+#[kernel(max_threads = 2 * THREADS, min_blocks = 1)]
 pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
-    assert!(thread::block_dim_x() as usize == THREADS);
-    let (me, len) = (thread::thread_idx_x() as usize % THREADS, records.len().min(tops.len()));
-    let table = banks::vectors();
+    let len = records.len().min(tops.len());
+    let (records, tops) = (&records[..len], &tops[..len]);
+    let (block, blocks) = (thread::block_idx_x() as usize, thread::grid_dim_x() as usize);
+    let me = thread::thread_idx_x() as usize % THREADS;
+    let is_usual = (thread::block_dim_x() as usize == THREADS) & (thread::block_dim_y() * thread::block_dim_z() == 1);
+
+    // With `&` and `|`, each condition is one branch.
+    if is_usual & (len <= blocks) & (block < len) {
+        alone::top_count(&records[block], &tops[block], me, THREADS);
+    } else if !is_usual | (len <= 2 * blocks) {
+        let (me, threads) = (thread::index_in_block() as usize, thread::block_size() as usize);
+        thread::stride(block, blocks, len).for_each(|r| alone::top_count(&records[r], &tops[r], me, threads));
+    } else if len <= 4 * blocks {
+        split::top_counts::<4, { GROUP / 4 }>(records, tops, me);
+    } else if len <= 8 * blocks {
+        split::top_counts::<8, { GROUP / 8 }>(records, tops, me);
+    } else {
+        whole_groups(records, tops, me);
+    }
+}
+
+/// Counts this block's groups of 16 records.
+#[inline(always)]
+fn whole_groups(records: &[Record], tops: &[Cell<u32>], me: usize) {
+    let (len, table) = (records.len(), banks::vectors());
     let mut first = thread::block_idx_x() as usize * GROUP;
     if first >= len {
         return;
@@ -47,7 +70,7 @@ pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
         let mut mine = [Top::default(); 2];
         unroll!(banks::PAIRS.div_ceil(THREADS), |i| banks::take_pair(i * THREADS + me, &mut mine));
         unroll!(2, |k| {
-            let top = mine[k].of_warp();
+            let top = mine[k].of_every(GROUP / 2);
             if me % 32 < GROUP / 2 {
                 TOPS[me % (GROUP / 2) * 2 + k].fetch_max(top);
             }

@@ -20,12 +20,16 @@ use launchfit_device::vector::Vector;
 
 use super::{BINS, GROUP};
 
+/// The block that fills and reads the tables.
+pub const THREADS: usize = 512;
 const BIN_ROWS: usize = BINS / 2;
 const WORDS: usize = (BIN_ROWS + 1) * GROUP;
 /// The 16-byte vectors in the whole table.
 pub const VECTORS: usize = WORDS / 4;
-/// The pairs of neighbouring words in the rows that have bins.
-pub const PAIRS: usize = BIN_ROWS * GROUP / 2;
+/// The words in the rows that have bins.
+pub const BIN_WORDS: usize = BIN_ROWS * GROUP;
+/// The pairs of neighbouring words in those rows.
+pub const PAIRS: usize = BIN_WORDS / 2;
 
 /// What an even symbol adds to its word: 1 in each half, negated. With bit 16 set it is -1, which an odd symbol adds.
 const EVEN_SYMBOL: u32 = 0x1_0001_u32.wrapping_neg();
@@ -58,13 +62,7 @@ pub fn count(words: &[Cell<u32>], record: usize, symbols: u32) {
 pub fn take_pair(pair: usize, tops: &mut [Top; 2]) {
     if let Some(words) = shared::dynamic::<u64>()[..PAIRS].get(pair) {
         let words = words.exchange(0);
-        let evens = [words as u32, (words >> 32) as u32].map(u32::wrapping_neg);
-        unroll!(2, |k| {
-            // Multiplying by 2^16 - 1 moves the count of both bins to the upper half, and subtracts the even bin's from it.
-            // The lower half borrows 1, which is added first.
-            let odd = (evens[k] + 1).wrapping_mul(0xFFFF);
-            tops[k].0 = evens[k].max(odd).max(tops[k].0);
-        });
+        *tops = [tops[0].with(words as u32), tops[1].with((words >> 32) as u32)];
     }
 }
 
@@ -73,9 +71,20 @@ pub fn take_pair(pair: usize, tops: &mut [Top; 2]) {
 pub struct Top(u32);
 
 impl Top {
-    /// The largest count of the lanes that read this lane's record. A row is eight pairs, so that is every eighth lane.
+    /// The largest of this count and the two in a word of the table.
     #[inline(always)]
-    pub fn of_warp(self) -> u32 {
-        [8, 16].into_iter().fold(self.0, |top, lane| top.max(warp::shuffle_xor(top, lane))) >> 16
+    pub fn with(self, word: u32) -> Self {
+        let even = word.wrapping_neg();
+        // Multiplying by 2^16 - 1 moves the count of both bins to the upper half, and subtracts the even bin's from it.
+        // The lower half borrows 1, which is added first.
+        let odd = (even + 1).wrapping_mul(0xFFFF);
+        Self(even.max(odd).max(self.0))
+    }
+
+    /// The largest count of the lanes that read this lane's record, which are 4 or 8 `apart`.
+    #[inline(always)]
+    pub fn of_every(self, apart: usize) -> u32 {
+        let masks = [4, 8, 16].into_iter().filter(|&mask| mask as usize >= apart);
+        masks.fold(self.0, |top, mask| top.max(warp::shuffle_xor(top, mask))) >> 16
     }
 }

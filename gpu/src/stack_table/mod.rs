@@ -5,6 +5,8 @@ use launchfit_device::unroll;
 use launchfit_device::vector::Vector;
 
 #[cfg(any(test, step = "banked"))]
+mod alone;
+#[cfg(any(test, step = "banked"))]
 mod banked;
 #[cfg(any(test, step = "banked"))]
 mod banks;
@@ -14,6 +16,8 @@ mod naive;
 mod prefetch;
 #[cfg(any(test, step = "shared_table"))]
 mod shared_table;
+#[cfg(any(test, step = "banked"))]
+mod split;
 #[cfg(test)]
 mod tests;
 #[cfg(any(test, step = "wide"))]
@@ -26,7 +30,7 @@ pub const VECTORS: usize = RECORD_LEN / 8;
 /// Counters in a table: 7,440 bytes.
 pub const BINS: usize = 1860;
 
-/// The records that a block of the last step counts at once.
+/// The most records that a block of the last step counts at once.
 pub const GROUP: usize = 16;
 
 /// A record, on the 16-byte boundary that wide loads need.
