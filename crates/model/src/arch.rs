@@ -57,7 +57,8 @@ impl Arch {
     }
 
     /// `sm_90a` for `sm_90`.
-    pub(crate) const fn specific(self) -> Self {
+    #[doc(hidden)]
+    pub const fn specific(self) -> Self {
         Self { suffix: Some('a'), ..self }
     }
 

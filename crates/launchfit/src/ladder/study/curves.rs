@@ -92,7 +92,7 @@ impl Curves {
                     curves.notes.push(format!("occupancy is not drawn for {arch}: {error:#}"));
                     continue;
                 }
-                None if arch == own => vec![as_run(step.run)],
+                None if arch == own => vec![as_run(step.run, own)],
                 None => continue,
             };
             if let Some(curve) = Gpu::from_arch(arch).ok().and_then(|gpu| curve(step, &kernels, &gpu)) {
@@ -115,9 +115,11 @@ fn assemble_all<'a>(jobs: Vec<(&'a Step, &Assembler)>, remark: &str) -> Modules<
         .collect()
 }
 
-/// A kernel with the resources that the run gave the step.
-fn as_run(run: &StepReport) -> Kernel {
+/// A kernel with the resources that the run gave the step on a GPU of `arch`.
+fn as_run(run: &StepReport, arch: Arch) -> Kernel {
     let mut kernel = Kernel::new(&run.name);
+    // Only code for that one architecture compiles with more static shared memory than the default.
+    kernel.arch = (run.static_shared_bytes > Some(48 << 10)).then(|| arch.specific());
     (kernel.registers, kernel.static_shared_bytes) = (run.registers, run.static_shared_bytes);
     (kernel.launch_bound, kernel.register_moves) = (run.max_block, run.register_moves.clone());
     kernel

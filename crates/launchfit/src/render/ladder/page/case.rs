@@ -62,6 +62,9 @@ fn table(report: &Report, case: &CaseStudy<'_>) -> Markup {
         p.caption {
             b.scroll-hint { "The table scrolls sideways. → " }
             "Pick a step to see its change. A cure runs where the step that it changes does not. Stack and spills are in bytes; a + means that indirect calls can take more."
+            @if case.run.steps.iter().any(|step| !step.register_moves.is_empty()) {
+                " In brackets are the registers that a step's warp groups move to with " code { "setmaxnreg" } "."
+            }
         }
     }
 }
