@@ -129,7 +129,7 @@ mod tests {
     #[test]
     fn a_block_must_supply_its_warp_groups() {
         use Outcome::{Fits, Refused, Unknown};
-        let cases: [(u32, &[u32], &[u32], u32, Outcome); 13] = [
+        let cases: [(_, &[_], &[_], _, _); _] = [
             (168, &[40], &[232], 384, Fits),
             (165, &[24], &[240], 384, Fits),
             (128, &[32], &[160], 512, Fits),

@@ -55,6 +55,10 @@ fn ptxas_is_heard_when_it_serialises_products(folder: &Folder) -> Result<(), Fai
         "{:?}",
         serialised.findings
     );
+
+    let log = folder.command("ptxas", "-v -arch=sm_90a -o cubin out").output()?.stderr;
+    let notes = launchfit::read::log(&String::from_utf8(log)?)?.notes;
+    assert!(notes.iter().any(|note| note.to_string().contains("instructions are serialized")), "{notes:?}");
     Ok(())
 }
 
