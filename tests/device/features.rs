@@ -10,6 +10,7 @@ use crate::{Gpu, Outcome, Test, read};
 pub const TESTS: &[Test] = &[
     ("each_element_has_one_thread", visits),
     ("reductions", reductions),
+    ("scans", scans),
     ("atomics_anywhere", atomics_anywhere),
     ("float_extremes", extremes),
     ("parameters_and_constants", parameters),
@@ -55,6 +56,20 @@ fn reductions(Gpu { module, stream, .. }: &Gpu) -> Outcome {
                 warp.filter(|thread| thread / 4 == me / 4).map(|thread| 1 << (thread - first)).sum(),
             ];
             assert_eq!(row, expected, "thread {me} of {size}");
+        }
+    }
+    Ok(())
+}
+
+fn scans(Gpu { module, stream, .. }: &Gpu) -> Outcome {
+    for (x, y) in [(1, 1), (7, 1), (11, 3), (25, 10), (32, 32)] {
+        for gone in [2, 32, 100, u32::MAX] {
+            let out = DeviceBuffer::<[u32; 2]>::zeroed((x * y) as usize)?;
+            // SAFETY: there is an element for each thread.
+            unsafe { launch!(module.scans<<<1, (x, y), 0, stream>>>(out.as_device_ptr(), out.len(), gone)) }?;
+            let stays = |thread: &u32| !(thread + 1).is_multiple_of(gone);
+            let expected = |me| if stays(&me) { [(0..=me).filter(stays).sum(), 1] } else { [0; 2] };
+            assert_eq!(read(&out), Vec::from_iter((0..x * y).map(expected)), "{x} by {y}, without one in {gone}");
         }
     }
     Ok(())

@@ -128,14 +128,30 @@ fn rows_and_planes<G: Gpu>(gpu: G) -> Outcome {
     for (width, height) in [(1, 1), (70, 333), (999, 2), (1, 2_200_000), (0, 0)] {
         let expected: Vec<u32> =
             (0..height).flat_map(|row| (0..width).map(move |column| 1000 * row + column)).collect();
-        let [mut a, mut b, mut c] = [(); 3].map(|()| gpu.upload(&vec![u32::MAX; expected.len()]));
+        let [mut a, mut b, mut c, mut d] = [(); 4].map(|()| gpu.upload(&vec![u32::MAX; expected.len()]));
         kernels.by_warp(stream, (&mut a, width as usize))?;
         kernels.by_block(stream, (&mut b, width as usize))?;
         kernels.by_element(stream, (&mut c, width as usize))?;
-        assert!([a, b, c].iter().all(|out| gpu.download(out) == expected), "{width} by {height}");
+        kernels.by_tile(stream, (&mut d, width as usize))?;
+        assert!([a, b, c, d].iter().all(|out| gpu.download(out) == expected), "{width} by {height}");
     }
     let said = kernels.by_warp(stream, (&mut gpu.upload(&[0; 10]), 3)).unwrap_err().to_string();
     assert_eq!(said, "the buffer for `out` of by_warp has 10 elements, which are not whole rows of 3");
+    Ok(())
+}
+
+fn each_chunk_and_tile_needs_a_block<G: Gpu>(gpu: G) -> Outcome {
+    let (kernels, stream) = gpu.parts();
+    for launch in [Launch::default(), Launch::new(1), Launch::new((11, 3)), Launch::new(1024)] {
+        let mut out = gpu.upload(&[0; 1001]);
+        kernels.with(launch).by_chunk(stream, &mut out)?;
+        assert_eq!(gpu.download(&out), Vec::from_iter(0..1001), "{launch:?}");
+    }
+    let (small, mut out) = (kernels.with(Launch::new(64).with_grid(10)), gpu.upload(&[0; 1001]));
+    let said = small.by_chunk(stream, &mut out).unwrap_err().to_string();
+    assert!(said.contains("11 tiles, and this launch has 10 blocks"), "{said}");
+    let said = small.by_tile(stream, (&mut out, 7)).unwrap_err().to_string();
+    assert!(said.contains("1 by 4 tiles, and this launch has 10 by 1 blocks"), "{said}");
     Ok(())
 }
 
@@ -304,6 +320,7 @@ fn main() -> ExitCode {
     }
     let both = trials! {
         the_grid_covers_an_output_of_any_length a_grid_that_leaves_elements_unwritten_is_refused rows_and_planes
+        each_chunk_and_tile_needs_a_block
         a_kernel_gets_its_one_block values_of_every_kind references_cells_and_vectors a_kernel_that_hides_its_work_needs_a_grid
         raw_pointers buffers_outlast_a_queued_launch the_tuner_times_only_launches
     };

@@ -26,13 +26,13 @@ fn method(index: usize, signature: &Signature<'_>, names: &[&str]) -> String {
     }
     let (mut generics, mut arguments, mut bounds) = (String::new(), String::new(), String::new());
     for (position, parameter) in signature.parameters.iter().enumerate() {
-        let Parameter { name, form, bytes, alignment, reads_only, .. } = *parameter;
+        let Parameter { name, form, bytes, alignment, reads_only, tile, .. } = *parameter;
         let element = Element::of(parameter.element, &format!("T{position}"));
         let is_flat = form != Form::Value && (form == Form::Reference || element.is_vector);
         let held = element.each.as_ref().filter(|_| is_flat).unwrap_or(&element.host);
         let (pass, argument, declared) = forms(form, reads_only);
         let argument = argument.replace('#', held);
-        arguments += &format!("        r#{name}: {argument} = {pass}({held}, {name:?}, {bytes}, {alignment}),\n");
+        arguments += &format!("        r#{name}: {argument} = {pass}({held}, {name:?}, {bytes}, {alignment}, {tile:?}),\n");
         if let Some(spelled) = &element.foreign {
             generics += &format!(" T{position} M{position} F{position}");
             let mut cells = String::new();
@@ -43,7 +43,7 @@ fn method(index: usize, signature: &Signature<'_>, names: &[&str]) -> String {
             bounds += &format!(
                 "\n    where [{cells}Slot<{}, {position}>: Declares<M{position}, F{position}>, T{position}: 'k, F{position}: FnOnce({}),] = ({}, {bytes}, {alignment})",
                 signature.key,
-                declared.replace('#', spelled),
+                declared.replace('%', &tile[0].to_string()).replace('^', &tile[1].to_string()).replace('#', spelled),
                 element.host
             );
         }
@@ -56,7 +56,8 @@ fn method(index: usize, signature: &Signature<'_>, names: &[&str]) -> String {
     )
 }
 
-/// How a parameter is passed, the type of its argument, and its type in the kernel. `#` stands for the element.
+/// How a parameter is passed, the type of its argument, and its type in the kernel. `#` stands for the element,
+/// and `%` and `^` for a tile's width and height.
 fn forms(form: Form, reads_only: bool) -> (&'static str, &'static str, &'static str) {
     const READ: &str = "&'a impl Buffer<L, #>";
     const WRITTEN: &str = "&'a mut impl BufferMut<L, #>";
@@ -73,6 +74,8 @@ fn forms(form: Form, reads_only: bool) -> (&'static str, &'static str, &'static 
         Form::WarpRows => ("warp_rows", MATRIX, "Rows<'k, #, PerWarp>"),
         Form::BlockRows => ("block_rows", MATRIX, "Rows<'k, #, PerBlock>"),
         Form::Plane => ("plane", MATRIX, "Plane<'k, #>"),
+        Form::Chunks => ("chunks", WRITTEN, "Chunks<'k, #, %>"),
+        Form::Tiles => ("tiles", MATRIX, "Tiles<'k, #, %, ^>"),
     }
 }
 

@@ -25,6 +25,8 @@ pub(crate) struct Signature<'a> {
 pub(crate) struct Parameter<'a> {
     pub name: &'a str,
     pub form: Form,
+    /// The width and the height of a block's piece of `Chunks` or `Tiles`, or zeros.
+    pub tile: [u64; 2],
     /// The type of what it points to, or of the whole value, as `type_name` writes it.
     pub element: &'a str,
     pub bytes: u64,
@@ -46,11 +48,13 @@ pub(crate) enum Form {
     WarpRows,
     BlockRows,
     Plane,
+    Chunks,
+    Tiles,
 }
 
 use Form::*;
 
-const FORMS: [Form; 9] = [Value, Slice, Reference, ConstPointer, MutPointer, Output, WarpRows, BlockRows, Plane];
+const FORMS: [Form; 11] = [Value, Slice, Reference, ConstPointer, MutPointer, Output, WarpRows, BlockRows, Plane, Chunks, Tiles];
 
 /// Reads what the lowering wrote after the PTX.
 pub(crate) fn parse(text: &str) -> Option<Vec<Signature<'_>>> {
@@ -59,11 +63,13 @@ pub(crate) fn parse(text: &str) -> Option<Vec<Signature<'_>>> {
         let (name, rest) = line.split_once(' ')?;
         if name.is_empty() {
             let ([form, bytes, alignment, is_proven, reads_only], element) = numbers(rest)?;
+            let tile = [form >> 8, form >> 32].map(|side| side % (1 << 24));
             let (name, form, is_proven, reads_only) =
-                (names.next()?, *FORMS.get(form as usize)?, is_proven > 0, reads_only > 0);
+                (names.next()?, *FORMS.get(form as usize % (1 << 8))?, is_proven > 0, reads_only > 0);
             signatures.last_mut()?.parameters.push(Parameter {
                 name,
                 form,
+                tile,
                 element,
                 bytes,
                 alignment,
@@ -116,16 +122,19 @@ impl Signature<'_> {
     pub fn demands(&self) -> Option<String> {
         let (mut outputs, mut index) = (String::new(), 0);
         for parameter in &self.parameters {
+            let [width, height] = parameter.tile;
             match parameter.form {
                 Output if self.calls_own => write!(outputs, ", {}, {}", u8::from(!self.loops), index + 1).ok()?,
                 Plane => write!(outputs, ", 2, {}", index + 1).ok()?,
+                Chunks => write!(outputs, ", 3, {}, {width}, {height}", index + 1).ok()?,
+                Tiles => write!(outputs, ", 4, {}, {width}, {height}", index + 1).ok()?,
                 _ => {}
             }
             index += match parameter.form {
                 Value => u32::from(parameter.bytes > 0),
                 Reference | ConstPointer | MutPointer => 1,
-                Slice | Output => 2,
-                WarpRows | BlockRows | Plane => 3,
+                Slice | Output | Chunks => 2,
+                WarpRows | BlockRows | Plane | Tiles => 3,
             };
         }
         let ([x, y, z], name) = (self.block, self.name);

@@ -41,7 +41,7 @@ pub fn reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
         slots[own_warp as usize].set(of_warp);
     }
     if count(true) != thread::block_size() {
-        return reduce_after_returns(slots, own_warp, &combine).unwrap_or(of_warp);
+        return combine_after_returns(slots, own_warp, warp::SIZE, &combine).unwrap_or(of_warp);
     }
     // The first warp is whole if there is a second, so it has a lane for each.
     if thread::index_in_block() < warp::SIZE {
@@ -56,14 +56,40 @@ pub fn reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
     slots[RESULT].get()
 }
 
-/// Combines the slots of the warps that still have a thread. A barrier for each warp finds out whether it has.
+/// Combines the values of this thread and of all the running threads before it, in the order of [`thread::index_in_block`].
+/// `combine` is associative, and gets the earlier value first. The last running thread gets the result for the whole block.
+/// It takes shared memory for 32 values beside those of [`reduce`].
 #[inline(always)]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-fn reduce_after_returns<T: Pod>(slots: &[Cell<T>], own_warp: u32, combine: &impl Fn(T, T) -> T) -> Option<T> {
+pub fn scan<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    let (slots, lane, running) = (slots::<T>(), warp::lane_id(), warp::ballot(true));
+    let (in_warp, own_warp) = (warp::scan_among(running, value, &combine), thread::index_in_block() / warp::SIZE);
+    if running >> lane == 1 {
+        slots[own_warp as usize].set(in_warp);
+    }
+    let before = if count(true) != thread::block_size() {
+        combine_after_returns(slots, own_warp, own_warp, &combine)
+    } else {
+        let up_to_warp = scanned_slots::<T>();
+        if own_warp == 0 {
+            let last = (thread::block_size() - 1) / warp::SIZE;
+            up_to_warp[lane as usize].set(warp::scan_up_to(slots[lane as usize].get(), last, &combine));
+        }
+        thread::sync_threads();
+        // A next call writes these only after its first barrier.
+        own_warp.checked_sub(1).map(|previous| up_to_warp[previous as usize].get())
+    };
+    before.map_or(in_warp, |before| combine(before, in_warp))
+}
+
+/// Combines the slots of the warps below `end` that still have a thread. A barrier for each warp finds out whether it has.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+fn combine_after_returns<T: Pod>(slots: &[Cell<T>], own_warp: u32, end: u32, combine: &impl Fn(T, T) -> T) -> Option<T> {
     let mut total = None;
     for (warp, slot) in (0..thread::block_size().div_ceil(warp::SIZE)).zip(slots) {
         no_unroll!();
-        if any(warp == own_warp) {
+        if any(warp == own_warp) && warp < end {
             total = Some(total.map_or(slot.get(), |so_far| combine(so_far, slot.get())));
         }
     }
@@ -83,4 +109,10 @@ pub fn sum<T: Pod + Add<Output = T>>(value: T) -> T {
 #[inline(always)]
 fn slots<T: Pod>() -> &'static [Cell<T>; RESULT + 1] {
     shared!([Cell<T>; RESULT + 1])
+}
+
+/// The same for [`scan`].
+#[inline(always)]
+fn scanned_slots<T: Pod>() -> &'static [Cell<T>; warp::SIZE as usize] {
+    shared!([Cell<T>; warp::SIZE as usize])
 }

@@ -82,8 +82,8 @@ pub use bytemuck::Pod;
 pub use half::{bf16, f16};
 /// Makes a function a kernel that the host can launch by its name. It returns nothing.
 ///
-/// A slice or an [`Output`](output::Output) is two launch arguments, its pointer and its length as a `usize`.
-/// [`Rows`](output::Rows) and [`Plane`](output::Plane) are three. Every other parameter is one.
+/// A slice, an [`Output`](output::Output) or [`Chunks`](output::Chunks) is two launch arguments, its pointer and its length as a
+/// `usize`. [`Rows`](output::Rows), [`Plane`](output::Plane) and [`Tiles`](output::Tiles) are three. Every other parameter is one.
 ///
 /// | Option | Meaning |
 /// |---|---|
@@ -113,7 +113,7 @@ pub mod prelude {
     pub use crate::atomic::{AtomicAdd, AtomicFloat, AtomicInteger};
     pub use crate::cell::Cell;
     pub use crate::math::Float;
-    pub use crate::output::{Output, PerBlock, PerWarp, Plane, Rows};
+    pub use crate::output::{Chunks, Output, PerBlock, PerWarp, Plane, Rows, Tiles};
     pub use crate::print::DeviceDebug;
     #[cfg(feature = "half")]
     pub use crate::{bf16, f16};

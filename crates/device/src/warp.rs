@@ -91,8 +91,14 @@ pub fn shuffle_xor<T: Pod>(value: T, mask: u32) -> T {
 /// for the whole warp.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-pub fn scan<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
-    let running = ballot(true);
+pub fn scan<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    scan_among(ballot(true), value, &combine)
+}
+
+/// [`scan`], where `running` has a bit for each lane that is here.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub(crate) fn scan_among<T: Pod>(running: u32, mut value: T, combine: &impl Fn(T, T) -> T) -> T {
     if running & running.wrapping_add(1) != 0 {
         // There are gaps. Each lane finds the nearest one below it, and learns from that one where to look next.
         let mut from = (running & lanes_below()).checked_ilog2().unwrap_or(SIZE);
@@ -106,9 +112,16 @@ pub fn scan<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
         }
         return value;
     }
+    scan_up_to(value, SIZE - 1, combine)
+}
+
+/// [`scan`] with no gaps. The values of the lanes above `last` are never combined.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub(crate) fn scan_up_to<T: Pod>(mut value: T, last: u32, combine: &impl Fn(T, T) -> T) -> T {
     for delta in [1, 2, 4, 8, 16] {
         let below = shuffle_up(value, delta);
-        if lane_id() >= delta {
+        if (delta..=last).contains(&lane_id()) {
             value = combine(below, value);
         }
     }

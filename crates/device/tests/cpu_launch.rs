@@ -73,6 +73,29 @@ fn sums_and_scans_leave_out_the_threads_that_have_returned() {
 }
 
 #[test]
+fn a_block_of_any_size_scans_its_running_threads_in_order() {
+    // Composing functions `a * x + b` is associative, and shows any change of order.
+    let compose = |[a, b]: [u32; 2], [c, d]: [u32; 2]| [a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d)];
+    let value = |t: usize| [2 * t as u32 + 3, t as u32];
+    let patterns: [fn(usize) -> bool; 4] = [|_| true, |t| t < 20, |t| t >= 40, |t| t * t % 7 < 2 && t / 32 != 1];
+    let blocks = [(1, 1), (31, 1), (11, 3), (100, 1)].into_iter().flat_map(|block| patterns.map(|it| (block, it)));
+    for (block, stays) in blocks.chain([((32, 32), patterns[0])]) {
+        let size = (block.0 * block.1) as usize;
+        let results = each(Launch::new(block).with_early_exits(), size, || {
+            // The calls share their memory, and no barrier comes between them.
+            let me = thread::index();
+            stays(me).then(|| (block::scan(value(me), compose), block::scan(1, u32::strict_add), block::sum(1_u32)))
+        });
+        let running = |end: usize| (0..end).filter(|&t| stays(t));
+        for me in running(size) {
+            let [so_far, all] = [me + 1, size].map(|end| running(end).count() as u32);
+            let expected = (running(me + 1).map(value).reduce(compose).unwrap(), so_far, all);
+            assert_eq!(results[me], Some(expected), "thread {me} of {block:?}");
+        }
+    }
+}
+
+#[test]
 fn a_cell_and_an_atomic_never_have_the_same_memory() {
     fn address<T: shared::Cells>() -> *const () {
         std::ptr::from_ref(shared!(T)).cast()
@@ -163,6 +186,20 @@ fn every_element_of_every_output_goes_to_one_thread() {
         a.into_iter().chain(shares).map(|(_, element)| element).chain(d.own()).for_each(|element| *element += 1);
     });
     assert_eq!([a, b, c, d], [[1; 7 * 45]; 4]);
+}
+
+#[test]
+fn every_element_of_a_chunk_or_a_tile_goes_to_one_thread_of_its_block() {
+    for block in [(1, 1, 1), (10, 3, 1), (4, 2, 2), (12, 5, 1)] {
+        let [mut a, mut b] = [[0; 7 * 45]; 2];
+        let outputs = (Chunks::<_, 50>::new(&mut a), Tiles::<_, 10, 3>::new(&mut b, 45));
+        Launch::new(block).with_grid((6, 4, 2)).run_with(outputs, |(a, b)| {
+            let (start, (left, top)) = (a.start(), b.corner());
+            a.own().for_each(|(i, element)| *element += 1 + start + i);
+            b.own().for_each(|((x, y), element)| *element += 1 + (top + y) * 45 + left + x);
+        });
+        assert_eq!([a, b], [std::array::from_fn(|i| 1 + i); 2], "{block:?}");
+    }
 }
 
 #[test]

@@ -4,6 +4,9 @@
 //! block that the kernel takes, or zeros. Each pair after those is an output that needs a thread for each element: its
 //! number of dimensions, and the index of its first extent among the arguments. A kernel that also loops over an output does not
 //! show which is which. Its outputs have 0 dimensions here, and the shortest needs the threads.
+//!
+//! An output that needs a block for each tile has 2 more than its dimensions, and its pair is followed by the tile's width and
+//! height.
 
 use std::ffi::CString;
 
@@ -17,6 +20,8 @@ use crate::driver::Function;
 pub(crate) struct Demands {
     pub block: Option<[u32; 3]>,
     outputs: Vec<[u32; 2]>,
+    /// Each with its tile.
+    tiled: Vec<([u32; 2], [u32; 2])>,
 }
 
 impl Demands {
@@ -24,10 +29,20 @@ impl Demands {
         let name = CString::new(format!("launchfit_demands_{symbol}")).unwrap_or_default();
         let bytes = function.variable(&name)?.map_or(Ok(Vec::new()), |variable| variable.read())?;
         let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-        Ok(words.split_first_chunk().map_or_else(Self::default, |(&block, outputs)| Self {
-            block: Some(block).filter(|block| !block.contains(&0)),
-            outputs: outputs.as_chunks().0.to_vec(),
-        }))
+        Ok(Self::read(&words).unwrap_or_default())
+    }
+
+    fn read(words: &[u32]) -> Option<Self> {
+        let (&block, rest) = words.split_first_chunk()?;
+        let mut demands = Self { block: Some(block).filter(|block| !block.contains(&0)), ..Self::default() };
+        let mut pairs = rest.as_chunks().0.iter().copied();
+        while let Some([dimensions, index]) = pairs.next() {
+            match dimensions {
+                ..=2 => demands.outputs.push([dimensions, index]),
+                _ => demands.tiled.push(([dimensions - 2, index], pairs.next().filter(|tile| !tile.contains(&0))?)),
+            }
+        }
+        Some(demands)
     }
 
     /// Refuses a launch that would leave elements of an output unwritten. `kernel` gives its name.
@@ -59,6 +74,16 @@ impl Demands {
             };
             if (threads[0] < elements[0] || threads[1] < elements[1]) && !elements.contains(&0) {
                 return Err(Error::Uncovered { kernel: kernel(), elements, threads });
+            }
+        }
+        for &([dimensions, index], tile) in &self.tiled {
+            let along = |axis: u32| argument(index + axis).div_ceil(tile[axis as usize].into());
+            let (tiles, blocks) = match dimensions {
+                1 => ([along(0), 1], [Dim3(grid).count(), 1]),
+                _ => ([along(0), along(1)], [grid[0].into(), grid[1].into()]),
+            };
+            if (blocks[0] < tiles[0] || blocks[1] < tiles[1]) && !tiles.contains(&0) {
+                return Err(Error::TooFewBlocks { kernel: kernel(), tiles, blocks });
             }
         }
         Ok(())

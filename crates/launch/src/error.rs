@@ -64,6 +64,22 @@ pub enum Error {
         /// The threads along those.
         threads: [u64; 2],
     },
+    /// The kernel needs a block for each chunk or tile of an output, and the launch has too few.
+    #[error(
+        "{} needs a block for each of its output's {} tiles, and this launch has {} blocks\n\
+         help: give it a grid that covers the output",
+        plain(kernel),
+        extents(tiles, blocks),
+        extents(blocks, tiles)
+    )]
+    TooFewBlocks {
+        /// The kernel's name.
+        kernel: String,
+        /// The tiles across and down. An array has one row of them.
+        tiles: [u64; 2],
+        /// The blocks along those.
+        blocks: [u64; 2],
+    },
     /// A typed launch has no grid, and the kernel does not show which it needs.
     #[error(
         "{} needs a grid, since no `Output`, `Rows` or `Plane` says how much work it has\n\

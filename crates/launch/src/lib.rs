@@ -50,7 +50,7 @@ pub use typed::{Loaded, Pointer, PointerMut};
 pub mod __private {
     pub use launchfit_device::__private::{Declares, Slot};
     pub use launchfit_device::cell::AnyCell;
-    pub use launchfit_device::prelude::{Output, PerBlock, PerWarp, Plane, Rows};
+    pub use launchfit_device::prelude::{Chunks, Output, PerBlock, PerWarp, Plane, Rows, Tiles};
 
     pub use crate::typed::{Parameter, Passed, Work, assert_same_layout};
     pub use crate::{__method as method, Buffer, BufferMut, Library, Pointer, PointerMut};

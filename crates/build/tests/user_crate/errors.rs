@@ -71,6 +71,8 @@ fn parameters() -> Outcome {
         "&Cell<Option<Output<u8>>>",
         "&[Cell<(u8, Rows<u8, PerWarp>)>]",
         "Output<&Cell<Plane<u8>>>",
+        "&Cell<Option<Chunks<u8, 4>>>",
+        "Tiles<&Cell<Tiles<u8, 4, 4>>, 4, 4>",
         "&Cell<Option<core::cell::Ref<Cell<Output<u8>>>>>",
         "&Cell<&dyn Fn()>",
     ];

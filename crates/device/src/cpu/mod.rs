@@ -170,8 +170,8 @@ impl Launch {
         }
     }
 
-    /// [`run`](Self::run) for a kernel that takes an [`Output`](crate::output::Output), [`Rows`](crate::output::Rows),
-    /// [`Plane`](crate::output::Plane) or [`Pointer`]. Give one, or a tuple of them, and each thread gets a handle of its own.
+    /// [`run`](Self::run) for a kernel that takes an [output](crate::output) or a [`Pointer`]. Give one, or a tuple of them,
+    /// and each thread gets a handle of its own.
     ///
     /// A handle cannot leave its thread, where it could meet another:
     ///

@@ -6,11 +6,11 @@ use std::vec::Vec;
 
 use super::memory::Area;
 use crate::Pod;
-use crate::output::{Output, Plane, Rows};
+use crate::output::{Chunks, Output, Plane, Rows, Tiles};
 use crate::sealed::Sealed;
 
-/// What [`Launch::run_with`](super::Launch::run_with) takes: an [`Output`], [`Rows`], a [`Plane`], a [`Pointer`], or a tuple
-/// of up to six.
+/// What [`Launch::run_with`](super::Launch::run_with) takes: any type of [`output`](crate::output), a [`Pointer`], or a tuple of
+/// up to six.
 pub trait Outputs: Sealed {
     /// The same type, lent to one thread.
     type Handle<'thread>;
@@ -61,11 +61,11 @@ impl<T> Outputs for Pointer<'_, T> {
 }
 
 macro_rules! outputs {
-    ($($name:ident<$($parameter:ident),*>)*) => {$(
-        impl<$($parameter),*> Sealed for $name<'_, $($parameter),*> {}
+    ($($name:ident<$($parameter:ident),* $(; $side:ident)*>)*) => {$(
+        impl<$($parameter),* $(, const $side: usize)*> Sealed for $name<'_, $($parameter),* $(, $side)*> {}
 
-        impl<$($parameter: 'static),*> Outputs for $name<'_, $($parameter),*> {
-            type Handle<'thread> = $name<'thread, $($parameter),*>;
+        impl<$($parameter: 'static),* $(, const $side: usize)*> Outputs for $name<'_, $($parameter),* $(, $side)*> {
+            type Handle<'thread> = $name<'thread, $($parameter),* $(, $side)*>;
 
             unsafe fn handle<'thread>(&self) -> Self::Handle<'thread> {
                 // SAFETY: it is an address and sizes, and the copies of different threads give out different elements.
@@ -75,7 +75,7 @@ macro_rules! outputs {
     )*};
 }
 
-outputs!(Output<T> Plane<T> Rows<T, Team>);
+outputs!(Output<T> Plane<T> Rows<T, Team> Chunks<T; LEN> Tiles<T; WIDTH; HEIGHT>);
 
 macro_rules! tuples {
     ($(($($member:ident $index:tt),*))*) => {$(

@@ -4,7 +4,7 @@ use core::marker::Freeze;
 
 use bytemuck::AnyBitPattern;
 
-use crate::output::{Output, PerBlock, PerWarp, Plane, Rows};
+use crate::output::{Chunks, Output, PerBlock, PerWarp, Plane, Rows, Tiles};
 use crate::parameter::Probe;
 
 unsafe extern "C" {
@@ -46,6 +46,15 @@ macro_rules! forms {
 }
 forms!(1 &[T], 2 &T, 3 *const T, 4 *mut T, 5 Output<'_, T>, 6 Rows<'_, T, PerWarp>, 7 Rows<'_, T, PerBlock>, 8 Plane<'_, T>);
 
+// The sides of a piece are in the number's higher bits.
+impl<T, const LEN: usize> Probe<Chunks<'_, T, LEN>> {
+    pub const FORM: Form = form::<T>(9 | (LEN as u64) << 8 | 1 << 32);
+}
+
+impl<T, const WIDTH: usize, const HEIGHT: usize> Probe<Tiles<'_, T, WIDTH, HEIGHT>> {
+    pub const FORM: Form = form::<T>(10 | (WIDTH as u64) << 8 | (HEIGHT as u64) << 32);
+}
+
 impl<T: ?Sized + Freeze> Probe<&T> {
     pub const READS_ONLY: bool = true;
 }
@@ -64,6 +73,8 @@ impl<T: PointerFree + RaceProof> Proven for &[T] {}
 impl<T: PointerFree> Proven for Output<'_, T> {}
 impl<T: PointerFree> Proven for Plane<'_, T> {}
 impl<T: PointerFree, Team> Proven for Rows<'_, T, Team> {}
+impl<T: PointerFree, const LEN: usize> Proven for Chunks<'_, T, LEN> {}
+impl<T: PointerFree, const WIDTH: usize, const HEIGHT: usize> Proven for Tiles<'_, T, WIDTH, HEIGHT> {}
 
 /// It means the same on the host and on the GPU.
 pub auto trait PointerFree {}

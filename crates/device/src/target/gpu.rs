@@ -7,7 +7,7 @@
 use core::arch::asm;
 use core::ffi::c_void;
 
-use crate::output::{Output, Plane, Rows};
+use crate::output::{Chunks, Output, Plane, Rows, Tiles};
 use crate::parameter::Probe;
 use crate::warp::source;
 
@@ -171,6 +171,8 @@ impl<T: ?Sized> Shareable for *mut T {}
 impl<T: Harmless> Shareable for Output<'_, T> {}
 impl<T: Harmless> Shareable for Plane<'_, T> {}
 impl<T: Harmless, Team> Shareable for Rows<'_, T, Team> {}
+impl<T: Harmless, const LEN: usize> Shareable for Chunks<'_, T, LEN> {}
+impl<T: Harmless, const WIDTH: usize, const HEIGHT: usize> Shareable for Tiles<'_, T, WIDTH, HEIGHT> {}
 
 /// An output deals its elements to the thread that uses it, so a thread with two of them would get each element twice.
 pub auto trait WithoutOutput {}

@@ -8,8 +8,8 @@
 /// | The kernel's parameter | The method's argument |
 /// |---|---|
 /// | `&[T]` | `&buffer` |
-/// | `Output<T>`, `&[Cell<T>]`, a slice of atomics | `&mut buffer` |
-/// | `Rows<T, _>`, `Plane<T>` | `(&mut buffer, width)` |
+/// | `Output<T>`, `Chunks<T, _>`, `&[Cell<T>]`, a slice of atomics | `&mut buffer` |
+/// | `Rows<T, _>`, `Plane<T>`, `Tiles<T, _, _>` | `(&mut buffer, width)` |
 /// | `&T`, `&Cell<T>`, `&[T; N]` | a buffer with exactly that one element, or those `N` |
 /// | `*const T`, `*mut T` | `&buffer`, `&mut buffer` or a device pointer |
 /// | Anything else | the value |
@@ -89,7 +89,7 @@ macro_rules! __method {
     (promised $($rest:tt)*) => { $crate::__method!([unsafe] $($rest)*); };
     (
         [$($safety:tt)?] $index:literal $work:ident $(#[$doc:meta])* $method:ident[$($generic:ident)*]
-        ($($name:ident: $type:ty = $pass:ident($element:ty, $label:literal, $bytes:literal, $alignment:literal),)*)
+        ($($name:ident: $type:ty = $pass:ident($element:ty, $label:literal, $bytes:literal, $alignment:literal, $tile:expr),)*)
         $(where [$($bounds:tt)*] = ($checked:ty, $size:literal, $align:literal))*
     ) => {
         impl<L: Library> Kernels<L> {
@@ -102,7 +102,7 @@ macro_rules! __method {
                 let passed = [$(Passed::$pass::<$element>(
                     $crate::__method!(@given $pass $name),
                     stream,
-                    const { &Parameter { kernel: __NAMES[$index], name: $label, bytes: $bytes, alignment: $alignment } },
+                    const { &Parameter { kernel: __NAMES[$index], name: $label, bytes: $bytes, alignment: $alignment, tile: $tile } },
                 )?),*];
                 unsafe { self.0.launch($index, Work::$work, stream, &passed) }
             }

@@ -16,6 +16,7 @@ pub struct Parameter {
     pub name: &'static str,
     pub bytes: usize,
     pub alignment: u64,
+    pub tile: [u64; 2],
 }
 
 /// What a kernel is given for one parameter.
@@ -142,6 +143,17 @@ impl<'a, L: Library> Passed<'a, L> {
     }
 
     #[inline(always)]
+    pub fn chunks<T>(buffer: &'a mut impl BufferMut<L, T>, stream: &'a L::Stream, of: &Parameter) -> Outcome<'a, L> {
+        Self::array::<T>(BufferMut::lend_mut(buffer, stream)?, of, |len| Extent::Chunks(len, of.tile[0]))
+    }
+
+    #[inline(always)]
+    pub fn tiles<T>(rows: (&'a mut impl BufferMut<L, T>, usize), stream: &'a L::Stream, of: &Parameter) -> Outcome<'a, L> {
+        let extent = |width, height| Extent::Tiles([width, height], of.tile);
+        Self::matrix::<T>(BufferMut::lend_mut(rows.0, stream)?, rows.1 as u64, of, extent)
+    }
+
+    #[inline(always)]
     pub fn pointer<T>(pointer: impl Pointer<'a, L, T>, stream: &'a L::Stream, _: &Parameter) -> Outcome<'a, L> {
         let loan = pointer.into_loan(stream)?;
         let len = loan.bytes.checked_div(size_of::<T>()).filter(|&len| len > 0);
@@ -165,7 +177,7 @@ impl<'a, L: Library> Passed<'a, L> {
     }
 
     #[inline(always)]
-    fn array<T>(loan: Loan<'a, L>, of: &Parameter, extent: fn(u64) -> Extent) -> Outcome<'a, L> {
+    fn array<T>(loan: Loan<'a, L>, of: &Parameter, extent: impl Fn(u64) -> Extent) -> Outcome<'a, L> {
         let len = of.count::<T, L>(&loan)?;
         Ok(Self { held: Held::Words([loan.address, len, 0], 2), extent: extent(len), _guard: loan.guard })
     }
@@ -181,7 +193,7 @@ impl<'a, L: Library> Passed<'a, L> {
     }
 
     #[inline(always)]
-    fn matrix<T>(loan: Loan<'a, L>, width: u64, of: &Parameter, extent: fn(u64, u64) -> Extent) -> Outcome<'a, L> {
+    fn matrix<T>(loan: Loan<'a, L>, width: u64, of: &Parameter, extent: impl Fn(u64, u64) -> Extent) -> Outcome<'a, L> {
         let len = of.count::<T, L>(&loan)?;
         if !len.is_multiple_of(width) {
             return Err(of.refuse(format!("has {len} elements, which are not whole rows of {width}")));

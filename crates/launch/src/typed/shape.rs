@@ -28,6 +28,9 @@ pub(super) enum Extent {
     /// A width and a height.
     BlockRows(u64, u64),
     Plane(u64, u64),
+    /// The whole, and then a block's piece.
+    Chunks(u64, u64),
+    Tiles([u64; 2], [u64; 2]),
 }
 
 /// The block that suits the outputs, and has at most the threads of the occupancy API's.
@@ -37,9 +40,15 @@ pub(super) fn block(suggested: Dim3, extents: impl Iterator<Item = Extent> + Clo
     for extent in extents.clone() {
         match extent {
             Extent::WarpRows(_) | Extent::Plane(..) if threads >= WARP => threads -= threads % WARP,
-            Extent::BlockRows(width, _) => threads = threads.min(narrow(width.max(1).next_multiple_of(WARP.into()))),
+            Extent::BlockRows(width, _) | Extent::Chunks(_, width) => threads = threads.min(narrow(width.max(1).next_multiple_of(WARP.into()))),
             _ => {}
         }
+    }
+    if let Some([width, height]) =
+        extents.clone().find_map(|extent| if let Extent::Tiles(_, tile) = extent { Some(tile) } else { None })
+    {
+        let along_x = threads.min(narrow(width)).max(1);
+        return Dim3([along_x, (threads / along_x).min(narrow(height)), 1]);
     }
     let height =
         extents.filter_map(|extent| if let Extent::Plane(_, height) = extent { Some(height) } else { None }).max();
@@ -57,8 +66,8 @@ pub(super) fn block(suggested: Dim3, extents: impl Iterator<Item = Extent> + Clo
 /// The largest grid of any GPU.
 const MOST: [u32; 2] = [i32::MAX as u32, u16::MAX as u32];
 
-/// The smallest grid of whole clusters that has a thread for each element of every output, and a team for each row. A kernel
-/// with no output gets one only if `work` shows what is enough. `resident` is the number of threads that fill the GPU.
+/// The smallest grid of whole clusters that has a thread for each element of every output, and a team for each row or
+/// tile. A kernel with no output gets one only if `work` shows what is enough. `resident` is the number of threads that fill the GPU.
 #[inline(always)]
 pub(super) fn grid(
     block: Dim3,
@@ -77,6 +86,11 @@ pub(super) fn grid(
             Extent::Cells(len) | Extent::Output(len) => (&mut written, len.div_ceil(threads)),
             Extent::WarpRows(height) => (&mut written, height.div_ceil(threads.div_ceil(WARP.into()))),
             Extent::BlockRows(_, height) => (&mut written, height),
+            Extent::Chunks(len, each) => (&mut written, len.div_ceil(each)),
+            Extent::Tiles(whole, tile) => {
+                plane = [0, 1].map(|axis| plane[axis].max(whole[axis].div_ceil(tile[axis])));
+                (&mut written, 0)
+            }
             Extent::Plane(width, height) => {
                 plane = [plane[0].max(width.div_ceil(block_x)), plane[1].max(height.div_ceil(block_y))];
                 (&mut written, 0)
@@ -127,6 +141,9 @@ mod tests {
         assert_eq!(shape(1024, &[BlockRows(100, 7)]), Some(([128, 1, 1], [7, 1, 1])));
         assert_eq!(shape(1024, &[Plane(100, 70)]), Some(([32, 32, 1], [4, 3, 1])));
         assert_eq!(shape(1024, &[Plane(5000, 1)]), Some(([1024, 1, 1], [5, 1, 1])));
+        assert_eq!(shape(1024, &[Input(9000), Chunks(2001, 100)]), Some(([128, 1, 1], [21, 1, 1])));
+        assert_eq!(shape(640, &[Tiles([100, 70], [64, 32])]), Some(([64, 10, 1], [2, 3, 1])));
+        assert_eq!(shape(640, &[Tiles([0, 0], [8, 4])]), Some(([8, 4, 1], [1, 1, 1])));
         assert_eq!(shape(1024, &[None]), Option::None);
     }
 

@@ -113,7 +113,7 @@ fn type_in_ptx(parameter: &str) -> String {
 }
 
 fn is_array(text: &str) -> bool {
-    text.contains(['*', '&']) || ["Output", "Rows", "Plane"].iter().any(|name| text.contains(name))
+    text.contains(['*', '&']) || ["Output", "Rows", "Plane", "Chunks", "Tiles"].iter().any(|name| text.contains(name))
 }
 
 /// The number that a type in either language is made of.
@@ -136,9 +136,9 @@ fn entry(text: &str, integer: &str) -> String {
     let array = format!("{} = \"{element}\"", if is_read_only { "input" } else { "inout" });
     if !is_array(text) {
         format!("{{ {element} = {} }}", if element.contains('f') { "1.0" } else { integer })
-    } else if text.contains("Rows") || text.contains("Plane") {
+    } else if ["Rows", "Plane", "Tiles"].iter().any(|name| text.contains(name)) {
         format!("{{ {array} }}, {{ usize = 1024 }}, {{ usize = 1024 }}")
-    } else if !text.contains("Output") && !text.replace(' ', "").starts_with("&[") {
+    } else if !text.contains("Output") && !text.contains("Chunks") && !text.replace(' ', "").starts_with("&[") {
         format!("{{ {array} }}")
     } else if text.contains(';') || text.contains("Vector") {
         // Its length counts elements of several numbers each.

@@ -57,6 +57,15 @@ pub fn reductions(out: Output<[u32; 8]>) {
     *out.own().unwrap().1 = results;
 }
 
+/// One thread in every `gone` returns. Each other one writes two scans, the second of which is not commutative.
+#[kernel]
+pub fn scans(out: Output<[u32; 2]>, gone: u32) {
+    let me = thread::index_in_block();
+    if !(me + 1).is_multiple_of(gone) {
+        *out.own().unwrap().1 = [block::scan(me, |a, b| a + b), block::scan(me + 1, |first, _| first)];
+    }
+}
+
 /// Does not know which memory its cell is in.
 #[inline(never)]
 fn count_anywhere(cell: &Cell<usize>, atomic: &AtomicU32) {

@@ -5,11 +5,17 @@
 //! | [`Output`] | pointer, length | Every element at a stride of the whole grid |
 //! | [`Rows`] | pointer, width, height | Its part of each row that its warp or its block has |
 //! | [`Plane`] | pointer, width, height | The element at its x and y |
+//! | [`Chunks`] | pointer, length | Its part of its block's run of consecutive elements |
+//! | [`Tiles`] | pointer, width, height | Its part of its block's rectangle |
 //!
 //! The elements keep what they held, so a kernel can read them too. The type decides the division, and dividing uses the
 //! value up, so no two threads can disagree about it.
 
+mod tiles;
+
 use core::marker::PhantomData;
+
+pub use tiles::{Chunks, TileShare, Tiles};
 
 use crate::parameter::Parameter;
 use crate::sealed::Sealed;
@@ -63,7 +69,7 @@ impl<'a, T> IntoIterator for Output<'a, T> {
     }
 }
 
-/// The elements of an array or a row that belong to this thread, each with its index.
+/// The elements of an array, a row or a chunk that belong to this thread, each with its index.
 pub struct Share<'a, T> {
     start: *mut T,
     indices: Stride,
