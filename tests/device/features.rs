@@ -11,6 +11,7 @@ pub const TESTS: &[Test] = &[
     ("each_element_has_one_thread", visits),
     ("reductions", reductions),
     ("scans", scans),
+    ("usual_and_other_launches_agree", columns),
     ("atomics_anywhere", atomics_anywhere),
     ("float_extremes", extremes),
     ("parameters_and_constants", parameters),
@@ -71,6 +72,24 @@ fn scans(Gpu { module, stream, .. }: &Gpu) -> Outcome {
             let expected = |me| if stays(&me) { [(0..=me).filter(stays).sum(), 1] } else { [0; 2] };
             assert_eq!(read(&out), Vec::from_iter((0..x * y).map(expected)), "{x} by {y}, without one in {gone}");
         }
+    }
+    Ok(())
+}
+
+fn columns(Gpu { module, stream, .. }: &Gpu) -> Outcome {
+    let (width, height) = (37_usize, 11_usize);
+    let x = DeviceBuffer::from_slice(&Vec::from_iter(0..(width * height) as u32))?;
+    let right = |i: usize| i + usize::from(i % width < width - 1);
+    let expected =
+        Vec::from_iter((0..x.len()).map(|i| ((i..x.len()).step_by(4 * width).sum::<usize>() + right(i)) as u32));
+    for (grid, len) in [((10, 2, 1), x.len()), ((10, 2, 2), x.len()), ((1 << 21, 2, 1), x.len()), ((10, 2, 1), 1 << 32)]
+    {
+        let out = DeviceBuffer::<u32>::zeroed(x.len())?;
+        // SAFETY: the kernel reads no further than `width * height`, whatever length it is told.
+        unsafe {
+            launch!(module.columns<<<grid, (4, 8), 0, stream>>>(x.as_device_ptr(), len, out.as_device_ptr(), width, height))
+        }?;
+        assert_eq!(read(&out), expected, "{grid:?} with a length of {len}");
     }
     Ok(())
 }

@@ -32,7 +32,8 @@ fn method(index: usize, signature: &Signature<'_>, names: &[&str]) -> String {
         let held = element.each.as_ref().filter(|_| is_flat).unwrap_or(&element.host);
         let (pass, argument, declared) = forms(form, reads_only);
         let argument = argument.replace('#', held);
-        arguments += &format!("        r#{name}: {argument} = {pass}({held}, {name:?}, {bytes}, {alignment}, {tile:?}),\n");
+        arguments +=
+            &format!("        r#{name}: {argument} = {pass}({held}, {name:?}, {bytes}, {alignment}, {tile:?}),\n");
         if let Some(spelled) = &element.foreign {
             generics += &format!(" T{position} M{position} F{position}");
             let mut cells = String::new();

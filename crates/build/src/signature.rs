@@ -54,7 +54,8 @@ pub(crate) enum Form {
 
 use Form::*;
 
-const FORMS: [Form; 11] = [Value, Slice, Reference, ConstPointer, MutPointer, Output, WarpRows, BlockRows, Plane, Chunks, Tiles];
+const FORMS: [Form; 11] =
+    [Value, Slice, Reference, ConstPointer, MutPointer, Output, WarpRows, BlockRows, Plane, Chunks, Tiles];
 
 /// Reads what the lowering wrote after the PTX.
 pub(crate) fn parse(text: &str) -> Option<Vec<Signature<'_>>> {

@@ -85,7 +85,12 @@ pub fn scan<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
 /// Combines the slots of the warps below `end` that still have a thread. A barrier for each warp finds out whether it has.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-fn combine_after_returns<T: Pod>(slots: &[Cell<T>], own_warp: u32, end: u32, combine: &impl Fn(T, T) -> T) -> Option<T> {
+fn combine_after_returns<T: Pod>(
+    slots: &[Cell<T>],
+    own_warp: u32,
+    end: u32,
+    combine: &impl Fn(T, T) -> T,
+) -> Option<T> {
     let mut total = None;
     for (warp, slot) in (0..thread::block_size().div_ceil(warp::SIZE)).zip(slots) {
         no_unroll!();

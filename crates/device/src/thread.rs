@@ -4,7 +4,7 @@
 
 use core::hint::assert_unchecked;
 
-use crate::signature::{mark_any_grid, mark_index};
+use crate::signature::{mark_any_grid, mark_any_shape, mark_index};
 use crate::target;
 
 const LARGEST_BLOCK: u32 = 1024;
@@ -49,6 +49,7 @@ pub fn index_2d() -> (usize, usize) {
 #[inline(always)]
 pub fn index_in_block() -> u32 {
     mark_any_grid();
+    mark_any_shape();
     let index = (thread_idx_z() * block_dim_y() + thread_idx_y()) * block_dim_x() + thread_idx_x();
     // SAFETY: no GPU launches a larger block.
     unsafe { assert_unchecked(index < LARGEST_BLOCK) };
@@ -58,6 +59,7 @@ pub fn index_in_block() -> u32 {
 /// The number of threads in a block.
 #[inline(always)]
 pub fn block_size() -> u32 {
+    mark_any_shape();
     let size = block_dim_x() * block_dim_y() * block_dim_z();
     // SAFETY: as above.
     unsafe { assert_unchecked(size <= LARGEST_BLOCK) };
@@ -67,12 +69,14 @@ pub fn block_size() -> u32 {
 /// This block's number in the grid.
 #[inline(always)]
 pub fn block_index() -> usize {
+    mark_any_shape();
     (block_idx_z() * grid_dim_y() + block_idx_y()) as usize * grid_dim_x() as usize + block_idx_x() as usize
 }
 
 /// The number of blocks in the grid.
 #[inline(always)]
 pub fn block_count() -> usize {
+    mark_any_shape();
     (grid_dim_z() * grid_dim_y()) as usize * grid_dim_x() as usize
 }
 
@@ -92,7 +96,15 @@ pub fn count() -> usize {
 /// Most launches have no y or z. The sizes are at hand, while each index takes time to read, which delays the first load.
 #[inline(always)]
 fn is_along_x() -> bool {
+    mark_any_shape();
     block_dim_y() | block_dim_z() | grid_dim_y() | grid_dim_z() == 1
+}
+
+/// Whether this thread's z in the whole grid is 0.
+#[inline(always)]
+pub(crate) fn is_in_first_layer() -> bool {
+    mark_any_shape();
+    thread_idx_z() | block_idx_z() == 0
 }
 
 /// This thread's share of `0..len`, when the whole grid divides it. Neighbouring threads get neighbouring indices, so

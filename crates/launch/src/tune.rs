@@ -65,7 +65,9 @@ pub fn tune(
     for launch in candidates {
         match time(launch) {
             Ok(_) => legal.push(launch),
-            Err(error @ (Error::Refused(_) | Error::Uncovered { .. } | Error::TooFewBlocks { .. })) => refusal = refusal.or(Some(error)),
+            Err(error @ (Error::Refused(_) | Error::Uncovered { .. } | Error::TooFewBlocks { .. })) => {
+                refusal = refusal.or(Some(error))
+            }
             Err(error) => return Err(error),
         }
     }

@@ -52,20 +52,25 @@ fn name(label: &str) -> &str {
 
 /// For each block that is reached, the last other block on every path to it.
 pub fn dominators(blocks: &[Block]) -> Vec<Option<usize>> {
-    nearest(edges(blocks), blocks.len() + 1, 0)
+    tree(edges(blocks), blocks.len() + 1, 0).1
 }
 
 /// For each block that can return, the first other block on every path from it to a return.
 pub fn joins(blocks: &[Block]) -> Vec<Option<usize>> {
-    nearest(edges(blocks).map(|(from, to)| (to, from)), blocks.len() + 1, blocks.len())
+    tree(edges(blocks).map(|(from, to)| (to, from)), blocks.len() + 1, blocks.len()).1
 }
 
 fn edges(blocks: &[Block]) -> impl Iterator<Item = (usize, usize)> {
     blocks.iter().enumerate().flat_map(|(from, block)| block.successors.iter().map(move |&to| (from, to)))
 }
 
-/// Immediate dominators, by Cooper, Harvey and Kennedy's iteration. The root has none.
-fn nearest(edges: impl Iterator<Item = (usize, usize)>, count: usize, root: usize) -> Vec<Option<usize>> {
+/// The nodes that are reached, in reverse post-order, and each node's immediate dominator, by Cooper, Harvey and Kennedy's
+/// iteration. The root has none.
+pub fn tree(
+    edges: impl Iterator<Item = (usize, usize)>,
+    count: usize,
+    root: usize,
+) -> (Vec<usize>, Vec<Option<usize>>) {
     let (mut unvisited, mut before) = (vec![Vec::new(); count], vec![Vec::new(); count]);
     for (from, to) in edges {
         unvisited[from].push(to);
@@ -101,5 +106,6 @@ fn nearest(edges: impl Iterator<Item = (usize, usize)>, count: usize, root: usiz
             changed |= std::mem::replace(&mut parents[node], parent) != parent;
         }
     }
-    parents
+    post_order.reverse();
+    (post_order, parents)
 }

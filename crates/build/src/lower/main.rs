@@ -32,6 +32,8 @@ mod signatures;
 mod substitute;
 mod tensor_maps;
 mod unroll;
+mod updates;
+mod usual;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -70,6 +72,7 @@ fn lower(job: &Job) -> Result<()> {
     let module = link::crates(machine, job)?;
     let job = &substitute::with_own_handler(module, job);
     kernels::mark(module, job)?;
+    let axes = usual::Axes::take(module);
     let signatures = signatures::take(module);
     link::libraries(machine, module, job)?;
     kernels::name(module)?;
@@ -80,17 +83,21 @@ fn lower(job: &Job) -> Result<()> {
     tensor_maps::describe(module);
     blame::if_invalid(module)?;
 
-    optimise::run(machine, module, job);
+    let split = optimise::run(machine, module, job, &axes);
     loading::check_architecture(module, job)?;
     tensor_maps::place(module)?;
     copies::widen(machine, module, job);
     arguments::simplify(module);
+    if job.optimise {
+        updates::reorder(machine, module);
+    }
+    split.finish(machine, module);
     ranges::skip_subnormals(module);
     memory::check(module, job)?;
     atomics::finish(machine, module, job);
     faults::llvm::avoid_early(module);
     if job.optimise {
-        optimise::step_pointers(machine, module);
+        optimise::step_pointers(machine, module, &split);
     }
     if let Some(panics) = panics {
         panics.record(machine, module);

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::job::Job;
 use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
 use crate::ptx::{self, Instruction};
-use crate::{copies, inlining, memory, parameters, unroll};
+use crate::{copies, inlining, memory, parameters, unroll, usual};
 
 /// The flag that lets a product and a sum fuse.
 const CONTRACT: u32 = 1 << 5;
@@ -22,6 +22,8 @@ pub fn llvm_options(job: &Job) -> Vec<String> {
         "-pragma-unroll-full-max-iterations=0".to_owned(),
         // About as far as nvcc unrolls a long loop with a short body.
         "-unroll-partial-threshold=150".to_owned(),
+        // For `unroll::short_loops`.
+        "-unroll-max-upperbound=16".to_owned(),
         // Two copies merged into one, from a choice of two addresses, keep both values on the stack.
         "-simplifycfg-sink-common=false".to_owned(),
         // Unless it is told otherwise, libdevice approximates.
@@ -38,7 +40,7 @@ pub fn llvm_options(job: &Job) -> Vec<String> {
     options
 }
 
-pub fn run(machine: Machine, module: Module, job: &Job) {
+pub fn run(machine: Machine, module: Module, job: &Job, axes: &usual::Axes) -> usual::Split {
     // Whatever might hold a barrier, a shuffle or a vote must not be copied, or moved across a branch. That starts as
     // every function and every call of something unknown, and LLVM clears the functions that turn out to hold none.
     for function in module.definitions() {
@@ -62,7 +64,8 @@ pub fn run(machine: Machine, module: Module, job: &Job) {
         parameters::keep_outputs_apart(module);
         machine.run(module, "default<O0>,function(unreachableblockelim)");
         drop_uncallable(module);
-        return machine.run(module, "globaldce");
+        machine.run(module, "globaldce");
+        return usual::Split::default();
     }
     // LLVM does not thread jumps for a GPU, and without that Rust's iterators and `Option`s do not melt away: their loops
     // stay rolled and their arrays on the stack. So they are first simplified as for a CPU. That also leaves convergent
@@ -76,17 +79,33 @@ pub fn run(machine: Machine, module: Module, job: &Job) {
     memory::answer_tests(module);
     unroll::over_arrays(machine, module);
     memory::keep_shared_out_of_tables(module);
+    usual::use_required_blocks(machine, module);
+    let split = usual::split(machine, module, axes);
     machine.run(module, "default<O3>");
     copies::through_registers(machine, module);
+    fuse_only_whole_products(module);
+    split
+}
+
+/// LLVM fuses a product into a sum even if something else needs the product too, and then multiplies again just before that
+/// other use. Both factors stay in registers until then. `exp` ends in a product, so a softmax would hold its row twice.
+fn fuse_only_whole_products(module: Module) {
+    let is_sum = |user: &Value| [Opcode::FADD, Opcode::FSUB].contains(&user.opcode());
+    let may_fuse = |it: &Value| it.opcode() == Opcode::FMUL && it.float_flags() & CONTRACT != 0;
+    for product in module.instructions().filter(|it| may_fuse(it) && !it.users().iter().all(is_sum)) {
+        // The C API cannot clear a flag.
+        product.replace(Builder::before(product).operate(Opcode::FMUL, product.operand(0), product.operand(1)));
+    }
 }
 
 /// Turns indices in loops into pointers that step, in the kernels that have no barrier. Each array then has a 64-bit
-/// counter of its own, and a loop over tiles, which holds them all while it works in shared memory, runs slower for it.
+/// counter of its own, and a loop over tiles, which holds them all while it works in shared memory, runs slower for it. So does a
+/// loop whose indices have 32 bits.
 ///
 /// These are the back end's own passes, in its order. They assume nothing that the back end has yet to do: its inference of
 /// address spaces does, and is left to it.
-pub fn step_pointers(machine: Machine, module: Module) {
-    for kernel in module.definitions().filter(|function| function.is_kernel()) {
+pub fn step_pointers(machine: Machine, module: Module, split: &usual::Split) {
+    for kernel in module.definitions().filter(|&function| function.is_kernel() && !split.has(function)) {
         if !kernel.instructions().into_iter().any(|call| call.calls_one_of("llvm.nvvm.barrier")) {
             machine
                 .run_on(kernel, "separate-const-offset-from-gep,slsr,gvn,nary-reassociate,early-cse,loop(loop-reduce)");

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use crate::llvm::{Opcode, Value, space};
+use crate::llvm::{Opcode, Type, Value, space};
 
 /// What these pointers are offsets from or choices among. Those that refer to nothing are left out.
 pub fn of(pointers: impl IntoIterator<Item = Value>) -> Vec<Value> {
@@ -56,6 +56,16 @@ fn space_of_origin(origin: Value) -> u32 {
         }
         _ => space::GENERIC,
     }
+}
+
+/// The bytes that an instruction adds to a pointer, if they are a constant.
+pub fn constant_offset(pointer: Value) -> Option<i32> {
+    let is_in_bytes = pointer.opcode() == Opcode::OFFSET && pointer.offset_element() == Type::integer(8);
+    is_in_bytes
+        .then(|| pointer.arguments().pop().filter(|_| pointer.arguments().len() == 2))??
+        .signed_integer()?
+        .try_into()
+        .ok()
 }
 
 /// The pointer that this is at an offset from.

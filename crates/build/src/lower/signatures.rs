@@ -56,7 +56,7 @@ pub fn take(module: Module) -> String {
 }
 
 /// The functions that name one of these, or name one that does, but not by way of a function that makes one of `markers`.
-fn reaching(mut pending: Vec<Value>, markers: &[Value]) -> HashSet<Value> {
+pub fn reaching(mut pending: Vec<Value>, markers: &[Value]) -> HashSet<Value> {
     let mut seen: HashSet<Value> = markers.iter().map(|call| call.function()).collect();
     while let Some(value) = pending.pop() {
         let holders = value.users().into_iter().map(|user| user.as_instruction().map_or(user, Value::function));

@@ -66,6 +66,15 @@ pub fn over_arrays(machine: Machine, module: Module) {
     }
 }
 
+/// Unrolls the loops in `blocks` that take only a few turns, though not the same number in every thread. A block that loads its
+/// tile then has all the loads in flight at once.
+pub fn short_loops(machine: Machine, function: Value, blocks: &[Block]) {
+    let others = back_edges(function).into_values().flatten().filter(|latch| !blocks.contains(latch));
+    others.for_each(|latch| latch.terminator().pause_unrolling());
+    machine.run_on(function, "loop(indvars),loop-unroll<O3;upperbound;no-partial;no-runtime;no-peeling>");
+    function.blocks().into_iter().for_each(|block| block.terminator().ask_to_unroll(false));
+}
+
 /// The phis that addresses in `array` depend on, or `None` if one depends on data, which no unrolling would help.
 fn counters(array: Value) -> Option<Vec<Value>> {
     let (mut pending, mut addresses) = (vec![array], HashSet::from([array]));

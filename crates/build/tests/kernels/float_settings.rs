@@ -24,3 +24,13 @@ fn halves(x: &Cell<half::f16>, y: half::f16, wide: &Cell<half::bf16>) {
 //@ k has: div.full.f32 | sqrt.rn.f32
 //@ build: fast_sqrt
 //@ k has: sqrt.approx.f32 | div.rn.f32
+
+// A product that is needed by itself is not also fused into a sum, which would keep both of its factors alive.
+//@ build: fma_contraction
+//@ kept_product lacks: fma.rn
+#[kernel]
+fn kept_product(a: f32, b: f32, c: f32, out: &[Cell<f32>; 2]) {
+    let product = a * b;
+    out[0].set(warp::shuffle(product + c, 0));
+    out[1].set(product);
+}

@@ -1,7 +1,8 @@
 // Each memory has its own instructions. A cell may change, and must not be read as if it could not.
 //@ k has: ld.const | st.shared | ld.shared | atom.shared.add | k_param_6
 //@ k lacks: ld.b32 % | st.b32 [ | __local_depot | k_param_7
-//@ once: ld.global.nc
+// The kernel has two bodies, and each reads only `input` so.
+//@ twice: ld.global.nc
 //@ has: .visible .const .align 4 .b8 WEIGHTS[32]
 constant! { static WEIGHTS: [f32; 8] = [1.0; 8]; }
 

@@ -5,7 +5,8 @@
 //! //@ build: debug sm_90           the lines below are about a build with these settings, and at first with none
 //! //@ has: ld.const | st.shared    the PTX has each of these
 //! //@ blur lacks: __local_depot    the kernel `blur` has none of these
-//! //@ once: bar.sync               exactly one line has it
+//! //@ once: bar.sync               exactly one line has it, and so for `twice`
+//! //@ before: ld.global | st.global    the last of one comes before the first of the other
 //! //@ error: cannot be named       the build fails, and says each of these
 //! ```
 
@@ -43,12 +44,19 @@ pub fn check(path: &Path) -> Outcome {
             (Err(error), "error") => error.to_string(),
             (Err(error), _) => return Err(error.into()),
         };
+        if let ("before", Some((one, other))) = (verb, rest.trim().split_once(" | ")) {
+            let places = text.rfind(one).zip(text.find(other));
+            assert!(places.is_some_and(|(one, other)| one < other), "`{line}` does not hold in\n{text}");
+            checks += 1;
+            continue;
+        }
         for wanted in rest.split(" | ").map(str::trim) {
             let count = text.matches(wanted).count();
             let holds = match verb {
                 "has" | "error" => count > 0,
                 "lacks" => count == 0,
                 "once" => count == 1,
+                "twice" => count == 2,
                 _ => panic!("`{verb}` is no check"),
             };
             assert!(holds, "`{wanted}` comes {count} times, against `{line}`, in\n{text}");

@@ -108,7 +108,8 @@ impl Team for PerWarp {
     fn rows(height: usize) -> Stride {
         let lanes = target::warp_width();
         assert!(thread::block_size().is_multiple_of(lanes), "a row for each warp needs a block of whole warps");
-        let (warp, warps) = ((thread::index_in_block() / lanes) as usize, (thread::block_size() / lanes) as usize);
+        let warp = target::same_in_warp(thread::index_in_block() / lanes) as usize;
+        let warps = (thread::block_size() / lanes) as usize;
         thread::stride(thread::block_index() * warps + warp, thread::block_count() * warps, height)
     }
 
@@ -243,7 +244,7 @@ impl<'a, T> Plane<'a, T> {
     #[inline(always)]
     pub fn own(self) -> Option<&'a mut T> {
         let (x, y) = thread::index_2d();
-        let has_one = x < self.width && y < self.height && thread::thread_idx_z() | thread::block_idx_z() == 0;
+        let has_one = x < self.width && y < self.height && thread::is_in_first_layer();
         // SAFETY: the element is in bounds, and no other thread with a z of 0 has this x and y.
         has_one.then(|| unsafe { element(self.start, y * self.width + x) })
     }

@@ -145,7 +145,7 @@ impl<'a, T, const WIDTH: usize, const HEIGHT: usize> Iterator for TileShare<'a, 
         let (x, y) = (thread::thread_idx_x() as usize + self.right, thread::thread_idx_y() as usize + self.down);
         let has_column = |x: usize| x < WIDTH && left + x < width;
         let has_row = self.down < HEIGHT && y < HEIGHT && top + y < height;
-        if !has_row || !has_column(x) || thread::thread_idx_z() | thread::block_idx_z() != 0 {
+        if !has_row || !has_column(x) || !thread::is_in_first_layer() {
             return None;
         }
         let step = thread::block_dim_x() as usize;

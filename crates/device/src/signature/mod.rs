@@ -40,6 +40,8 @@ markers! {
     mark_index = "launchfit.index";
     /// It is right in a grid of any size.
     mark_any_grid = "launchfit.any_grid";
+    /// It reads y and z only to suit a launch of any shape.
+    mark_any_shape = "launchfit.any_shape";
 }
 
 #[cfg(target_arch = "nvptx64")]

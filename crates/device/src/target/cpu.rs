@@ -53,6 +53,10 @@ pub fn warp_width() -> u32 {
     place().warp_width
 }
 
+pub fn same_in_warp(value: u32) -> u32 {
+    value
+}
+
 #[track_caller]
 pub fn barrier(id: u32) {
     barrier_count(id, false);

@@ -89,6 +89,14 @@ pub fn warp_width() -> u32 {
     crate::warp::SIZE
 }
 
+/// Gives back a value that all lanes of the warp have. ptxas cannot tell that they have, but knows it of a shuffle's result. A
+/// loop on the value then needs no registers of each thread's own, and no second copy of its shuffles for a warp that has parted.
+#[inline(always)]
+pub fn same_in_warp(value: u32) -> u32 {
+    let lanes = active_lanes();
+    shuffle_lane(lanes, value, 31 - lanes.leading_zeros(), 31)
+}
+
 #[inline(always)]
 pub fn shuffle<const SOURCE: u8>(lanes: u32, value: u32, from: u32, bounds: u32) -> u32 {
     match SOURCE {

@@ -148,7 +148,11 @@ impl<'a, L: Library> Passed<'a, L> {
     }
 
     #[inline(always)]
-    pub fn tiles<T>(rows: (&'a mut impl BufferMut<L, T>, usize), stream: &'a L::Stream, of: &Parameter) -> Outcome<'a, L> {
+    pub fn tiles<T>(
+        rows: (&'a mut impl BufferMut<L, T>, usize),
+        stream: &'a L::Stream,
+        of: &Parameter,
+    ) -> Outcome<'a, L> {
         let extent = |width, height| Extent::Tiles([width, height], of.tile);
         Self::matrix::<T>(BufferMut::lend_mut(rows.0, stream)?, rows.1 as u64, of, extent)
     }

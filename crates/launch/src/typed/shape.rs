@@ -40,7 +40,9 @@ pub(super) fn block(suggested: Dim3, extents: impl Iterator<Item = Extent> + Clo
     for extent in extents.clone() {
         match extent {
             Extent::WarpRows(_) | Extent::Plane(..) if threads >= WARP => threads -= threads % WARP,
-            Extent::BlockRows(width, _) | Extent::Chunks(_, width) => threads = threads.min(narrow(width.max(1).next_multiple_of(WARP.into()))),
+            Extent::BlockRows(width, _) | Extent::Chunks(_, width) => {
+                threads = threads.min(narrow(width.max(1).next_multiple_of(WARP.into())))
+            }
             _ => {}
         }
     }

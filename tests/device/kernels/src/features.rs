@@ -66,6 +66,16 @@ pub fn scans(out: Output<[u32; 2]>, gone: u32) {
     }
 }
 
+/// Adds up a column of `x`, in steps of the block's width, and the element to the right. It has a body for usual launches.
+#[kernel]
+pub fn columns(x: &[u32], out: Plane<u32>) {
+    let ((column, row), width, height) = (thread::index_2d(), out.width(), out.height());
+    if let Some(out) = out.own() {
+        let below = (row..height).step_by(thread::block_dim_x() as usize).map(|row| x[row * width + column]);
+        *out = below.sum::<u32>() + x[row * width + (column + 1).min(width - 1)];
+    }
+}
+
 /// Does not know which memory its cell is in.
 #[inline(never)]
 fn count_anywhere(cell: &Cell<usize>, atomic: &AtomicU32) {

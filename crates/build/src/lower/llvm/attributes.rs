@@ -1,7 +1,7 @@
 //! What is said of a function, of one of its parameters, or of a call.
 
 use super::ffi::{c_api, handles};
-use super::{Context, Type, Value, context};
+use super::{Context, Type, Value, context, text};
 
 handles!(Attribute);
 
@@ -15,6 +15,8 @@ c_api! {
     fn typed(context: Context, kind: u32, value: Type) -> Attribute = LLVMCreateTypeAttribute;
     fn typed_value(attribute: Attribute) -> Type = LLVMGetTypeAttributeValue;
     fn setting(context: Context, key: *const u8, key_len: u32, value: *const u8, len: u32) -> Attribute = LLVMCreateStringAttribute;
+    fn setting_value(attribute: Attribute, len: &mut u32) -> *const u8 = LLVMGetStringAttributeValue;
+    fn range(context: Context, kind: u32, bits: u32, start: &u64, end: &u64) -> Attribute = LLVMCreateConstantRangeAttribute;
     fn count(function: Value, index: u32) -> u32 = LLVMGetAttributeCountAtIndex;
     fn all(function: Value, index: u32, out: *mut Option<Attribute>) = LLVMGetAttributesAtIndex;
     fn of_function(function: Value, index: u32, kind: u32) -> Option<Attribute> = LLVMGetEnumAttributeAtIndex;
@@ -81,6 +83,15 @@ impl Value {
         setting_of_function(self, ITSELF, key.as_ptr(), key.len() as u32).is_some()
     }
 
+    /// The value of such an attribute of a function.
+    pub fn setting(self, key: &str) -> Option<String> {
+        let mut len = 0;
+        Some(text(
+            setting_value(setting_of_function(self, ITSELF, key.as_ptr(), key.len() as u32)?, &mut len),
+            len as usize,
+        ))
+    }
+
     /// Takes such an attribute from a function.
     pub fn unset(self, key: &str) {
         remove_setting(self, ITSELF, key.as_ptr(), key.len() as u32);
@@ -101,6 +112,16 @@ impl Value {
         const READS_ARGUMENTS: u64 = 0b01;
         const CHANGES_HIDDEN_MEMORY: u64 = 0b11 << 2;
         self.attach(flag(context(), kind("memory"), READS_ARGUMENTS | CHANGES_HIDDEN_MEMORY));
+    }
+
+    /// Says that a function only returns a value, and touches no memory.
+    pub fn promise_no_effects(self) {
+        ["memory", "nounwind", "willreturn"].into_iter().for_each(|attribute| self.add(attribute));
+    }
+
+    /// Says that a call gives a 32-bit integer in `start..end`.
+    pub fn promise_range(self, start: u64, end: u64) {
+        add_to_call(self, 0, range(context(), kind("range"), 32, &start, &end));
     }
 
     pub fn passed_by_value(self) -> Option<Type> {

@@ -1,7 +1,7 @@
 //! Makes instructions.
 
 use super::ffi::{c_api, handles, same_in_c};
-use super::{Block, Context, Opcode, Type, Value, context};
+use super::{Block, Context, Opcode, Predicate, Type, Value, context};
 
 handles!(Builder);
 
@@ -53,6 +53,8 @@ impl Builder {
         fn build_negation(self: Self, value: Value, name: Name) -> Value = LLVMBuildNeg;
         fn build_operation(self: Self, opcode: Opcode, left: Value, right: Value, name: Name) -> Value = LLVMBuildBinOp;
         fn build_select(self: Self, condition: Value, then: Value, otherwise: Value, name: Name) -> Value = LLVMBuildSelect;
+        fn build_comparison(self: Self, predicate: Predicate, left: Value, right: Value, name: Name) -> Value = LLVMBuildICmp;
+        fn build_phi(self: Self, of: Type, name: Name) -> Value = LLVMBuildPhi;
         fn build_freeze(self: Self, value: Value, name: Name) -> Value = LLVMBuildFreeze;
         fn build_field(self: Self, of: Value, index: u32, name: Name) -> Value = LLVMBuildExtractValue;
         fn build_fence(self: Self, ordering: Ordering, scope: u32, name: Name) -> Value = LLVMBuildFenceSyncScope;
@@ -94,7 +96,12 @@ impl Builder {
     }
 
     pub fn offset(self, address: Value, bytes: i64) -> Value {
-        self.build_offset(Type::integer(8), address, &Type::integer(64).constant(bytes), 1, &0)
+        self.element(Type::integer(8), address, Type::integer(64).constant(bytes))
+    }
+
+    /// The address of an element in an array of `of`.
+    pub fn element(self, of: Type, start: Value, index: Value) -> Value {
+        self.build_offset(of, start, &index, 1, &0)
     }
 
     pub fn negate(self, value: Value) -> Value {
@@ -107,6 +114,15 @@ impl Builder {
 
     pub fn select(self, condition: Value, then: Value, otherwise: Value) -> Value {
         self.build_select(condition, then, otherwise, &0)
+    }
+
+    pub fn compare(self, predicate: Predicate, left: Value, right: Value) -> Value {
+        self.build_comparison(predicate, left, right, &0)
+    }
+
+    /// A phi with no values yet.
+    pub fn phi(self, of: Type) -> Value {
+        self.build_phi(of, &0)
     }
 
     /// The same value, which most passes do not look through.

@@ -80,6 +80,13 @@ impl Value {
         }
     }
 
+    /// Keeps a loop rolled until it is [asked](Self::ask_to_unroll) again.
+    pub fn pause_unrolling(self) {
+        if !self.stays_rolled() {
+            self.ask_of_loop(&["llvm.loop.unroll.disable"]);
+        }
+    }
+
     /// `#pragma unroll 1`, on the branch that closes a loop.
     pub fn keep_rolled(self) {
         self.ask_of_loop(&["llvm.loop.unroll.disable", STAY_ROLLED]);

@@ -17,7 +17,7 @@ pub use builder::{Builder, Operation, Ordering};
 use ffi::{c_api, handles};
 pub use metadata::Place;
 pub use module::{Linkage, Machine, Module};
-pub use value::{Opcode, Type};
+pub use value::{Opcode, Predicate, Type};
 
 handles! {
     /// A function, a variable, an instruction, an argument or a constant.

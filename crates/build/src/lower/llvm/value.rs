@@ -10,14 +10,38 @@ handles!(Type, Use);
 #[repr(transparent)]
 pub struct Opcode(u32);
 
-same_in_c!(Opcode);
+/// How a comparison of integers relates its left side to its right. The constants are unsigned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Predicate(u32);
+
+impl Predicate {
+    pub const EQUAL: Self = Self(32);
+    pub const UNEQUAL: Self = Self(33);
+    pub const ABOVE: Self = Self(34);
+    pub const AT_LEAST: Self = Self(35);
+    pub const BELOW: Self = Self(36);
+    pub const AT_MOST: Self = Self(37);
+
+    /// The signed ones follow the unsigned, in the same order.
+    pub fn unsigned(self) -> Self {
+        if self.0 > Self::AT_MOST.0 { Self(self.0 - 4) } else { self }
+    }
+}
+
+same_in_c!(Opcode, Predicate);
 
 impl Opcode {
+    pub const BRANCH: Self = Self(2);
+    pub const UNREACHABLE: Self = Self(7);
     pub const ADD: Self = Self(8);
     pub const FADD: Self = Self(9);
     pub const SUB: Self = Self(10);
     pub const FSUB: Self = Self(11);
+    pub const MUL: Self = Self(12);
     pub const FMUL: Self = Self(13);
+    pub const UNSIGNED_DIV: Self = Self(14);
+    pub const UNSIGNED_REM: Self = Self(17);
     pub const FREM: Self = Self(19);
     pub const SHIFT_LEFT: Self = Self(20);
     pub const SHIFT_RIGHT: Self = Self(21);
@@ -82,6 +106,7 @@ impl Type {
         fn kind(self: Self) -> u32 = LLVMGetTypeKind;
         fn width(self: Self) -> u32 = LLVMGetIntTypeWidth;
         fn integer_constant(self: Self, bits: u64, is_signed: i32) -> Value = LLVMConstInt;
+        fn constant_of_words(self: Self, count: u32, words: &[u64; 2]) -> Value = LLVMConstIntOfArbitraryPrecision;
     }
 
     pub fn integer_bits(self) -> Option<u32> {
@@ -102,6 +127,11 @@ impl Type {
     /// An integer of this type.
     pub fn constant(self, value: i64) -> Value {
         self.integer_constant(value.cast_unsigned(), 1)
+    }
+
+    /// The low bits of a number.
+    pub fn wide_constant(self, value: i128) -> Value {
+        self.constant_of_words(2, &[value as u64, (value >> 64) as u64])
     }
 
     pub fn integer(bits: u32) -> Self {
@@ -127,11 +157,25 @@ impl Type {
 impl Block {
     c_api! {
         pub fn terminator(self: Self) -> Value = LLVMGetBasicBlockTerminator;
-        fn as_value(self: Self) -> Value = LLVMBasicBlockAsValue;
+        pub fn move_before(self: Self, other: Block) = LLVMMoveBasicBlockBefore;
+        pub fn as_value(self: Self) -> Value = LLVMBasicBlockAsValue;
         fn next(self: Self) -> Option<Block> = LLVMGetNextBasicBlock;
         fn first_instruction(self: Self) -> Option<Value> = LLVMGetFirstInstruction;
         fn function(self: Self) -> Value = LLVMGetBasicBlockParent;
         fn detach(self: Self) = LLVMRemoveBasicBlockFromParent;
+    }
+
+    pub fn instructions(self) -> Vec<Value> {
+        list(self.first_instruction(), Value::next_instruction)
+    }
+
+    /// Its first instruction that is no phi.
+    pub fn after_phis(self) -> Value {
+        self.instructions().into_iter().find(|it| it.opcode() != Opcode::PHI).expect("a block has a terminator")
+    }
+
+    pub fn ways_in(self) -> usize {
+        self.as_value().users().len()
     }
 
     pub fn successors(self) -> Vec<Block> {
@@ -222,11 +266,19 @@ impl Value {
         pub fn set_ordering(self: Self, ordering: Ordering) = LLVMSetOrdering;
         pub fn scope(self: Self) -> u32 = LLVMGetAtomicSyncScopeID;
         pub fn set_scope(self: Self, scope: u32) = LLVMSetAtomicSyncScopeID;
-        fn predicate(self: Self) -> u32 = LLVMGetICmpPredicate;
+        pub fn predicate(self: Self) -> Predicate = LLVMGetICmpPredicate;
+        /// Whether the operands of an `or` have no bit in common.
+        pub fn is_disjoint(self: Self) -> bool = LLVMGetIsDisjoint;
+        pub fn set_condition(self: Self, condition: Value) = LLVMSetCondition;
+        fn branch_condition(self: Self) -> Value = LLVMGetCondition;
+        fn incoming_block(self: Self, index: u32) -> Block = LLVMGetIncomingBlock;
+        fn extend_phi(self: Self, values: &Value, blocks: &Block, count: u32) = LLVMAddIncoming;
         fn operand_count(self: Self) -> u32 = LLVMGetNumOperands;
         fn called(self: Self) -> Value = LLVMGetCalledValue;
         /// The type of the function that a call calls.
         pub fn signature(self: Self) -> Type = LLVMGetCalledFunctionType;
+        /// The type that an offset counts in.
+        pub fn offset_element(self: Self) -> Type = LLVMGetGEPSourceElementType;
         pub fn allocated(self: Self) -> Type = LLVMGetAllocatedType;
         fn successor_count(self: Self) -> u32 = LLVMGetNumSuccessors;
         fn successor(self: Self, index: u32) -> Block = LLVMGetSuccessor;
@@ -305,7 +357,7 @@ impl Value {
     }
 
     pub fn instructions(self) -> Vec<Value> {
-        self.blocks().into_iter().flat_map(|block| list(block.first_instruction(), Value::next_instruction)).collect()
+        self.blocks().into_iter().flat_map(Block::instructions).collect()
     }
 
     pub fn add_block(self) -> Block {
@@ -323,8 +375,27 @@ impl Value {
     }
 
     pub fn tests_equality(self) -> bool {
-        const EQUAL: u32 = 32;
-        self.opcode() == Opcode::COMPARE && self.predicate() == EQUAL
+        self.opcode() == Opcode::COMPARE && self.predicate() == Predicate::EQUAL
+    }
+
+    /// The value of an integer constant of at most 64 bits.
+    pub fn signed_integer(self) -> Option<i64> {
+        let spare = 64_u32.checked_sub(self.as_integer()?.type_of().integer_bits()?)?;
+        Some((self.to_integer() << spare).cast_signed() >> spare)
+    }
+
+    /// What a branch with two ways tests.
+    pub fn condition(self) -> Option<Value> {
+        (self.opcode() == Opcode::BRANCH && self.successor_count() == 2).then(|| self.branch_condition())
+    }
+
+    /// Each value of a phi, with the block that it comes from.
+    pub fn incoming(self) -> Vec<(Value, Block)> {
+        (0..).zip(self.arguments()).map(|(index, value)| (value, self.incoming_block(index))).collect()
+    }
+
+    pub fn add_incoming(self, value: Value, from: Block) {
+        self.extend_phi(&value, &from, 1);
     }
 
     /// Its operands, without a call's callee.
