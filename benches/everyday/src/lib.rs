@@ -1,4 +1,4 @@
-//! Eight ordinary kernels in safe Rust, beside the same ones in CUDA C++. The peers benchmark races them.
+//! Ordinary kernels in safe Rust, beside the same ones in CUDA C++. The peers benchmark races them.
 
 mod work;
 
@@ -19,8 +19,21 @@ const TRAPPING_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/trapping.ptx"
 /// The C++ kernels.
 pub const CUDA: &str = include_str!("../kernels.cu");
 /// The names that both have.
-pub const KERNELS: [&str; 8] =
-    ["softmax", "layer_norm", "reduction", "matmul", "n_body", "options", "look_up", "limit"];
+pub const KERNELS: [&str; 13] = [
+    "softmax",
+    "layer_norm",
+    "reduction",
+    "matmul",
+    "n_body",
+    "options",
+    "look_up",
+    "limit",
+    "scan",
+    "stencil",
+    "histogram",
+    "particles",
+    "tone_map",
+];
 
 /// One kernel in one language, with the launch that suits it best.
 pub struct Side {
@@ -127,8 +140,9 @@ impl Track {
             let arguments = work.arguments(language, launch);
             let arguments: Vec<_> = arguments.iter().map(|argument| &**argument).collect();
             // SAFETY: the work has the arguments of its kernel in this language, and its launches cover them.
-            unsafe { launcher.launch(&self.stream, launch, &arguments) }
+            anyhow::Ok(unsafe { launcher.launch(&self.stream, launch, &arguments) }?)
         };
-        Ok(timer::race::<Cust, _, _>(&self.stream, entrants, launches, None, |_| Ok(()), run)?.unwrap_or_default())
+        Ok(timer::race::<Cust, _, _>(&self.stream, entrants, launches, None, |_| work.rearm(&self.stream), run)?
+            .unwrap_or_default())
     }
 }

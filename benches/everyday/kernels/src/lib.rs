@@ -1,9 +1,11 @@
-//! Eight ordinary kernels in safe Rust, with no tuning for the compiler. `../kernels.cu` has each in CUDA C++.
+//! Ordinary kernels in safe Rust, with no tuning for the compiler. `../kernels.cu` has each in CUDA C++.
 
 #![no_std]
 #![forbid(unsafe_code)]
 
 use core::array;
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
 
 use launchfit_device::prelude::*;
 use launchfit_device::vector::{self, Vector};
@@ -16,6 +18,16 @@ pub const TILE: usize = 32;
 pub const BODIES: usize = 256;
 /// The entries in the table of [`look_up`].
 pub const KINDS: usize = 64;
+/// The threads in a block of [`scan`].
+pub const SCANNERS: usize = 256;
+/// The values that each of them takes. An odd number keeps them in different banks of shared memory.
+const RUN: usize = 15;
+/// The values that a block of [`scan`] takes.
+pub const CHUNK: usize = SCANNERS * RUN;
+/// The rows of threads in a block of [`stencil`], whose tile is [`TILE`] by [`TILE`].
+pub const STENCIL_ROWS: usize = 8;
+/// The values of a byte.
+pub const LEVELS: usize = 256;
 
 /// A warp takes a row, and keeps it in registers.
 #[kernel]
@@ -148,5 +160,140 @@ pub fn limit(speeds: Output<Vector<f32>>, peaks: Output<Vector<f32>>) {
             speed[axis] = speed[axis].min(0.5);
             peak[axis] = peak[axis].max(speed[axis]);
         }
+    }
+}
+
+/// A status holds a sum in its low half. These flags say that it is the sum of one chunk, or of all up to that chunk.
+const OF_CHUNK: u64 = 1 << 32;
+const OF_ALL: u64 = 2 << 32;
+
+/// The running sums of `x`, in one pass. Each block looks back at those before it, through a `status` that starts as zeros.
+#[kernel(block = SCANNERS)]
+pub fn scan(x: &[u32], status: &[AtomicU64], out: Chunks<u32, CHUNK>) {
+    shared! {
+        static VALUES: [Cell<u32>; CHUNK];
+        static BEFORE: Cell<u32>;
+    }
+    let (me, start) = (thread::thread_idx_x() as usize, out.start());
+    for i in (me..CHUNK).step_by(SCANNERS) {
+        VALUES[i].set(if start + i < x.len() { x[start + i] } else { 0 });
+    }
+    thread::sync_threads();
+    let run = &VALUES[me * RUN..][..RUN];
+    let sum: u32 = run.iter().map(Cell::get).sum();
+    let up_to_me = block::scan(sum, |a, b| a + b);
+    if me >= SCANNERS - 32 {
+        let before = look_back(status, thread::block_idx_x() as usize, warp::shuffle(up_to_me, 31));
+        if warp::lane_id() == 0 {
+            BEFORE.set(before);
+        }
+    }
+    thread::sync_threads();
+    let mut so_far = BEFORE.get() + up_to_me - sum;
+    for value in run {
+        so_far += value.get();
+        value.set(so_far);
+    }
+    thread::sync_threads();
+    for (i, out) in out.own() {
+        *out = VALUES[i].get();
+    }
+}
+
+/// A warp publishes its chunk's `total`, and adds up the chunks before that one, 32 at a time.
+fn look_back(status: &[AtomicU64], chunk: usize, total: u32) -> u32 {
+    let lane = warp::lane_id();
+    if lane == 0 {
+        status[chunk].store(OF_CHUNK | u64::from(total), Relaxed);
+    }
+    let (mut before, mut back) = (0, lane as usize + 1);
+    loop {
+        let word = if back <= chunk { status[chunk - back].load(Relaxed) } else { OF_ALL };
+        if warp::any(word == 0) {
+            continue;
+        }
+        let nearest_whole = warp::ballot(word >= OF_ALL).trailing_zeros();
+        before += warp::sum(if lane <= nearest_whole { word as u32 } else { 0 });
+        if nearest_whole < 32 {
+            break;
+        }
+        back += 32;
+    }
+    if lane == 0 {
+        status[chunk].store(OF_ALL | u64::from(before + total), Relaxed);
+    }
+    before
+}
+
+/// A step of the heat equation, in which an edge's neighbour is itself. A block first loads its tile, with a halo around it.
+#[kernel(block = (TILE, STENCIL_ROWS))]
+pub fn stencil(heat: &[f32], next: Tiles<f32, TILE, TILE>) {
+    const SIDE: usize = TILE + 2;
+    shared! {
+        static NEAR: [[Cell<f32>; SIDE]; SIDE];
+    }
+    let ((left, top), width, height) = (next.corner(), next.width(), next.height());
+    for i in thread::block_stride(SIDE * SIDE) {
+        let (x, y) = (i % SIDE, i / SIDE);
+        let (column, row) = ((left + x).saturating_sub(1).min(width - 1), (top + y).saturating_sub(1).min(height - 1));
+        NEAR[y][x].set(heat[row * width + column]);
+    }
+    thread::sync_threads();
+    for ((x, y), next) in next.own() {
+        let around = NEAR[y][x + 1].get() + NEAR[y + 2][x + 1].get() + NEAR[y + 1][x].get() + NEAR[y + 1][x + 2].get();
+        *next = 0.5 * NEAR[y + 1][x + 1].get() + 0.125 * around;
+    }
+}
+
+/// Adds to each count how often its byte occurs. A block counts in shared memory first.
+#[kernel]
+pub fn histogram(bytes: &[u8], counts: &[Cell<u32>]) {
+    shared! {
+        static OWN: [Cell<u32>; LEVELS];
+    }
+    for level in thread::block_stride(LEVELS) {
+        OWN[level].set(0);
+    }
+    thread::sync_threads();
+    for i in thread::grid_stride(bytes.len()) {
+        OWN[bytes[i] as usize].fetch_add(1);
+    }
+    thread::sync_threads();
+    for level in thread::block_stride(LEVELS) {
+        counts[level].fetch_add(OWN[level].get());
+    }
+}
+
+/// Moves each particle for a time `dt`, under its force and some drag. It bounces off the floor.
+#[kernel]
+pub fn particles(forces: &[[f32; 3]], speeds: Output<[f32; 3]>, places: Output<[f32; 3]>, dt: f32) {
+    for ((i, speed), (_, place)) in speeds.into_iter().zip(places) {
+        for axis in 0..3 {
+            speed[axis] = 0.99 * speed[axis] + forces[i][axis] * dt;
+            place[axis] += speed[axis] * dt;
+        }
+        if place[2] < 0.0 {
+            place[2] = -place[2];
+            speed[2] = -speed[2];
+        }
+    }
+}
+
+/// How bright each level of a pixel is.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Curve {
+    /// Multiplies every entry.
+    pub gain: f32,
+    /// The brightness at every eighth level.
+    pub table: [f32; LEVELS / 8 + 1],
+}
+
+/// Each pixel's brightness, between two entries of a table in a struct that is passed by value.
+#[kernel]
+pub fn tone_map(pixels: &[u8], out: Output<f32>, curve: Curve) {
+    for (i, out) in out {
+        let (entry, part) = (pixels[i] as usize / 8, (pixels[i] % 8) as f32 / 8.0);
+        *out = curve.gain * (curve.table[entry] + part * (curve.table[entry + 1] - curve.table[entry]));
     }
 }

@@ -1,5 +1,7 @@
 //! Each kernel, launched on the CPU, against its formula. No size divides evenly among the threads.
 
+use std::sync::atomic::AtomicU64;
+
 use approx::assert_relative_eq;
 use everyday_kernels::*;
 use launchfit_device::cpu::Launch;
@@ -94,4 +96,55 @@ fn options_are_worth_their_discounted_mean_payoff() {
         };
         assert_close(price, [worth(1.0), worth(-1.0)], 1e-3);
     }
+}
+
+#[test]
+fn scan_carries_its_sum_from_chunk_to_chunk() {
+    let x: Vec<u32> = (0..2 * CHUNK as u32 + 9).collect();
+    let (status, mut out) = ([const { AtomicU64::new(0) }; 3], vec![0; x.len()]);
+    let launch = Launch::new(SCANNERS as u32).with_grid(3).with_blocks_in_order();
+    launch.run_with(Chunks::new(&mut out), |out| scan(&x, &status, out));
+    assert_eq!(out, Vec::from_iter(x.iter().map(|i| i * (i + 1) / 2)));
+}
+
+#[test]
+fn stencil_moves_heat_across_tiles_and_not_over_edges() {
+    let (width, height) = (35, 33);
+    let (heat, mut next) = (data(width * height), vec![0.0; width * height]);
+    let launch = Launch::new((TILE as u32, STENCIL_ROWS as u32)).with_grid((2, 2));
+    launch.run_with(Tiles::new(&mut next, width), |next| stencil(&heat, next));
+    let mut expected = heat.clone();
+    let across = (1..heat.len()).filter(|i| i % width > 0).map(|i| (i - 1, i));
+    for (from, to) in across.chain((width..heat.len()).map(|i| (i - width, i))) {
+        let flow = (heat[from] - heat[to]) / 8.0;
+        expected[from] -= flow;
+        expected[to] += flow;
+    }
+    assert_close(&next, expected, 1e-6);
+}
+
+#[test]
+fn histogram_counts_each_byte_once() {
+    let bytes: Vec<u8> = (0..1003).map(|i| (i * i % 251) as u8).collect();
+    let counts = [const { Cell::new(0) }; LEVELS];
+    Launch::new(100).with_grid(3).run(|| histogram(&bytes, &counts));
+    let expected = std::array::from_fn(|level| bytes.iter().filter(|&&byte| usize::from(byte) == level).count() as u32);
+    assert_eq!(counts.map(Cell::into_inner), expected);
+}
+
+#[test]
+fn particles_bounce_off_the_floor() {
+    let (mut speeds, mut places) = ([[100.0, 0.0, -100.0]; 2], [[0.0, 1.0, 60.0], [0.0, 1.0, 10.0]]);
+    let outputs = (Output::new(&mut speeds), Output::new(&mut places));
+    Launch::new(3).run_with(outputs, |(speeds, places)| particles(&[[2.0, 4.0, -2.0]; 2], speeds, places, 0.5));
+    assert_close(speeds.as_flattened(), [100.0, 2.0, -100.0, 100.0, 2.0, 100.0], 0.0);
+    assert_close(places.as_flattened(), [50.0, 2.0, 10.0, 50.0, 2.0, 40.0], 0.0);
+}
+
+#[test]
+fn tone_map_follows_a_straight_line() {
+    let curve = Curve { gain: 0.5, table: std::array::from_fn(|entry| (8 * entry + 1) as f32) };
+    let (pixels, mut out) = (Vec::from_iter(0..=u8::MAX), [0.0; LEVELS]);
+    Launch::new(100).run_with(Output::new(&mut out), |out| tone_map(&pixels, out, curve));
+    assert_close(&out, pixels.iter().map(|&level| (f32::from(level) + 1.0) / 2.0), 0.0);
 }
