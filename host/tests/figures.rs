@@ -13,9 +13,10 @@ mod tables;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::LazyLock;
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use launchfit::compile::assemble::Assembler;
 use launchfit::ladder::Ladder;
 use launchfit::ladder::report::Report;
@@ -70,14 +71,18 @@ fn every_case() -> Vec<&'static Ladder> {
     launchfit_suite::cases().iter().collect()
 }
 
-fn saved_run() -> Result<Run> {
-    let run = saved::load(&root().join("benches/results/suite.json"), &[], |_| launchfit_suite::cases().to_vec())?;
+/// It is loaded once, because loading compares it with every module of today.
+fn saved_run() -> Result<&'static Run> {
+    static RUN: LazyLock<Result<Run>> = LazyLock::new(|| {
+        saved::load(&root().join("benches/results/suite.json"), &[], |_| launchfit_suite::cases().to_vec())
+    });
+    let run = RUN.as_ref().map_err(|error| anyhow!("{error:#}"))?;
     ensure!(run.report.measured && run.report.problems().is_empty(), "the saved run is not a clean one on a GPU");
     Ok(run)
 }
 
-fn suite() -> Result<Report> {
-    Ok(saved_run()?.report)
+fn suite() -> Result<&'static Report> {
+    Ok(&saved_run()?.report)
 }
 
 fn peers() -> Result<Results> {
@@ -105,12 +110,12 @@ fn are_current() -> Result<()> {
 
 fn from_saved_runs(what: &str) -> Result<Option<String>> {
     Ok(Some(match what.split_once(' ').unwrap_or((what, "")) {
-        ("origin", _) => render::ladders(&suite()?).markdown().lines().next().unwrap_or_default().to_owned(),
-        ("causes", _) => causes(&suite()?),
-        ("kernel", step) => kernel(&saved_run()?, step)?,
-        ("summary", _) => render::summary(&suite()?).markdown(),
+        ("origin", _) => render::ladders(suite()?).markdown().lines().next().unwrap_or_default().to_owned(),
+        ("causes", _) => causes(suite()?),
+        ("kernel", step) => kernel(saved_run()?, step)?,
+        ("summary", _) => render::summary(suite()?).markdown(),
         ("case", name) => {
-            let all = render::ladders(&suite()?).markdown();
+            let all = render::ladders(suite()?).markdown();
             let mut sections = all.split("\n#").map(|section| section.trim_start_matches(['#', ' ']));
             let section = sections.find(|section| section.starts_with(name)).context("no such case")?;
             let (heading, table) = section.split_once('\n').unwrap_or_default();
@@ -211,7 +216,7 @@ fn headline(results: &Results) -> Result<String> {
 fn published_ptxas() -> Result<(), Missing> {
     let assembler =
         Assembler::find(launchfit::Arch::new(9, 0)).map_err(|_| Missing::Tool("ptxas is not installed".into()))?;
-    let published = suite().map_or_else(|_| assembler.name().to_owned(), |report| report.compiler);
+    let published = suite().map_or_else(|_| assembler.name().to_owned(), |report| report.compiler.clone());
     let differs = Missing::Optional(format!("the page is from {published}, not {}", assembler.name()));
     if published == assembler.name() { Ok(()) } else { Err(differs) }
 }

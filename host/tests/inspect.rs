@@ -5,8 +5,10 @@ mod needs;
 #[path = "support/rebuild.rs"]
 mod rebuild;
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use launchfit::inspect::{Cause, Footprint, Inspection, Note, Options, Sources, inspect};
 use launchfit::ladder::Step;
@@ -63,10 +65,17 @@ fn step(case: &str, name: &str) -> Result<&'static Step, Failed> {
     Ok(launchfit_suite::case(case)?.step(name)?)
 }
 
+/// Several tests ask about one step, and one that formats a float takes the tools many seconds. So each is inspected once.
 fn inspected(step: &Step, caps: bool) -> Result<(Inspection, Footprint), Failed> {
-    let mut options = Options::default();
-    (options.gpu, options.caps) = (Some("h100".parse()?), caps);
-    let inspection = inspect(step.ptx().as_bytes(), &options)?.remove(0);
+    type Answer = Arc<OnceLock<Result<Inspection, Failed>>>;
+    static ANSWERS: Mutex<BTreeMap<(String, bool), Answer>> = Mutex::new(BTreeMap::new());
+    let answer = ANSWERS.lock()?.entry((step.path(), caps)).or_default().clone();
+    let run = || {
+        let mut options = Options::default();
+        (options.gpu, options.caps) = (Some("h100".parse()?), caps);
+        Ok(inspect(step.ptx().as_bytes(), &options)?.remove(0))
+    };
+    let inspection = answer.get_or_init(run).clone()?;
     assert_eq!(inspection.notes, []);
     let footprint = inspection.footprint().ok_or("it was not assembled")?;
     Ok((inspection, footprint))

@@ -31,8 +31,13 @@ pub fn kernels(step: &Step, assembly: &Assembly) -> Result<Vec<Kernel>> {
 
 /// The same, with the figures of its machine code.
 pub fn assembled(step: &Step, assembler: &Assembler) -> Result<Vec<Kernel>> {
-    let Code::Ptx(ptx) = &step.code else { return kernels(step, &Assembly::default()) };
-    kernels(step, &assembler.assemble(ptx).with_context(|| format!("assembling {}", step.path()))?)
+    kernels(step, &assembly(step, assembler)?)
+}
+
+/// What ptxas makes of the step. One that is already machine code has an empty assembly.
+fn assembly(step: &Step, assembler: &Assembler) -> Result<Assembly> {
+    let Code::Ptx(ptx) = &step.code else { return Ok(Assembly::default()) };
+    assembler.assemble(ptx).with_context(|| format!("assembling {}", step.path()))
 }
 
 /// Assembles the steps of `cases` in parallel, each distinct module once, so that later calls find them in the cache.
@@ -40,7 +45,11 @@ pub fn prepare(cases: &[&Ladder], assembler: &Assembler) -> Result<()> {
     let steps = cases.iter().flat_map(|case| &case.steps);
     let distinct = distinct(steps.filter(|step| step.needs(assembler.arch).is_none()));
     let bar = progress::bar(distinct.len()).with_message(format!("ptxas for {}", assembler.arch));
-    distinct.into_iter().par_bridge().progress_with(bar).try_for_each(|step| assembled(step, assembler).map(drop))
+    distinct.into_iter().par_bridge().progress_with(bar).try_for_each(|step| match step.code {
+        // ptxas has checked it, and reading a large module takes a while.
+        Code::Ptx(_) => assembly(step, assembler).map(drop),
+        _ => assembled(step, assembler).map(drop),
+    })
 }
 
 /// One step for each module that is at hand, the longest first, so that the slowest work does not start last.
