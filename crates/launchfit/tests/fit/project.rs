@@ -8,15 +8,22 @@ use libtest_mimic::Failed;
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub struct Project(TempDir);
+/// It is alone in its parent, because `fit` looks for build scripts beside it and would find those of other tests.
+pub struct Project {
+    dir: PathBuf,
+    _parent: TempDir,
+}
 
 impl Project {
     pub fn new() -> Result<Self, Failed> {
-        Ok(Self(tempfile::Builder::new().prefix("my project").tempdir()?))
+        let parent = tempfile::tempdir()?;
+        let dir = parent.path().join("my project");
+        fs::create_dir(&dir)?;
+        Ok(Self { dir, _parent: parent })
     }
 
     pub fn path(&self, file: &str) -> PathBuf {
-        self.0.path().join(file)
+        self.dir.join(file)
     }
 
     pub fn text(&self, file: &str) -> Result<String, Failed> {
@@ -30,7 +37,7 @@ impl Project {
 
     /// Every file with what it holds.
     pub fn snapshot(&self) -> Vec<(PathBuf, Option<Vec<u8>>)> {
-        let entries = walkdir::WalkDir::new(&self.0).sort_by_file_name().into_iter().flatten();
+        let entries = walkdir::WalkDir::new(&self.dir).sort_by_file_name().into_iter().flatten();
         entries.map(|entry| (entry.path().to_owned(), fs::read(entry.path()).ok())).collect()
     }
 
@@ -39,7 +46,7 @@ impl Project {
         let mut command =
             Command::new(if words[0] == "launchfit" { env!("CARGO_BIN_EXE_launchfit") } else { &words[0] });
         // Within the target folder, `core` is already compiled for the GPU.
-        command.args(&words[1..]).current_dir(&self.0).env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")));
+        command.args(&words[1..]).current_dir(&self.dir).env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")));
         command
     }
 
