@@ -36,6 +36,16 @@ fn halo(x: &[f32], out: Tiles<f32, 256, 1>) {
     out.own().for_each(|((x, _), out)| *out = TILE[3 * x].get());
 }
 
+// A block that must have a y is usual with it, so the test does not look at it.
+//@ square lacks: %ntid.y
+//@ square has: %nctaid.y
+#[kernel(block = (16, 16))]
+fn square(x: &[u32], width: usize, out: Output<u32>) {
+    if let Some((i, out)) = out.own() {
+        *out = x[i * width] + x[i * width + 1] + x[i * width + 2];
+    }
+}
+
 // One index for each element gains nothing from a second body.
 //@ streamed once: st.global
 #[kernel]

@@ -125,6 +125,7 @@ impl Usual {
         let scale = reads("ctaid.x").into_iter().map(largest_factor).max();
         let is_flat = |index: &&'static str| {
             axes.0.contains(&(kernel.name(), index))
+                && !block.iter().any(|&(required, extent)| required == *index && extent > 1)
                 && !(reads(index).is_empty() && reads(&format!("n{index}")).is_empty())
         };
         Self {
