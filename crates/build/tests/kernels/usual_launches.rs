@@ -46,6 +46,16 @@ fn square(x: &[u32], width: usize, out: Output<u32>) {
     }
 }
 
+// The sum wraps in a launch of 2^32 threads, so only the usual body may add its constant to the address.
+//@ wrapped once: +12]
+#[kernel]
+fn wrapped(x: &[u32], width: u32, out: Plane<u32>) {
+    let (column, row) = thread::index_2d();
+    if let Some(out) = out.own() {
+        *out = x[(row as u32 * width) as usize..][(column as u32).wrapping_add(3) as usize];
+    }
+}
+
 // One index for each element gains nothing from a second body.
 //@ streamed once: st.global
 #[kernel]

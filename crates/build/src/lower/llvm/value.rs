@@ -258,6 +258,7 @@ impl Value {
         pub fn has_no_signed_wrap(self: Self) -> bool = LLVMGetNSW;
         pub fn has_no_unsigned_wrap(self: Self) -> bool = LLVMGetNUW;
         pub fn set_no_signed_wrap(self: Self, on: i32) = LLVMSetNSW;
+        pub fn set_no_unsigned_wrap(self: Self, on: i32) = LLVMSetNUW;
         pub fn is_volatile(self: Self) -> bool = LLVMGetVolatile;
         pub fn set_volatile(self: Self, on: i32) = LLVMSetVolatile;
         pub fn is_atomic(self: Self) -> bool = LLVMIsAtomic;

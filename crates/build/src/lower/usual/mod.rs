@@ -75,6 +75,7 @@ impl Split {
     /// Narrows the indices and writes the tests. It assumes that no pass after it widens arithmetic, as `instcombine` does.
     pub fn finish(&self, machine: Machine, module: Module) {
         for &(kernel, ref usual, ref conditions) in &self.0 {
+            narrow::let_truncated_sums_wrap(kernel);
             machine.run_on(kernel, "separate-const-offset-from-gep,early-cse");
             narrow::indices(module, &Facts::of(kernel));
             if let Some((_, [_, other])) = bodies(kernel) {
@@ -88,6 +89,7 @@ impl Split {
                 }
             }
             machine.run_on(kernel, "early-cse,adce");
+            narrow::let_truncated_sums_wrap(kernel);
         }
     }
 

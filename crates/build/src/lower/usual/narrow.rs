@@ -1,6 +1,6 @@
 //! Does in 32 bits the integer arithmetic whose values fit there.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::facts::Facts;
 use super::intervals::{self, Interval, Intervals, bits};
@@ -57,6 +57,27 @@ pub fn indices(module: Module, facts: &Facts) {
         user.set_operand(index, builder.cast(extension, words.of(builder, user.operand(index)), Type::integer(64)));
     }
     narrowed.into_iter().for_each(|(old, _)| old.erase());
+}
+
+/// Takes from each sum that is truncated its promise not to wrap.
+///
+/// LLVM 22's `separate-const-offset-from-gep`, which the back end runs, takes that promise for one about the low half too. It makes
+/// `zext(trunc(i)) + 3` of the index `zext(trunc(i + 3))`, which is then 2^32 elements past the one that was checked.
+pub fn let_truncated_sums_wrap(kernel: Value) {
+    let truncations = kernel.instructions().into_iter().filter(|it| it.opcode() == Opcode::TRUNCATE);
+    let (mut pending, mut seen) = (Vec::from_iter(truncations), HashSet::new());
+    while let Some(value) = pending.pop() {
+        match value.opcode() {
+            Opcode::ADD | Opcode::SUB => {
+                value.set_no_signed_wrap(0);
+                value.set_no_unsigned_wrap(0);
+            }
+            Opcode::TRUNCATE | Opcode::OR => {
+                pending.extend(value.arguments().into_iter().filter(|&it| seen.insert(it)))
+            }
+            _ => {}
+        }
+    }
 }
 
 /// How words stand for this instruction's values, if it can work on words.
