@@ -58,7 +58,7 @@ pub fn reductions(out: Output<[u32; 8]>) {
 }
 
 /// One thread in every `gone` returns. Each other one writes two scans, the second of which is not commutative.
-#[kernel]
+#[kernel(max_threads = 1024)]
 pub fn scans(out: Output<[u32; 2]>, gone: u32) {
     let me = thread::index_in_block();
     if !(me + 1).is_multiple_of(gone) {
