@@ -81,22 +81,29 @@ public:
         int count = 0;
         cublasLtMatmulAlgoGetHeuristic(handle, operation, b, a, c, c, preference, 16, offers, &count);
 
-        // The offers take turns, so that a drifting clock affects them alike.
+        // The offers take turns, each round from another one, so that a drifting clock affects them alike. The rounds of
+        // the first half second only let that clock settle.
         cudaEvent_t start, end;
         cudaEventCreate(&start);
         cudaEventCreate(&end);
-        float total_ms[16]{};
-        for (int turn = 0; turn < 3 * count; turn++) {
-            const auto& offer = offers[turn % count].algo;
-            float ms = 1e30f;
-            if (run(p, offer, stream) == 0) {
+        float total_ms[16]{}, spent_ms = 0;
+        for (int round = 0; count > 0 && spent_ms < 2000 && round < 10000; round++) {
+            const bool counts = spent_ms > 500;
+            for (int turn = round; turn < round + count; turn++) {
+                const auto& offer = offers[turn % count].algo;
+                if (run(p, offer, stream)) {
+                    total_ms[turn % count] = 1e30f;
+                    continue;
+                }
+                float ms = 0;
                 cudaEventRecord(start, stream);
-                for (int launch = 0; launch < 5; launch++) run(p, offer, stream);
+                for (int launch = 0; launch < 3; launch++) run(p, offer, stream);
                 cudaEventRecord(end, stream);
                 cudaEventSynchronize(end);
                 cudaEventElapsedTime(&ms, start, end);
+                spent_ms += ms;
+                if (counts) total_ms[turn % count] += ms;
             }
-            total_ms[turn % count] += ms;
         }
         fastest = offers[std::min_element(total_ms, total_ms + count) - total_ms].algo;
     }

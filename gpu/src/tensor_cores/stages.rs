@@ -78,7 +78,9 @@ impl<'a> Stages<'a> {
     /// another order, so that the same vector of 8 rows is spread over all the banks.
     #[inline(always)]
     fn cell(&self, step: u32, first: usize, row: usize, vector: usize) -> &'static Cell<Vector<bf16>> {
-        &self.memory[(step % STAGES as u32) as usize][first + row][vector ^ (row * WIDTH / 8 % WIDTH)]
+        // With one index, the part of the address that is the same in every step is one number.
+        let index = (first + row) * WIDTH + (vector ^ (row * WIDTH / 8 % WIDTH));
+        &self.memory[(step % STAGES as u32) as usize].as_flattened()[index]
     }
 
     /// Which vector of its rows this thread copies for a step. After the last step it is past their end.
