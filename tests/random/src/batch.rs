@@ -9,15 +9,22 @@ use launchfit_build::Profile;
 use serde::{Deserialize, Serialize};
 
 use crate::data::Argument;
+use crate::indexing::{Launch, Outcome};
 
 pub const PROFILES: [Profile; 2] = [Profile::Release, Profile::Debug];
 
 #[derive(Serialize, Deserialize)]
 pub struct Case {
     pub seed: u64,
-    pub arguments: Vec<Argument>,
-    /// Of the CPU's output.
-    pub digest: u64,
+    pub work: Work,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Work {
+    /// With the digest of the CPU's output.
+    Once(Vec<Argument>, u64),
+    /// Of a kernel that indexes.
+    Launches(Vec<(Launch, Outcome)>),
 }
 
 /// A kernel that did not give the CPU's result.
@@ -40,6 +47,10 @@ pub enum Fault {
     Launch(String),
     /// With the GPU's output.
     Wrong(Vec<u8>),
+    /// A kernel that indexes has another outcome on the GPU.
+    Outcome(String),
+    /// Its IR has another outcome on the CPU.
+    Lowered(String),
 }
 
 impl fmt::Display for Finding {
@@ -51,6 +62,8 @@ impl fmt::Display for Finding {
             Fault::Assembler(why) => write!(f, "{through} refuses it: {why}"),
             Fault::Launch(why) => write!(f, "the launch fails through {through}: {why}"),
             Fault::Wrong(_) => write!(f, "the result is wrong through {through}"),
+            Fault::Outcome(how) => write!(f, "through {through}, {how}"),
+            Fault::Lowered(how) => write!(f, "in the compiler's IR, {how}"),
         }
     }
 }
@@ -67,6 +80,11 @@ pub fn digest(output: &[u8]) -> u64 {
 
 pub fn ptx_path(batch: &Path, profile: Profile) -> PathBuf {
     batch.join(format!("{profile:?}.ptx").to_lowercase())
+}
+
+/// Those that a batch was built in.
+pub fn profiles(batch: &Path) -> Vec<Profile> {
+    PROFILES.into_iter().filter(|&profile| ptx_path(batch, profile).exists()).collect()
 }
 
 pub fn write(batch: &Path, modules: &[String], cases: &[Case]) -> Result<()> {

@@ -1,8 +1,27 @@
-//! Reads `forms.txt`, the grammar of the random kernels.
+//! Reads the grammars of the random kernels.
 
 use std::sync::LazyLock;
 
+use clap::ValueEnum;
+
 use crate::types::Type;
+
+/// A kind of kernel, which has a grammar of its own.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Family {
+    /// Large kernels with every kind of value and of memory, in release and debug builds
+    General,
+    /// Small kernels that index and can panic, in a release build. Their IR is also checked on the CPU
+    Indexing,
+}
+
+impl Family {
+    pub fn forms(self) -> &'static [Form] {
+        static GENERAL: LazyLock<Vec<Form>> = LazyLock::new(|| read(include_str!("forms.txt")));
+        static INDEXING: LazyLock<Vec<Form>> = LazyLock::new(|| read(include_str!("indexing/forms.txt")));
+        if self == Self::General { &GENERAL } else { &INDEXING }
+    }
+}
 
 /// One way to write an expression or a statement.
 pub struct Form {
@@ -19,16 +38,16 @@ pub enum Piece {
     Hole(Type, Vec<(&'static str, Type)>),
 }
 
-pub static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
+fn read(grammar: &'static str) -> Vec<Form> {
     let (mut forms, mut section) = (Vec::new(), "");
-    for line in include_str!("forms.txt").lines().filter(|line| !line.is_empty() && !line.starts_with("//")) {
+    for line in grammar.lines().filter(|line| !line.is_empty() && !line.starts_with("//")) {
         match line.strip_prefix('[') {
             Some(heading) => section = heading.trim_end_matches(']'),
             None => forms.push(parse(section, line).unwrap_or_else(|| panic!("this is not a form: {line}"))),
         }
     }
     forms
-});
+}
 
 fn parse(section: &'static str, line: &'static str) -> Option<Form> {
     let (head, code) = line.split_once(" = ")?;

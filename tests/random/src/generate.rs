@@ -4,9 +4,10 @@ mod leaves;
 
 use fastrand::Rng;
 
-use crate::forms::{FORMS, Form, Piece};
+use crate::forms::{Family, Form, Piece};
+use crate::indexing::Signature;
 use crate::program::{Node, Part, Program};
-use crate::types::{Bindings, INTEGERS, Type};
+use crate::types::{Bindings, INTEGERS, SIZES, Type};
 
 /// How many forms to try for one hole. A form fails if it needs a variable that is not there.
 const TRIES: usize = 6;
@@ -15,6 +16,7 @@ const TRIES: usize = 6;
 const MOST_NUMBERS: usize = 600;
 
 pub struct Generator {
+    family: Family,
     random: Rng,
     /// Few types make a kernel whose values meet each other.
     numbers: Vec<Type>,
@@ -26,25 +28,32 @@ pub struct Generator {
     names: u64,
 }
 
-/// The first seeds are those of the known faults.
-pub fn program(seed: u64) -> Program {
-    let mut generator = Generator::new(seed, 0);
-    if let Some(form) = FORMS.iter().filter(|form| form.section == "known").nth(seed as usize) {
+/// The first seeds of the general family are those of the known faults.
+pub fn program(family: Family, seed: u64) -> Program {
+    let mut generator = Generator::new(family, seed, 0);
+    if family == Family::Indexing {
+        let (form, parts) =
+            std::iter::repeat_with(|| generator.whole_kernel()).flatten().next().expect("it has no end");
+        let statement = Part::Child(Node::new(&Type::parse("Statement"), parts), Vec::new());
+        let indexing = Some(Signature::new(&mut generator.random, form.result.clone()));
+        return Program { seed, indexing, body: Node::new(&Type::parse("Block"), [statement]) };
+    }
+    if let Some(form) = family.forms().iter().filter(|form| form.section == "known").nth(seed as usize) {
         let parts = generator.fill(form, &mut Bindings::new(), "", 0).expect("it needs no variable");
         let statement = Part::Child(Node::new(&Type::parse("Statement"), parts), Vec::new());
-        return Program { seed, body: Node::new(&Type::parse("Together"), [statement]) };
+        return Program { seed, indexing: None, body: Node::new(&Type::parse("Together"), [statement]) };
     }
     let count = generator.random.usize(3..9);
     let mut body = generator.block("Together", count, 3);
     if generator.random.u8(..12) == 0 {
         body.parts.extend(generator.statement("last", 2).map(|last| Part::Child(last, Vec::new())));
     }
-    Program { seed, body }
+    Program { seed, indexing: None, body }
 }
 
 impl Generator {
     /// Its names are numbered from `first_name` on.
-    pub fn new(seed: u64, first_name: u64) -> Self {
+    pub fn new(family: Family, seed: u64, first_name: u64) -> Self {
         let mut random = Rng::with_seed(seed);
         let common = ["i32", "i32", "i32", "u32", "u32", "i64", "u64", "i16", "u8"];
         let integers = [&INTEGERS[..], &common].concat();
@@ -52,12 +61,12 @@ impl Generator {
         numbers.extend(["f32", "f32", "f64"].get(random.usize(..7)));
         let numbers = numbers.into_iter().map(Type::parse).collect();
         let mut weight = |form: &Form| match random.u8(..16) {
-            0 => form.weight * 40,
+            0 if family == Family::General => form.weight * 40,
             1..=4 => form.weight * 6,
             _ => form.weight,
         };
-        let weights = FORMS.iter().map(&mut weight).collect();
-        Self { random, numbers, weights, variables: Vec::new(), sources: Vec::new(), names: first_name }
+        let weights = family.forms().iter().map(&mut weight).collect();
+        Self { family, random, numbers, weights, variables: Vec::new(), sources: Vec::new(), names: first_name }
     }
 
     fn name(&mut self, prefix: &str) -> String {
@@ -70,10 +79,16 @@ impl Generator {
     }
 
     fn pick_form(&mut self, is_wanted: impl Fn(&Form) -> bool) -> Option<&'static Form> {
-        let forms: Vec<_> = FORMS.iter().zip(&self.weights).filter(|(form, _)| is_wanted(form)).collect();
+        let forms: Vec<_> = self.family.forms().iter().zip(&self.weights).filter(|(form, _)| is_wanted(form)).collect();
         let mut ticket = self.random.choice(0..forms.iter().map(|form| form.1).sum::<u32>())?;
         let wins = |(_, weight): &&(_, &u32)| ticket.checked_sub(**weight).map(|rest| ticket = rest).is_none();
         forms.iter().find(wins).map(|form| form.0)
+    }
+
+    fn whole_kernel(&mut self) -> Option<(&'static Form, Vec<Part>)> {
+        let form = self.pick_form(|form| form.section == "kernel")?;
+        let depth = self.random.u32(4..=5);
+        Some((form, self.fill(form, &mut Bindings::new(), "0", depth)?))
     }
 
     fn any_type(&mut self, depth: u32) -> Type {
@@ -103,6 +118,9 @@ impl Generator {
     }
 
     fn of_class(&mut self, letter: char) -> Type {
+        if letter == 'L' {
+            return Type::parse(SIZES[self.random.usize(..SIZES.len())]);
+        }
         if letter == 'N' {
             return Type::parse(
                 ["2", "2", "3", "4", "4", "5", "8", "8", "16", "17", "32", "33"][self.random.usize(..12)],
@@ -189,6 +207,8 @@ impl Generator {
             "Const" => return Some(Node::new(of, [Part::Text(self.literal(&of.arguments[0]))])),
             _ => {}
         }
+        // The expressions of that family's grammar seldom nest, so they need no limit.
+        let depth = if self.family == Family::Indexing { 3 } else { depth };
         if (depth == 0 || self.random.u8(..5) == 0)
             && let Some(leaf) = self.leaf(of)
         {
@@ -273,8 +293,10 @@ mod tests {
 
     #[test]
     fn a_seed_always_gives_the_same_kernel() {
-        assert_eq!(program(77).kernel("k"), program(77).kernel("k"));
-        assert_ne!(program(77).kernel("k"), program(78).kernel("k"));
-        assert!((0..50).all(|seed| program(seed).body.is_closed(&[])));
+        for family in [Family::General, Family::Indexing] {
+            assert_eq!(program(family, 77).kernel("k"), program(family, 77).kernel("k"));
+            assert_ne!(program(family, 77).kernel("k"), program(family, 78).kernel("k"));
+            assert!((0..50).all(|seed| program(family, seed).body.is_closed(&[])));
+        }
     }
 }

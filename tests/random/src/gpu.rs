@@ -9,13 +9,14 @@ use std::{env, fs, thread};
 use anyhow::{Context as _, Result, bail, ensure};
 use cust::context::{CurrentContext, ResourceLimit};
 use cust::event::EventStatus;
-use cust::function::FunctionAttribute;
+use cust::function::{Function, FunctionAttribute};
 use cust::prelude::*;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::batch::{self, Fault, Finding, PROFILES};
+use crate::batch::{self, Fault, Finding, Work};
 use crate::data::{self, Processor, THREADS};
+use crate::indexing::Arrays;
 
 /// No kernel takes a thousandth of this, unless it was compiled to a loop with no end.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -83,7 +84,8 @@ pub fn child(batch: &Path, assemblers: &[PathBuf], skipped: usize) -> Result<()>
     let (_context, cases) = (cust::quick_init()?, batch::cases(batch)?);
     let turn = fs::File::open(batch.parent().context("a batch is in a folder")?)?;
     let arch = launchfit_launch::current_gpu()?.arch().to_string();
-    let ways = [None].into_iter().chain(assemblers.iter().map(Some)).flat_map(|ptxas| PROFILES.map(|it| (ptxas, it)));
+    let in_profiles = |ptxas| batch::profiles(batch).into_iter().map(move |profile| (ptxas, profile));
+    let ways = [None].into_iter().chain(assemblers.iter().map(Some)).flat_map(in_profiles);
     for (way, (ptxas, profile)) in ways.enumerate().skip(skipped / cases.len()) {
         let finding = |index: usize, fault: Fault| {
             let batch = batch.file_name().unwrap_or_default().display().to_string();
@@ -100,7 +102,9 @@ pub fn child(batch: &Path, assemblers: &[PathBuf], skipped: usize) -> Result<()>
         };
         say(Said::Loaded);
         let mut gpu = match module {
-            Ok(module) => Gpu { module, stream: Stream::new(StreamFlags::DEFAULT, None)?, memory: Vec::new() },
+            Ok(module) => {
+                Gpu { module, stream: Stream::new(StreamFlags::DEFAULT, None)?, memory: Vec::new(), arrays: None }
+            }
             Err(why) => {
                 report(0, Fault::Assembler(format!("{why:#}")));
                 continue;
@@ -109,15 +113,15 @@ pub fn child(batch: &Path, assemblers: &[PathBuf], skipped: usize) -> Result<()>
         // The driver reserves the stack for every thread that the GPU can hold, which is too much for all children at once.
         turn.lock()?;
         for (index, case) in cases.iter().enumerate().skip(skipped.saturating_sub(way * cases.len())) {
-            match data::run(&mut gpu, &batch::kernel_name(index), &case.arguments) {
-                Ok(output) if batch::digest(&output) == case.digest => {}
-                Ok(output) => report(index, Fault::Wrong(output)),
+            match gpu.fault(&batch::kernel_name(index), &case.work) {
+                Ok(fault) => fault.into_iter().for_each(|fault| report(index, fault)),
                 Err(why) => {
                     report(index, Fault::Launch(format!("{why:#}")));
                     process::exit(RUINED);
                 }
             }
         }
+        drop(gpu);
         CurrentContext::set_resource_limit(ResourceLimit::StackSize, 1 << 10)?;
         turn.unlock()?;
     }
@@ -137,6 +141,44 @@ struct Gpu {
     module: Module,
     stream: Stream,
     memory: Vec<DeviceBuffer<u8>>,
+    arrays: Option<Arrays>,
+}
+
+impl Gpu {
+    fn fault(&mut self, kernel: &str, work: &Work) -> Result<Option<Fault>> {
+        match work {
+            Work::Once(arguments, digest) => {
+                let output = data::run(self, kernel, arguments)?;
+                Ok((batch::digest(&output) != *digest).then_some(Fault::Wrong(output)))
+            }
+            Work::Launches(launches) => {
+                let arrays = self.arrays.take().map_or_else(Arrays::new, Ok)?;
+                let function = self.module.get_function(kernel)?;
+                let run = |grid, block, arguments: &[_]| finish(&self.stream, &function, grid, block, arguments);
+                Ok(self.arrays.insert(arrays).difference(&self.module, launches, run)?.map(Fault::Outcome))
+            }
+        }
+    }
+}
+
+/// Launches a kernel, and waits for its end.
+fn finish(
+    stream: &Stream,
+    kernel: &Function,
+    grid: [u32; 3],
+    block: [u32; 3],
+    arguments: &[*mut c_void],
+) -> Result<()> {
+    let (end, start) = (Event::new(EventFlags::DEFAULT)?, Instant::now());
+    let [grid, block] = [grid, block].map(<(u32, u32, u32)>::from);
+    // SAFETY: the kernel was generated with these arguments, and for this block.
+    unsafe { stream.launch(kernel, grid, block, 0, arguments) }?;
+    end.record(stream)?;
+    while end.query()? == EventStatus::NotReady {
+        ensure!(start.elapsed() < PATIENCE, "it has not ended after {PATIENCE:?}");
+        thread::yield_now();
+    }
+    Ok(())
 }
 
 impl Processor for Gpu {
@@ -151,15 +193,7 @@ impl Processor for Gpu {
         if CurrentContext::get_resource_limit(ResourceLimit::StackSize)? < stack_bytes {
             CurrentContext::set_resource_limit(ResourceLimit::StackSize, stack_bytes)?;
         }
-        let (end, start) = (Event::new(EventFlags::DEFAULT)?, Instant::now());
-        // SAFETY: the kernel was generated with these arguments, and for this block.
-        unsafe { self.stream.launch(&function, 1, THREADS as u32, 0, arguments) }?;
-        end.record(&self.stream)?;
-        while end.query()? == EventStatus::NotReady {
-            ensure!(start.elapsed() < PATIENCE, "it has not ended after {PATIENCE:?}");
-            thread::sleep(Duration::from_micros(100));
-        }
-        Ok(())
+        finish(&self.stream, &function, [1; 3], [THREADS as u32, 1, 1], arguments)
     }
 
     fn download(&mut self) -> Result<Vec<u8>> {

@@ -7,11 +7,13 @@ use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
+use launchfit_build::Profile;
 use rayon::prelude::*;
 
-use crate::batch::{self, Fault, Finding, PROFILES};
+use crate::batch::{self, Case, Fault, Finding, Work};
 use crate::data::THREADS;
 use crate::gpu;
+use crate::indexing::Reach;
 use crate::program::Program;
 use crate::workshop::Workshop;
 
@@ -33,6 +35,8 @@ pub struct Judge {
     pub arch: String,
     pub assemblers: Vec<PathBuf>,
     pub runner: Runner,
+    /// Of all the kernels that index which it has built.
+    pub reach: Mutex<Reach>,
 }
 
 pub struct Failure {
@@ -92,21 +96,34 @@ impl Judge {
     ) -> Result<Vec<Failure>> {
         let programs: Vec<&Program> = positions.iter().map(|&position| &all[position]).collect();
         let batch = positions[0].to_string();
+        let failure = |position: usize, profile, fault| {
+            let finding =
+                Finding { batch: batch.clone(), index: 0, seed: all[position].seed, profile, ptxas: None, fault };
+            Failure { position, finding, difference: None }
+        };
         match (workshop.compile(&programs)?, positions) {
             (Ok(modules), _) => {
-                let (cases, outputs): (Vec<_>, Vec<_>) = workshop.run_on_cpu(&programs)?.into_iter().unzip();
+                let (mut cases, mut outputs, mut failures) =
+                    (Vec::new(), vec![Vec::new(); positions.len()], Vec::new());
+                if programs[0].indexing.is_none() {
+                    (cases, outputs) = workshop.run_on_cpu(&programs)?.into_iter().unzip();
+                } else {
+                    for (&position, checked) in positions.iter().zip(workshop.check_on_cpu(&programs)?) {
+                        failures.extend(
+                            checked.difference.map(|how| failure(position, Profile::Release, Fault::Lowered(how))),
+                        );
+                        cases.push(Case { seed: all[position].seed, work: Work::Launches(checked.launches) });
+                        *self.reach.lock().expect("no thread panics") += checked.reach;
+                    }
+                }
                 batch::write(&self.dir.join("batches").join(&batch), &modules, &cases)?;
                 expected
                     .lock()
                     .expect("no thread panics")
-                    .insert(batch, positions.iter().copied().zip(outputs).collect());
-                Ok(Vec::new())
+                    .insert(batch.clone(), positions.iter().copied().zip(outputs).collect());
+                Ok(failures)
             }
-            (Err((profile, why)), &[position]) => {
-                let (seed, fault) = (all[position].seed, Fault::Compiler(why));
-                let finding = Finding { batch, index: 0, seed, profile, ptxas: None, fault };
-                Ok(vec![Failure { position, finding, difference: None }])
-            }
+            (Err((profile, why)), &[position]) => Ok(vec![failure(position, profile, Fault::Compiler(why))]),
             _ => {
                 let halves = positions.chunks(positions.len().div_ceil(2));
                 let failures = halves.map(|half| self.build(workshop, all, half, expected));
@@ -130,7 +147,8 @@ impl Judge {
                 for entry in fs::read_dir(folder)? {
                     let batch = entry?.path();
                     for ptxas in &self.assemblers {
-                        modules.extend(PROFILES.map(|profile| (batch.clone(), profile, ptxas)));
+                        modules
+                            .extend(batch::profiles(&batch).into_iter().map(|profile| (batch.clone(), profile, ptxas)));
                     }
                 }
                 let refusals = modules.par_iter().filter_map(|(batch, profile, ptxas)| {

@@ -5,6 +5,7 @@ mod data;
 mod forms;
 mod generate;
 mod gpu;
+mod indexing;
 mod judge;
 mod program;
 mod shrink;
@@ -18,14 +19,18 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
+use crate::forms::Family;
 use crate::judge::{Failure, Judge, Runner};
 use crate::program::Program;
 
-/// Compares random kernels on the GPU with the same code on the CPU, in release and debug builds.
+/// Compares random kernels on the GPU with the same code on the CPU.
 ///
 /// It exits with 1 if a kernel fails, and with 2 if they could not be checked.
 #[derive(Parser)]
 struct Arguments {
+    /// The kind of kernel
+    #[arg(long, value_enum, default_value_t = Family::General, global = true)]
+    family: Family,
     /// How many kernels to try
     #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..))]
     count: u32,
@@ -41,7 +46,7 @@ struct Arguments {
     /// How many of the failing kernels to shrink
     #[arg(long, value_name = "COUNT", default_value_t = 1)]
     shrink: usize,
-    /// Only compile the kernels, and assemble them with each --ptxas
+    /// Use no GPU: compile the kernels, and assemble them with each --ptxas
     #[arg(long)]
     no_run: bool,
     /// Use a GPU elsewhere: this program gets a folder, and prints what `run` prints for it
@@ -68,17 +73,17 @@ fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let passed = match &arguments.command {
         None => check(arguments),
-        Some(part) => run_part(part, &arguments.ptxas).map(|()| true),
+        Some(part) => run_part(part, arguments.family, &arguments.ptxas).map(|()| true),
     };
     ExitCode::from(passed.inspect_err(|why| eprintln!("error: {why:#}")).map_or(2, |passed| u8::from(!passed)))
 }
 
-fn run_part(part: &Part, assemblers: &[PathBuf]) -> Result<()> {
+fn run_part(part: &Part, family: Family, assemblers: &[PathBuf]) -> Result<()> {
     match part {
         Part::Run { folder } => {
             _ = gpu::run_all(folder, assemblers, |finding| println!("{}", serde_json::json!(finding)))?
         }
-        Part::Show { seed } => print!("{}", generate::program(*seed).kernel("k")),
+        Part::Show { seed } => print!("{}", generate::program(family, *seed).kernel("k")),
         Part::Child { batch, skipped } => gpu::child(batch, assemblers, *skipped)?,
     }
     Ok(())
@@ -95,14 +100,27 @@ fn check(arguments: Arguments) -> Result<bool> {
     };
     let dir =
         arguments.dir.unwrap_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/random-kernels"));
-    let judge = Judge { dir: std::path::absolute(dir)?, arch: arguments.arch, assemblers: arguments.ptxas, runner };
+    let judge = Judge {
+        dir: std::path::absolute(dir)?,
+        arch: arguments.arch,
+        assemblers: arguments.ptxas,
+        runner,
+        reach: Default::default(),
+    };
     let seeds = (0..arguments.count).map(|index| u64::from(arguments.seed) + u64::from(index));
-    let programs: Vec<Program> = seeds.map(generate::program).collect();
+    let programs: Vec<Program> = seeds.map(|seed| generate::program(arguments.family, seed)).collect();
 
     let mut failures = judge.failures(&programs)?;
     failures.iter().for_each(show);
     failures.dedup_by_key(|failure| failure.position);
-    let verb = if arguments.no_run { "were built and not run" } else { "ran" };
+    let verb = match (arguments.no_run, arguments.family) {
+        (false, _) => "ran",
+        (true, Family::General) => "were built and not run",
+        (true, Family::Indexing) => "ran only on the CPU",
+    };
+    if arguments.family == Family::Indexing {
+        println!("{}", judge.reach.lock().expect("no thread panics"));
+    }
     println!("{} kernels {verb}, and {} failed", programs.len(), failures.len());
 
     for first in failures.iter().take(arguments.shrink) {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crate::data::{Argument, Passing, THREADS};
+use crate::forms::Family;
+use crate::indexing::Signature;
 use crate::types::{self, Type};
 
 /// An expression, a statement or a block.
@@ -38,6 +40,8 @@ pub struct Source {
 #[derive(Clone, Debug)]
 pub struct Program {
     pub seed: u64,
+    /// For a kernel of that family. Any other has the parameters that its body names.
+    pub indexing: Option<Signature>,
     pub body: Node,
 }
 
@@ -84,6 +88,10 @@ impl Node {
 }
 
 impl Program {
+    pub fn family(&self) -> Family {
+        if self.indexing.is_some() { Family::Indexing } else { Family::General }
+    }
+
     fn sources(&self) -> Vec<&Source> {
         let sources = self.body.all_parts().into_iter().filter_map(|part| match part {
             Part::Source(source) => Some((&source.name, source)),
@@ -117,6 +125,9 @@ impl Program {
 
     /// The kernel, and the type of its output.
     pub fn kernel(&self, name: &str) -> String {
+        if let Some(signature) = &self.indexing {
+            return signature.kernel(name, &self.body.text());
+        }
         let fields: Vec<_> = self.fields().iter().map(|(name, of)| format!("{name}: {of}")).collect();
         let parameters = self.parameters();
         let parameters: Vec<_> = parameters.iter().map(|(name, it)| format!("{name}: {}", it.rust_type())).collect();
@@ -129,8 +140,18 @@ impl Program {
         text + &self.body.text() + "\n}\n"
     }
 
-    /// The kernel in a module of its own, with a function `cpu_NAME` that takes what the driver's launch does.
+    /// The kernel in a module of its own, with a function `cpu_NAME` that runs it on the CPU.
     pub fn module(&self, name: &str) -> String {
+        format!(
+            "mod {name} {{\nuse super::*;\n// seed {}\n{}#[cfg(not(target_arch = \"nvptx64\"))]\n#[unsafe(no_mangle)]\n{}\n}}\n",
+            self.seed,
+            self.kernel(name),
+            self.indexing.as_ref().map_or_else(|| self.caller(name), |signature| signature.caller(name)),
+        )
+    }
+
+    /// It takes what the driver's launch does.
+    fn caller(&self, name: &str) -> String {
         let (mut arguments, mut at) = (String::new(), 0);
         for (_, argument) in self.parameters() {
             let _ = match argument.passing {
@@ -150,13 +171,6 @@ impl Program {
             };
             at += 1;
         }
-        format!(
-            "mod {name} {{\nuse super::*;\n// seed {}\n{}\
-             #[cfg(not(target_arch = \"nvptx64\"))]\n#[unsafe(no_mangle)]\n\
-             unsafe extern \"C\" fn cpu_{name}(all: *const *const u8) {{\n\
-             launch(&|| {name}({arguments}))\n}}\n}}\n",
-            self.seed,
-            self.kernel(name),
-        )
+        format!("unsafe extern \"C\" fn cpu_{name}(all: *const *const u8) {{\nlaunch(&|| {name}({arguments}))\n}}")
     }
 }

@@ -14,9 +14,9 @@ pub fn shrink(
     mut first_failing: impl FnMut(&[Program]) -> Result<Option<usize>>,
 ) -> Result<Program> {
     'smaller: for round in 1.. {
-        let mut inputs = Generator::new(program.seed, round * 100_000);
+        let mut inputs = Generator::new(program.family(), program.seed, round * 100_000);
         let bodies = edits(&program.body, &mut inputs).into_iter().map(without_unused).filter(|it| it.is_closed(&[]));
-        let mut candidates: Vec<_> = bodies.map(|body| Program { seed: program.seed, body }).collect();
+        let mut candidates: Vec<_> = bodies.map(|body| Program { body, ..program.clone() }).collect();
         candidates.retain(|candidate| size(candidate) < size(&program));
         candidates.sort_by_cached_key(size);
         for some in candidates.chunks(AT_ONCE) {
@@ -80,12 +80,13 @@ fn without_unused(mut block: Node) -> Node {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::forms::Family;
     use crate::generate;
 
     #[test]
     fn what_is_left_is_the_cause() {
         let fails = |program: &Program| program.body.text().contains("wrapping_abs");
-        for program in (40..100).map(generate::program).filter(fails).take(3) {
+        for program in (40..100).map(|seed| generate::program(Family::General, seed)).filter(fails).take(3) {
             let small = shrink(program, |some| Ok(some.iter().position(fails))).unwrap();
             assert!(fails(&small) && small.body.text().lines().count() <= 4, "{}", small.body.text());
         }

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 pub const INTEGERS: [&str; 12] =
     ["i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "isize", "usize", "i128", "u128"];
 
+/// The sizes of a kernel that indexes.
+pub const SIZES: [&str; 3] = ["w", "h", "n"];
+
 /// A name and its arguments, such as `Array<u8,4>`. In a pattern, a name that starts with `$` stands for any type of
 /// a class, and is the same type each time that it comes up.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,6 +96,7 @@ impl Type {
             'T' | 'V' => self.is_value(),
             'X' => self.is_value() || ["Ref", "Own", "Table", "Slice", "Option"].contains(&&*self.name),
             'R' => self.is_value() || self.name == "Ref",
+            'L' => SIZES.contains(&&*self.name),
             'N' => self.number().is_some(),
             _ => panic!("there is no class ${letter}"),
         }

@@ -9,9 +9,13 @@ use anyhow::{Context, Result, bail, ensure};
 use launchfit_build::{Error, Profile, PtxBuilder};
 use libloading::Library;
 
-use crate::batch::{self, Case, PROFILES};
+use crate::batch::{self, Case, PROFILES, Work};
 use crate::data::{self, Processor};
+use crate::indexing::{self, Checked, Lowered};
 use crate::program::Program;
+
+/// Where the compiler leaves its last IR of the kernels that index.
+const IR: &str = "lowered.ll";
 
 /// A kernel crate that is written anew for each batch.
 pub struct Workshop {
@@ -45,8 +49,12 @@ impl Workshop {
     pub fn compile(&self, programs: &[&Program]) -> Result<Result<Vec<String>, (Profile, String)>> {
         self.write(programs)?;
         let mut modules = Vec::new();
-        for profile in PROFILES {
-            match PtxBuilder::new(&self.dir).out_dir(self.dir.join("out")).arch(&self.arch).profile(profile).build() {
+        // A debug build has neither of the stages that the kernels which index are for.
+        let is_indexing = programs[0].indexing.is_some();
+        for profile in PROFILES.into_iter().filter(|&profile| !is_indexing || profile == Profile::Release) {
+            let builder = PtxBuilder::new(&self.dir).out_dir(self.dir.join("out")).arch(&self.arch).profile(profile);
+            match builder.with(&[], |job| job.ir.extend(is_indexing.then(|| self.dir.join(IR)))).build() {
+                Ok(path) if is_indexing => modules.push(indexing::counting_panics(&fs::read_to_string(path)?)),
                 Ok(path) => modules.push(fs::read_to_string(path)?),
                 Err(Error::Unsupported(why) | Error::Undefined(why)) => return Ok(Err((profile, why))),
                 Err(other) => bail!("{} cannot be built: {other}", self.dir.display()),
@@ -55,8 +63,8 @@ impl Workshop {
         Ok(Ok(modules))
     }
 
-    /// Each kernel's case and its output. Nothing is optimised, so a fault of LLVM's optimiser shows too.
-    pub fn run_on_cpu(&self, programs: &[&Program]) -> Result<Vec<(Case, Vec<u8>)>> {
+    /// Nothing is optimised, so a fault of LLVM's optimiser shows too.
+    fn build_for_cpu(&self, programs: &[&Program]) -> Result<Library> {
         self.write(programs)?;
         let target = self.dir.join("cpu");
         let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
@@ -64,6 +72,10 @@ impl Workshop {
             .current_dir(&self.dir)
             .args(["rustc", "--quiet", "--lib", "--crate-type=cdylib", "--target-dir"])
             .arg(&target);
+        if programs[0].indexing.is_some() {
+            // Their indices wrap, as in a release build.
+            cargo.args(["--", "-Cdebug-assertions=off", "-Coverflow-checks=off"]);
+        }
         let output = cargo.output().context("cannot run cargo")?;
         ensure!(
             output.status.success(),
@@ -74,11 +86,26 @@ impl Workshop {
         let copy = tempfile::NamedTempFile::new_in(&self.dir)?;
         fs::copy(target.join("debug").join(libloading::library_filename("random")), &copy)?;
         // SAFETY: it was built just now, and loading it runs none of its code.
-        let mut cpu = Cpu { library: unsafe { Library::new(copy.path()) }?, memory: Vec::new() };
+        Ok(unsafe { Library::new(copy.path()) }?)
+    }
+
+    /// For kernels that index, which have just been compiled.
+    pub fn check_on_cpu(&self, programs: &[&Program]) -> Result<Vec<Checked>> {
+        let (library, lowered) = (self.build_for_cpu(programs)?, Lowered::new(fs::read_to_string(self.dir.join(IR))?)?);
+        let check = |(index, program): (usize, &&Program)| {
+            let signature = program.indexing.as_ref().context("a batch has one family")?;
+            indexing::check(&library, &lowered, &batch::kernel_name(index), signature, program.seed)
+        };
+        programs.iter().enumerate().map(check).collect()
+    }
+
+    /// Each kernel's case and its output.
+    pub fn run_on_cpu(&self, programs: &[&Program]) -> Result<Vec<(Case, Vec<u8>)>> {
+        let mut cpu = Cpu { library: self.build_for_cpu(programs)?, memory: Vec::new() };
         let run = |(index, program): (usize, &&Program)| {
             let arguments: Vec<_> = program.parameters().into_iter().map(|parameter| parameter.1).collect();
             let output = data::run(&mut cpu, &batch::kernel_name(index), &arguments)?;
-            Ok((Case { seed: program.seed, arguments, digest: batch::digest(&output) }, output))
+            Ok((Case { seed: program.seed, work: Work::Once(arguments, batch::digest(&output)) }, output))
         };
         programs.iter().enumerate().map(run).collect()
     }

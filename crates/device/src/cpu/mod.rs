@@ -190,6 +190,29 @@ impl Launch {
         self.run_watching(pointers, &|| kernel(unsafe { outputs.handle() }));
     }
 
+    /// Calls `kernel` as one thread of this launch, and catches its panic. It is for the tests of the compiler.
+    ///
+    /// # Safety
+    ///
+    /// The indices are within the block and the grid. The kernel has no shared memory, and waits for no other thread.
+    #[doc(hidden)]
+    pub unsafe fn run_alone(self, thread: [u32; 3], block: [u32; 3], kernel: &dyn Fn()) -> std::thread::Result<()> {
+        let ([x, y, z], [width, height, _]) = (thread, self.block.0);
+        running::switch_to(Some(running::Place {
+            thread_idx: shape::Position(thread),
+            block_idx: shape::Position(block),
+            block_dim: self.block,
+            grid_dim: self.grid,
+            lane: ((z * height + y) * width + x) % crate::warp::SIZE,
+            warp_width: crate::warp::SIZE,
+            dynamic_shared_bytes: 0,
+            shares_turns: false,
+        }));
+        let result = std::panic::catch_unwind(core::panic::AssertUnwindSafe(kernel));
+        running::switch_to(None);
+        result
+    }
+
     /// Safe code relies on these: `thread` assumes the limits, and an output on each thread having one index.
     #[track_caller]
     fn check(&self) {

@@ -2,14 +2,18 @@
 
 use super::Generator;
 use crate::data::{self, Argument, Passing};
+use crate::forms::{Family, Form, Piece};
 use crate::program::{Node, Part, Source};
-use crate::types::Type;
+use crate::types::{Bindings, Type};
 
 impl Generator {
     /// Nothing, if only a variable would do and there is none.
     pub(super) fn leaf(&mut self, of: &Type) -> Option<Node> {
         let fits = |node: &&Node| node.of == *of || node.of.name == "Mut" && node.of.arguments[0] == *of;
         let variables: Vec<Node> = self.variables.iter().filter(fits).cloned().collect();
+        if self.family == Family::Indexing {
+            return self.pick(&variables[variables.len().saturating_sub(2)..]);
+        }
         let sources: Vec<Node> = self.sources.iter().filter(fits).cloned().collect();
         let known = match self.random.u8(..12) {
             _ if of.name == "Mut" => return self.pick(&variables),
@@ -26,6 +30,11 @@ impl Generator {
 
     /// An expression that uses no variable, and mostly differs from thread to thread.
     pub fn input(&mut self, of: &Type) -> Option<Node> {
+        if self.family == Family::Indexing {
+            let is_plain = |form: &&Form| form.result.unify(of, &mut Bindings::new()) && form.pieces.len() == 1;
+            let Piece::Text(text) = self.family.forms().iter().find(is_plain)?.pieces[0] else { return None };
+            return Some(Node::new(of, [Part::Text(text.into())]));
+        }
         let choice = self.random.u8(..8);
         let inner = of.arguments.first().unwrap_or(of);
         let of_inner = |kind: &str| Type::new(kind, [inner.clone()]);

@@ -1,0 +1,151 @@
+//! Runs on the CPU the IR that the compiler hands to LLVM's back end, so that its stages are judged with no GPU.
+//!
+//! What only a GPU has becomes a call to a function here. Such a call also comes before each access and each branch.
+
+use std::cell::Cell;
+use std::fmt::Write;
+use std::ops::Range;
+use std::{mem, panic, ptr};
+
+use anyhow::{Context, Result, ensure};
+
+use super::jit::Compiled;
+use super::launch::{End, Place, Words};
+
+/// In the order of a [`Place`].
+const REGISTERS: [&str; 4] = ["tid", "ctaid", "ntid", "nctaid"];
+/// Only the body for unusual launches reads its place in this way.
+const UNUSUAL_READ: &str = "asm sideeffect \"mov.u32 $0, %";
+/// The back end for GPUs runs these passes, which rewrite addresses. Those for CPUs do not.
+const ADDRESS_PASSES: &str = "separate-const-offset-from-gep,slsr,early-cse,nary-reassociate";
+/// Far more than a thread has in any launch that rustc's code finishes.
+const MOST_BRANCHES: u32 = 1 << 20;
+
+pub struct Lowered {
+    ir: String,
+    compiled: Compiled,
+}
+
+impl Lowered {
+    pub fn new(ir: String) -> Result<Self> {
+        let compiled = Compiled::new(&for_cpu(&ir)?, ADDRESS_PASSES)?;
+        Ok(Self { ir, compiled })
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let (_, rest) = self.ir.split_once(&format!(" @{name}(")).with_context(|| format!("the IR has no {name}"))?;
+        let has_two_bodies = rest.split("\n}").next().is_some_and(|body| body.contains(UNUSUAL_READ));
+        Ok(Kernel { address: self.compiled.address(name)?, has_two_bodies })
+    }
+}
+
+pub struct Kernel {
+    address: usize,
+    pub has_two_bodies: bool,
+}
+
+impl Kernel {
+    /// Runs one thread, which may touch only `bounds`. It clears `is_usual` if the thread takes the other body.
+    pub fn run(&self, words: &Words, place: &Place, bounds: &[Range<u64>; 6], is_usual: &mut bool) -> End {
+        type Word = u64;
+        #[rustfmt::skip]
+        type Entry = extern "C-unwind" fn(
+            &Thread, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
+        );
+        // SAFETY: `for_cpu` put the thread ahead of the kernel's parameters. C passes an integer of 32 bits as the low half of a
+        // word, and lets a function ignore the last argument. The kernel has each address tested before it uses it.
+        let entry: Entry = unsafe { mem::transmute(ptr::with_exposed_provenance::<()>(self.address)) };
+        let thread = Thread { place, bounds, branches: Cell::new(0), is_usual: Cell::from_mut(is_usual) };
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] = *words;
+        let run = panic::AssertUnwindSafe(|| entry(&thread, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p));
+        panic::catch_unwind(run).map_or_else(|end| *end.downcast().expect("only `stop` unwinds"), |()| End::Returns)
+    }
+}
+
+struct Thread<'a> {
+    place: &'a Place,
+    bounds: &'a [Range<u64>; 6],
+    branches: Cell<u32>,
+    is_usual: &'a Cell<bool>,
+}
+
+fn stop(end: End) {
+    panic::resume_unwind(Box::new(end))
+}
+
+extern "C-unwind" fn read(thread: &Thread, register: usize, axis: usize, is_unusual: usize) -> u32 {
+    thread.is_usual.update(|is_usual| is_usual && is_unusual == 0);
+    thread.place[register][axis]
+}
+
+extern "C-unwind" fn touch(thread: &Thread, address: u64, bytes: u64) {
+    if !thread.bounds.iter().any(|array| array.contains(&address) && bytes <= array.end - address) {
+        stop(End::LeavesItsArrays);
+    }
+}
+
+extern "C-unwind" fn branch(thread: &Thread) {
+    if thread.branches.replace(thread.branches.get() + 1) > MOST_BRANCHES {
+        stop(End::TakesTooLong);
+    }
+}
+
+extern "C-unwind" fn trap(_: &Thread) {
+    stop(End::Panics);
+}
+
+/// A call of one of those functions, from the word after its result's type.
+fn call(function: *const (), arguments: &str) -> String {
+    format!("inttoptr (i64 {} to ptr)(ptr %running_thread{arguments})", function.expose_provenance())
+}
+
+/// Keeps the kernels, the declarations and the metadata. The other functions only write the record of a panic.
+fn for_cpu(ir: &str) -> Result<String> {
+    let (mut text, mut is_in_kernel) = (String::new(), false);
+    for line in ir.lines() {
+        // A function's attributes are the GPU's, and promise that it does not unwind.
+        let is_group = |word: &&str| word.starts_with('#') && word[1..].trim_end_matches(',').parse::<u32>().is_ok();
+        let group = line.split(' ').find(is_group).map(|word| format!(" {}", word.trim_end_matches(',')));
+        let line = group.map_or_else(|| line.to_owned(), |group| line.replace(&group, ""));
+        if line.starts_with("define") && line.contains("ptx_kernel") {
+            let (_, rest) = line.split_once(" @").context("a function has a name")?;
+            writeln!(text, "define void @{}", rest.replacen('(', "(ptr %running_thread, ", 1))?;
+            is_in_kernel = true;
+        } else if is_in_kernel {
+            writeln!(text, "{}", instruction(&line).with_context(|| format!("the CPU cannot run `{}`", line.trim()))?)?;
+            is_in_kernel = line != "}";
+        } else if line.starts_with('!') || line.starts_with("declare") && !line.contains("@llvm.nvvm.") {
+            writeln!(text, "{line}")?;
+        }
+    }
+    Ok(text)
+}
+
+fn instruction(line: &str) -> Result<String> {
+    if line.contains("@launchfit_panic_write") || line.contains("@llvm.trap") {
+        return Ok(format!("call void {}", call(trap as _, "")));
+    }
+    if line.starts_with("  br i1") {
+        return Ok(format!("call void {}\n{line}", call(branch as _, "")));
+    }
+    let (result, operation) = line.split_once(" = ").unwrap_or(("", line));
+    if let Some((_, rest)) = line.split_once("@llvm.nvvm.read.ptx.sreg.").or_else(|| line.split_once(UNUSUAL_READ)) {
+        let (name, axis) = rest.split_once('.').context("it has no axis")?;
+        let register = REGISTERS.iter().position(|&it| it == name).context("it is another register")?;
+        let axis = "xyz".find(&axis[..1]).context("it has no axis")?;
+        let arguments = format!(", i64 {register}, i64 {axis}, i64 {}", u8::from(line.contains(UNUSUAL_READ)));
+        return Ok(format!("{result} = call i32 {}", call(read as _, &arguments)));
+    }
+    ensure!(!line.contains("@llvm.nvvm.") && !line.contains(" asm "), "only a GPU has it");
+    let (kind, operands) = operation.trim_start().split_once(' ').unwrap_or_default();
+    let (value, address) = match kind {
+        "load" | "store" => operands.rsplit_once(", ptr ").context("it has no address")?,
+        "atomicrmw" => ("i32", operands.split_once(" ptr ").context("it has no address")?.1),
+        _ => return Ok(line.to_owned()),
+    };
+    let of = value.split_inclusive(if value.starts_with('<') { '>' } else { ' ' }).next().unwrap_or(value);
+    let address = address.split(',').next().unwrap_or(address);
+    let arguments = format!(", ptr {address}, ptr getelementptr ({of}, ptr null, i64 1)");
+    // The scopes are the GPU's.
+    Ok(format!("call void {}\n{}", call(touch as _, &arguments), line.replace("syncscope(\"device\")", "")))
+}
