@@ -181,6 +181,9 @@ impl Cargo<'_> {
 
         // These reach the kernel crate alone, so its dependencies are compiled once for all its modules.
         cargo.arg("--").args(features.iter().map(|feature| format!("-Zcrate-attr=feature({feature})")));
+        // Cargo knows a package by its name and its path within its workspace, so it would take the bitcode of another workspace's
+        // package for this one's. This flag keeps their files apart, and changes no symbol.
+        cargo.arg(format!("--check-cfg=cfg(launchfit_{:x})", cache::hash(self.crate_dir)));
         for (key, value) in &self.settings.cfgs {
             cargo.args([format!("--cfg={key}={value:?}"), format!("--check-cfg=cfg({key}, values(any()))")]);
         }

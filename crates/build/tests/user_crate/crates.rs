@@ -13,10 +13,25 @@ pub const TESTS: &[Test] = &[
     ("a_barrier_shuffle_or_vote_is_never_copied", never_copied),
     ("generic_code_has_the_same_shared_memory_in_every_crate", shared_across_crates),
     ("a_changed_variable_rebuilds_the_kernel", variables),
+    ("two_packages_of_one_name_keep_their_own_kernels", namesakes),
     ("a_profile_for_one_package_does_not_reach_it", package_profile),
     ("architectures_share_core_and_each_has_its_own_features", architectures),
     ("one_patch_serves_a_dependency_on_the_other_cuda_std", patched),
 ];
+
+fn namesakes() -> Outcome {
+    // Both are written before either is built, so neither's source is newer than the other's bitcode.
+    let builders = ["first", "second"].map(|name| {
+        let (dir, builder) = user_crate(name, &format!("use launchfit_device::prelude::*; #[kernel] fn {name}() {{}}"));
+        let manifest = dir.join("Cargo.toml");
+        fs::write(&manifest, fs::read_to_string(&manifest).unwrap().replacen(name, "namesake", 1)).unwrap();
+        (name, builder)
+    });
+    for (name, builder) in builders {
+        assert!(ptx(builder)?.contains(&format!(".entry {name}(")), "{name} has the other's kernel");
+    }
+    Ok(())
+}
 
 fn never_copied() -> Outcome {
     // The same test before and after the operation tempts both rustc and LLVM to copy it into each arm.
