@@ -28,20 +28,18 @@ pub struct Generator {
     names: u64,
 }
 
-/// The first seeds of the general family are those of the known faults.
+/// The first seeds are those of the known faults.
 pub fn program(family: Family, seed: u64) -> Program {
     let mut generator = Generator::new(family, seed, 0);
-    if family == Family::Indexing {
-        let (form, parts) =
-            std::iter::repeat_with(|| generator.whole_kernel()).flatten().next().expect("it has no end");
-        let statement = Part::Child(Node::new(&Type::parse("Statement"), parts), Vec::new());
-        let indexing = Some(Signature::new(&mut generator.random, form.result.clone()));
-        return Program { seed, indexing, body: Node::new(&Type::parse("Block"), [statement]) };
-    }
-    if let Some(form) = family.forms().iter().filter(|form| form.section == "known").nth(seed as usize) {
-        let parts = generator.fill(form, &mut Bindings::new(), "", 0).expect("it needs no variable");
-        let statement = Part::Child(Node::new(&Type::parse("Statement"), parts), Vec::new());
-        return Program { seed, indexing: None, body: Node::new(&Type::parse("Together"), [statement]) };
+    let known = family.forms().iter().filter(|form| form.section == "known").nth(seed as usize);
+    let is_indexing = family == Family::Indexing;
+    if let Some(form) = known.or_else(|| generator.pick_form(|form| form.section == "kernel")) {
+        let (tag, depth) = if is_indexing { ("0", generator.random.u32(4..=5)) } else { ("", 0) };
+        let parts = (0..100).find_map(|_| generator.fill(form, &mut Bindings::new(), tag, depth));
+        let statement = Node::new(&Type::parse("Statement"), parts.expect("it declares the variables that it needs"));
+        let indexing = is_indexing.then(|| Signature::new(&mut generator.random, form.result.clone()));
+        let body = Node::new(&Type::parse("Together"), [Part::Child(statement, Vec::new())]);
+        return Program { seed, indexing, body };
     }
     let count = generator.random.usize(3..9);
     let mut body = generator.block("Together", count, 3);
@@ -83,12 +81,6 @@ impl Generator {
         let mut ticket = self.random.choice(0..forms.iter().map(|form| form.1).sum::<u32>())?;
         let wins = |(_, weight): &&(_, &u32)| ticket.checked_sub(**weight).map(|rest| ticket = rest).is_none();
         forms.iter().find(wins).map(|form| form.0)
-    }
-
-    fn whole_kernel(&mut self) -> Option<(&'static Form, Vec<Part>)> {
-        let form = self.pick_form(|form| form.section == "kernel")?;
-        let depth = self.random.u32(4..=5);
-        Some((form, self.fill(form, &mut Bindings::new(), "0", depth)?))
     }
 
     fn any_type(&mut self, depth: u32) -> Type {

@@ -19,7 +19,7 @@ pub fn launches(signature: &Signature, seed: u64, starts: Starts, run: &dyn Fn(&
         let mut ample = near(signature, &mut random);
         match round % 4 {
             2 => make_a_size_huge(&mut ample, &mut random),
-            3 => move_far(&mut ample, signature, &mut random),
+            3 => move_far(&mut ample, 1 << (32 - round / 4 % 2), signature, &mut random),
             _ => {}
         }
         let (words, mut places) = (ample.words(starts), Vec::new());
@@ -72,7 +72,15 @@ fn near(signature: &Signature, random: &mut Rng) -> Launch {
     let block = signature.required_block.or(unusual).unwrap_or(blocks[random.usize(..3)]);
     let [x, y] = [0, 1].map(|axis| (out[axis] as u32).div_ceil(block[axis]));
     let grid = [[x, y, 1], [x + 1, y, 1], [1, y, 1], [x, y + 1, 1], [x, y, 2]][random.usize(..16).saturating_sub(11)];
-    Launch { block, grid, skipped: 0, sizes, lengths: Launch::longest(signature).map(|it| it.min(AMPLE)), out }
+    Launch {
+        block,
+        grid,
+        skipped: 0,
+        sizes,
+        lengths: Launch::longest(signature).map(|it| it.min(AMPLE)),
+        out,
+        out_skipped: 0,
+    }
 }
 
 /// Sizes at which an index or a product of two passes a limit of some type.
@@ -82,11 +90,16 @@ fn make_a_size_huge(launch: &mut Launch, random: &mut Rng) {
     launch.sizes[which] = edge[random.usize(..edge.len())].wrapping_add_signed(random.i64(-2..2));
 }
 
-/// Blocks whose threads have indices on both sides of 2^31 or 2^32, and a width that ends there or later.
-fn move_far(launch: &mut Launch, signature: &Signature, random: &mut Rng) {
-    let (edge, threads) = (1_u64 << random.u8(31..=32), u64::from(launch.block[0]));
+/// Blocks whose threads have indices on both sides of `edge`, and a width that ends there or later.
+fn move_far(launch: &mut Launch, edge: u64, signature: &Signature, random: &mut Rng) {
+    let threads = u64::from(launch.block[0]);
     launch.skipped = (edge / threads) as u32 - random.u32(1..=launch.grid[0]);
     launch.sizes[0] = [edge - 1, edge - 1, edge, edge + 9][random.usize(..4)];
+    if ["Output<u32>", "Plane<u32>"].contains(&&*signature.output.to_string()) && launch.block[2] == 1 {
+        launch.grid = [launch.grid[0], 1, 1];
+        launch.out = [u64::from(launch.grid[0]) * threads - random.u64(..2), 1];
+        launch.out_skipped = u64::from(launch.skipped) * threads;
+    }
     if random.bool() {
         launch.lengths[0] = Launch::longest(signature)[0];
     }

@@ -58,6 +58,8 @@ pub struct Launch {
     pub lengths: [u64; 5],
     /// Its width or its length, and its height.
     pub out: [u64; 2],
+    /// `out` has this many more words before those, for the blocks that are skipped. They have no memory.
+    pub out_skipped: u64,
 }
 
 impl Launch {
@@ -72,13 +74,15 @@ impl Launch {
             (long + NOISE_BYTES as u64 / 2, array::from_fn(|array| short + short_offset(array) as u64));
         let ([w, h, n], [a, b, c, d, e], [width, height]) = (self.sizes, self.lengths, self.out);
         assert!(width * height * 16 <= SHORT_ARRAY_BYTES as u64, "`out` has room for its elements");
-        [x, a, y, b, sums, c, marks, d, more, e, w, h, n, out, width, height]
+        [x, a, y, b, sums, c, marks, d, more, e, w, h, n, out - 4 * self.out_skipped, width + self.out_skipped, height]
     }
 
     /// The addresses of each array.
     pub fn bounds(&self, signature: &Signature, starts: Starts) -> [Range<u64>; 6] {
-        let (words, [x, out]) =
-            (self.words(starts), [&signature.element, &signature.output.arguments[0]].map(|it| it.layout().0 as u64));
+        let (words, [x, out]) = (
+            Self { out_skipped: 0, ..self.clone() }.words(starts),
+            [&signature.element, &signature.output.arguments[0]].map(|it| it.layout().0 as u64),
+        );
         [(0, x), (2, 4), (4, 4), (6, 4), (8, 4), (13, out * self.out[1])]
             .map(|(at, bytes)| words[at]..words[at] + words[at + 1] * bytes)
     }
