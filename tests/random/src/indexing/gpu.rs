@@ -17,7 +17,7 @@ pub fn counting_panics(ptx: &str) -> String {
             [".address_size", _] => {
                 writeln!(text, "{line}\n.visible .global .u32 panics;\n.visible .const .u32 skipped;")
             }
-            ["trap;"] => writeln!(text, "red.global.add.u32 [panics], 1;\nexit;"),
+            ["trap;", ..] => writeln!(text, "red.global.add.u32 [panics], 1;\nexit;"),
             ["mov.u32", register, "%ctaid.x;" | "%nctaid.x;"] => writeln!(
                 text,
                 "{line}\n{{ .reg .u32 %more; ld.const.u32 %more, [skipped]; add.u32 {register} {register} %more; }}"

@@ -107,11 +107,12 @@ pub enum End {
     Panics,
     TakesTooLong,
     LeavesItsArrays,
+    DividesByZero,
 }
 
 impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let words = ["returns", "panics", "does not end", "touches memory outside its arrays"];
+        let words = ["returns", "panics", "does not end", "touches memory outside its arrays", "divides by zero"];
         write!(f, "a thread {}", words[*self as usize])
     }
 }

@@ -1,6 +1,6 @@
 //! Runs on the CPU the IR that the compiler hands to LLVM's back end, so that its stages are judged with no GPU.
 //!
-//! What only a GPU has becomes a call to a function here. Such a call also comes before each access and each branch.
+//! What only a GPU has becomes a call to a function here. Such a call also comes before each access, division and branch.
 
 use std::cell::Cell;
 use std::fmt::Write;
@@ -84,6 +84,12 @@ extern "C-unwind" fn touch(thread: &Thread, address: u64, bytes: u64) {
     }
 }
 
+extern "C-unwind" fn divide(_: &Thread, is_by_zero: bool) {
+    if is_by_zero {
+        stop(End::DividesByZero);
+    }
+}
+
 extern "C-unwind" fn branch(thread: &Thread) {
     if thread.branches.replace(thread.branches.get() + 1) > MOST_BRANCHES {
         stop(End::TakesTooLong);
@@ -121,6 +127,10 @@ fn for_cpu(ir: &str) -> Result<String> {
     Ok(text)
 }
 
+fn until_comma(text: &str) -> &str {
+    text.split(',').next().unwrap_or(text)
+}
+
 fn instruction(line: &str) -> Result<String> {
     if line.contains("@launchfit_panic_write") || line.contains("@llvm.trap") {
         return Ok(format!("call void {}", call(trap as _, "")));
@@ -141,11 +151,17 @@ fn instruction(line: &str) -> Result<String> {
     let (value, address) = match kind {
         "load" | "store" => operands.rsplit_once(", ptr ").context("it has no address")?,
         "atomicrmw" => ("i32", operands.split_once(" ptr ").context("it has no address")?.1),
+        "udiv" | "urem" | "sdiv" | "srem" => {
+            let (first, divisor) = operands.split_once(", ").context("it has no divisor")?;
+            let (of, divisor) = (first.rsplit(' ').nth(1).unwrap_or(first), until_comma(divisor));
+            let test = result.replacen('%', "%is_by_zero.", 1);
+            let call = call(divide as _, &format!(", i1 zeroext {test}"));
+            return Ok(format!("{test} = icmp eq {of} {divisor}, 0\ncall void {call}\n{line}"));
+        }
         _ => return Ok(line.to_owned()),
     };
     let of = value.split_inclusive(if value.starts_with('<') { '>' } else { ' ' }).next().unwrap_or(value);
-    let address = address.split(',').next().unwrap_or(address);
-    let arguments = format!(", ptr {address}, ptr getelementptr ({of}, ptr null, i64 1)");
+    let arguments = format!(", ptr {}, ptr getelementptr ({of}, ptr null, i64 1)", until_comma(address));
     // The scopes are the GPU's.
     Ok(format!("call void {}\n{}", call(touch as _, &arguments), line.replace("syncscope(\"device\")", "")))
 }
