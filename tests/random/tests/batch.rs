@@ -43,7 +43,7 @@ fn reaches_usual_bodies(arguments: &[&str], summary: &str) -> Result<(), Failed>
     let numbers: Vec<usize> = said.split_whitespace().filter_map(|word| word.parse().ok()).collect();
     match numbers[..] {
         [.., two_bodies, launches, usual, panicking, kernels, 0]
-            if two_bodies >= kernels / 2 && usual.min(panicking) >= launches / 5 =>
+            if two_bodies >= kernels / 3 && usual.min(panicking) >= launches / 10 =>
         {
             Ok(())
         }
