@@ -11,6 +11,7 @@ use std::sync::Arc;
 use cudarc::driver::{CudaSlice, CudaStream, DeviceRepr};
 use cust::memory::{DeviceBuffer, DeviceCopy};
 use cust::stream::{Stream, StreamFlags};
+use launchfit_device::prelude::bf16;
 use launchfit_launch::{Buffer, BufferMut, Cudarc, Cust, Error, Launch, Launcher, Library, RawBuffer, Resource, tune};
 use launchfit_typed_tests::Kernels;
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -195,6 +196,16 @@ fn references_cells_and_vectors<G: Gpu>(gpu: G) -> Outcome {
     Ok(())
 }
 
+fn vectors_of_halves_take_plain_halves(gpu: WithCust) -> Outcome {
+    let ((kernels, stream), from, to) = (gpu.parts(), gpu.upload(&Vec::from_iter(0..16_u16)), gpu.upload(&[0_u16; 16]));
+    // SAFETY: each has 16 numbers of that size, and the launch waits.
+    let [halves, mut out] =
+        [&from, &to].map(|bits| unsafe { RawBuffer::<bf16>::new(bits.as_device_ptr().as_raw(), 16) });
+    kernels.with(Launch::new(32).with_grid(1)).reverse_halves(stream, &halves, &mut out)?;
+    assert_eq!(gpu.download(&to), Vec::from_iter((0..16).map(|i| i ^ 7)));
+    Ok(())
+}
+
 fn a_kernel_that_hides_its_work_needs_a_grid<G: Gpu>(gpu: G) -> Outcome {
     let ((kernels, stream), mut out) = (gpu.parts(), gpu.upload(&[0]));
     assert_eq!(kernels.dynamic(stream, &mut out), Err(Error::NoGrid("dynamic".into())));
@@ -327,6 +338,7 @@ fn main() -> ExitCode {
     let mut trials = trials!("cudarc", WithCudarc: any_module_is_checked_with_cudarc a_write_waits_for_readers_on_every_stream threads_share_the_kernels);
     trials.push(trial::<WithCudarc>("cudarc::a_panic_is_told_once".into(), |_| a_panic_is_told_once("cudarc")));
     trials.push(trial::<WithCust>("cust::a_panic_is_told_once".into(), |_| a_panic_is_told_once("cust")));
+    trials.extend(trials!("cust", WithCust: vectors_of_halves_take_plain_halves));
     trials.extend(both.into_iter().flatten().chain(hopper::trials()));
     libtest_mimic::run(&Arguments { test_threads: Some(1), ..Arguments::from_args() }, trials).exit_code()
 }

@@ -36,7 +36,7 @@ fn method(index: usize, signature: &Signature<'_>, names: &[&str]) -> String {
             &format!("        r#{name}: {argument} = {pass}({held}, {name:?}, {bytes}, {alignment}, {tile:?}),\n");
         if let Some(spelled) = &element.foreign {
             generics += &format!(" T{position} M{position} F{position}");
-            let mut cells = String::new();
+            let mut cells = if element.has_halves { format!("T{position}: Element, ") } else { String::new() };
             for (cell, value) in &element.cells {
                 generics += &format!(" {cell}");
                 cells += &format!("{cell}: 'k + AnyCell<Value = {value}>, ");
@@ -103,6 +103,8 @@ struct Element {
     /// For an array or a vector, the type of each of its parts.
     each: Option<String>,
     is_vector: bool,
+    /// Whether it holds vectors of `f16` or `bf16`, for which the generic parameter stands.
+    has_halves: bool,
     /// If it holds a type that cannot be written out, the kernel's type with a generic parameter in that one's place.
     foreign: Option<String>,
     /// The generic parameters that stand for its cells, each with the type that it holds.
@@ -116,9 +118,16 @@ impl Element {
         let (krate, last) = (path.split("::").next().unwrap_or(path), path.rsplit("::").next().unwrap_or(path));
         let atomic = last.split_once("Atomic").map(|(_, number)| number.to_lowercase() + inner);
         if let Some((each, len)) = name.strip_prefix('[').and_then(|name| name.strip_suffix(']')?.rsplit_once("; ")) {
-            let Self { host, foreign, cells, .. } = Self::of(each, generic);
+            let Self { host, foreign, cells, has_halves, .. } = Self::of(each, generic);
             let foreign = foreign.map(|each| format!("[{each}; {len}]"));
-            return Self { host: format!("[{host}; {len}]"), each: Some(host), is_vector: false, foreign, cells };
+            return Self {
+                host: format!("[{host}; {len}]"),
+                each: Some(host),
+                is_vector: false,
+                has_halves,
+                foreign,
+                cells,
+            };
         }
         let mut words =
             name.split(['(', ')', '[', ']', ';', ',', ' ']).filter(|word| !word.bytes().all(|it| it.is_ascii_digit()));
@@ -134,6 +143,10 @@ impl Element {
             ("launchfit_device", "Vector", _) if is_number(&inner) => {
                 let host = format!("[{inner}; 16 / size_of::<{inner}>()]");
                 Self { host, each: Some(inner.to_owned()), is_vector: true, ..Self::default() }
+            }
+            ("launchfit_device", "Vector", _) => {
+                let (host, each) = (format!("Vector<{generic}>"), Some(generic.to_owned()));
+                Self { foreign: Some(host.clone()), host, each, is_vector: true, has_halves: true, ..Self::default() }
             }
             ("core" | "cuda_std", _, Some(number)) if is_number(&&*number) => Self { host: number, ..Self::default() },
             _ => Self { host: generic.to_owned(), foreign: Some(generic.to_owned()), ..Self::default() },

@@ -51,6 +51,7 @@ pub mod __private {
     pub use launchfit_device::__private::{Declares, Slot};
     pub use launchfit_device::cell::AnyCell;
     pub use launchfit_device::prelude::{Chunks, Output, PerBlock, PerWarp, Plane, Rows, Tiles};
+    pub use launchfit_device::vector::{Element, Vector};
 
     pub use crate::typed::{Parameter, Passed, Work, assert_same_layout};
     pub use crate::{__method as method, Buffer, BufferMut, Library, Pointer, PointerMut};
