@@ -295,7 +295,7 @@ impl<T, Team> Parameter<true> for Rows<'_, T, Team> {
 
     #[inline(always)]
     unsafe fn join(start: *mut T, width: usize, height: usize) -> Self {
-        target::mark_output(start.cast(), const { align_of::<T>() });
-        Self { plane: Plane { start, width, height, elements: PhantomData }, team: PhantomData }
+        // SAFETY: the caller's promise.
+        Self { plane: unsafe { Parameter::<true>::join(start, width, height) }, team: PhantomData }
     }
 }
