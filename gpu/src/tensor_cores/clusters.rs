@@ -5,7 +5,7 @@ use launchfit_device::hopper::{self, TensorMap};
 use launchfit_device::prelude::*;
 
 use super::Size;
-use super::order::corners;
+use super::order::places;
 use super::results::Results;
 use super::ring::{self, Ring, WARPS};
 
@@ -16,8 +16,8 @@ pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Si
         // SAFETY: these four warps are one group, which has 168.
         unsafe { hopper::release_registers::<40>() };
         if warp == WARPS && hopper::is_elected() {
-            for corner in corners::<2>(size) {
-                (0..steps).for_each(|step| ring.fill(&a, &b, corner, step));
+            for place in places::<2>(size) {
+                (0..steps).for_each(|step| ring.fill(&a, &b, place, step));
             }
             ring.finish();
         }
@@ -25,9 +25,9 @@ pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Si
         // SAFETY: these are two whole groups, which have 168.
         unsafe { hopper::claim_registers::<232>() };
         let mut held = Results::NONE;
-        for corner in corners::<2>(size) {
-            let values = ring.multiply(warp, steps, |step| held.store(&c, warp, step)).round();
-            held = Results { values, corner: Some(corner) };
+        for place in places::<2>(size) {
+            let values = ring.multiply(warp, place, steps, |step| held.store(&c, warp, step));
+            held = Results { values, place: Some(place) };
         }
         held.store_all(&c, warp);
     }

@@ -1,51 +1,49 @@
-//! The tiles do not divide evenly among the SMs, so some are idle in the last round. Now each gets the same number of steps.
-//! A tile can be started by one cluster and finished by the next, which is sent its sums and adds to them in the same order.
+//! The tiles do not divide evenly among the SMs, so some are idle in the last round. Now there are a few more tiles, and
+//! narrower ones, so that every SM has nearly the same number of columns to multiply.
+//!
+//! Working out a tile's place takes several divisions, so the tensor cores should not wait for it. The first copy starts while
+//! the cluster gathers, and each later place is found during the tile before it.
+
+use core::iter::once;
 
 use launchfit_device::hopper::{self, TensorMap};
 use launchfit_device::prelude::*;
 
 use super::Size;
-use super::order::{self, corner};
-use super::parcel::Parcel;
+use super::order::own_numbers;
 use super::results::Results;
 use super::ring::{self, Ring, WARPS};
-use super::share::Share;
+use super::share::Shares;
 
 #[kernel(max_threads = 384, min_blocks = 1)]
-pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Size, parcels: &[Parcel]) {
-    let (mut ring, warp, steps) = (Ring::<2>::start(384), hopper::warp_index(), ring::steps(size));
-    let (down, across) = order::extents::<2>(size);
-    let share = Share::new(down * across, steps, order::cluster::<2>());
-    let parcel = |block: u32| &parcels[(block * WARPS + warp % WARPS) as usize];
-    let (own, earlier) = (parcel(thread::block_idx_x()), parcel(thread::block_idx_x().saturating_sub(2)));
+pub fn multiply(a: TensorMap<128>, b: TensorMap<32>, c: TensorMap<16>, size: Size) {
+    let shares = Shares::new(size, thread::grid_dim_x() / 2);
+    let mut places = own_numbers::<2>(shares.tiles()).map(|number| shares.place(number, thread::block_idx_x() % 2));
+    let Some(first) = places.next() else { return };
+    let mut ring = Ring::<2>::start_early(384, |mut alone| alone.fill(&a, &b, first, 0));
+    let (warp, steps) = (hopper::warp_index(), ring::steps(size));
     if warp >= WARPS {
         // SAFETY: these four warps are one group, which has 168.
         unsafe { hopper::release_registers::<40>() };
         if warp == WARPS && hopper::is_elected() {
-            for (tile, end) in share.started() {
-                (0..end).for_each(|step| ring.fill(&a, &b, corner::<2>(size, tile), step));
-            }
-            if let Some((tile, first)) = share.tail() {
-                (first..steps).for_each(|step| ring.fill(&a, &b, corner::<2>(size, tile), step));
+            ring.advance();
+            for (place, from) in once((first, 1)).chain(places.map(|place| (place, 0))) {
+                (from..steps).for_each(|step| ring.fill(&a, &b, place, step));
             }
             ring.finish();
         }
     } else {
         // SAFETY: these are two whole groups, which have 168.
         unsafe { hopper::claim_registers::<232>() };
-        let mut held = Results::NONE;
-        for (tile, end) in share.started() {
-            let sums = ring.multiply(warp, end, |step| held.store(&c, warp, step));
-            held = if end == steps {
-                Results { values: sums.round(), corner: Some(corner::<2>(size, tile)) }
-            } else {
-                own.send(sums);
-                Results::NONE
-            };
-        }
-        if let Some((tile, first)) = share.tail() {
-            let sums = ring.resume(earlier.receive(), warp, steps - first, |step| held.store(&c, warp, step));
-            held = Results { values: sums.round(), corner: Some(corner::<2>(size, tile)) };
+        let (mut held, mut next) = (Results::NONE, Some(first));
+        while let Some(place) = next {
+            let values = ring.multiply(warp, place, steps, |step| {
+                held.store(&c, warp, step);
+                if step == steps - 1 {
+                    next = places.next();
+                }
+            });
+            held = Results { values, place: Some(place) };
         }
         held.store_all(&c, warp);
     }

@@ -26,10 +26,8 @@ mod even_shares;
 mod hand_over;
 #[cfg(step = "held")]
 mod held;
-#[cfg(target_feature = "compute_90a")]
+#[cfg(any(test, target_feature = "compute_90a"))]
 mod order;
-#[cfg(any(not(target_arch = "nvptx64"), step = "even_shares"))]
-pub mod parcel;
 #[cfg(step = "producer")]
 mod producer;
 #[cfg(target_feature = "compute_90a")]

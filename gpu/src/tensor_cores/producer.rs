@@ -5,7 +5,7 @@ use launchfit_device::hopper::{self, TensorMap};
 use launchfit_device::prelude::*;
 
 use super::Size;
-use super::order::corners;
+use super::order::places;
 use super::results::Results;
 use super::ring::{self, Ring, WARPS};
 
@@ -14,14 +14,14 @@ pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Si
     let (mut ring, warp, steps) = (Ring::<1>::start(384), hopper::warp_index(), ring::steps(size));
     if warp >= WARPS {
         if warp == WARPS && hopper::is_elected() {
-            for corner in corners::<1>(size) {
-                (0..steps).for_each(|step| ring.fill(&a, &b, corner, step));
+            for place in places::<1>(size) {
+                (0..steps).for_each(|step| ring.fill(&a, &b, place, step));
             }
         }
     } else {
-        for corner in corners::<1>(size) {
-            let values = ring.multiply(warp, steps, |_| {}).round();
-            Results { values, corner: Some(corner) }.store_all(&c, warp);
+        for place in places::<1>(size) {
+            let values = ring.multiply(warp, place, steps, |_| {});
+            Results { values, place: Some(place) }.store_all(&c, warp);
         }
     }
 }

@@ -3,6 +3,7 @@
 use launchfit_device::hopper::{self, Rounded, TensorMap, Tile};
 use launchfit_device::prelude::*;
 
+use super::order::Place;
 use super::ring::WARPS;
 
 shared! {
@@ -12,24 +13,32 @@ shared! {
 
 pub struct Results {
     pub values: Rounded,
-    /// The first row and column of the tile, if there is one.
-    pub corner: Option<(u32, u32)>,
+    pub place: Option<Place>,
 }
 
 impl Results {
     #[allow(dead_code, reason = "the first steps hold no results")]
-    pub const NONE: Self = Self { values: Rounded::ZERO, corner: None };
+    pub const NONE: Self = Self { values: Rounded::ZERO, place: None };
 
     /// Starts to store one of the four quarters of the columns, which go in order. A higher number stores nothing.
     #[inline(always)]
     pub fn store(&self, c: &TensorMap<16>, warp: u32, quarter: u32) {
-        let Some((top, left)) = self.corner.filter(|_| quarter < 4) else { return };
+        let Some(Place { top, left, columns }) = self.place.filter(|place| quarter < place.columns.div_ceil(64)) else {
+            return;
+        };
+        // The last two quarters of a narrow tile can overlap.
+        let first = (64 * quarter).min(columns - 64);
         let outbox = &OUTBOXES[(warp % WARPS) as usize][quarter as usize % 2];
-        hopper::wait_for_stores::<1>();
-        self.values.write(quarter as usize, outbox);
+        match quarter {
+            0 => hopper::wait_for_stores::<0>(),
+            _ => hopper::wait_for_stores::<1>(),
+        }
+        unroll!(4, |known| if known as u32 == quarter {
+            self.values.write(known, outbox);
+        });
         if hopper::is_elected() {
             // SAFETY: every kernel's last store is in `store_all`, which waits.
-            unsafe { c.store((top + 16 * warp, left + 64 * quarter), outbox) };
+            unsafe { c.store((top + 16 * warp, left + first), outbox) };
         }
     }
 

@@ -1,66 +1,58 @@
-//! Gives every cluster the same number of steps, though the tiles do not divide evenly.
+//! Cuts C into tiles so that every cluster of two blocks has the same number, and so nearly the same work.
 //!
-//! The clusters take whole tiles in turn until fewer than two each are left. Those are laid end to end and cut into equal
-//! shares. With three clusters and five tiles:
+//! Three clusters would take these ten tiles of 256 columns in four rounds, with two of them idle in the last. Twelve narrower
+//! tiles also take four rounds, but each is shorter. The digits are the clusters.
 //!
 //! ```text
-//!   tile       |    0    |    1    |    2    |    3    |    4    |
-//!   cluster    |       0       |        1        |       2       |
-//!                        |head |tail|        |head|tail|
+//!   |  0  |  2  |  1  |  0  |  2  |        | 0  | 2  | 1  | 0  | 2  | 1  |
+//!   |  1  |  0  |  2  |  1  |  0  |   ->   | 1  | 0  | 2  | 1  | 0  | 2  |
 //! ```
-//!
-//! A cluster does its head first and its tail last, so the sums that its tail starts from have long been ready.
 
-/// The fewest steps of a head or a tail.
-const LEAST: u32 = 4;
-/// Cuts must save more steps than this, because the sums take time to pass on, and clusters that are at different steps share
-/// less of what is in L2.
-const COST: u32 = 16;
+use super::Size;
+use super::order::{Place, in_bands};
 
-pub struct Share {
-    own: u32,
-    clusters: u32,
-    steps: u32,
-    /// How many whole tiles each cluster takes in turn.
-    turns: u32,
-    /// The tile and the step at which the share of the rest starts, and those at which it ends.
-    cuts: [(u32, u32); 2],
+/// The columns by which a tile can grow. It has from 8 to 16 of these units.
+const UNIT: u32 = 16;
+
+#[derive(Clone, Copy)]
+pub struct Shares {
+    /// The units in a row of C.
+    units: u32,
+    /// How many tiles there are, as the rows of them and the tiles in each. The rows below have one more than those above.
+    above: (u32, u32),
+    below: (u32, u32),
 }
 
-impl Share {
-    /// That of cluster `own`, of `tiles` that take `steps` each.
+impl Shares {
     #[inline(always)]
-    pub fn new(tiles: u32, steps: u32, (own, clusters): (u32, u32)) -> Self {
-        let clusters = clusters.max(1);
-        let (rounds, odd) = (tiles / clusters, tiles % clusters);
-        // The limits keep the products below within 32 bits.
-        let is_small = clusters < 1 << 10 && steps < 1 << 22;
-        if rounds == 0 || odd == 0 || !is_small || steps * (clusters - odd) <= COST * clusters {
-            return Self { own, clusters, steps, turns: rounds + u32::from(own < odd), cuts: [(0, 0); 2] };
-        }
-        let cut = |cluster: u32| {
-            let (whole, part) = (cluster + cluster * odd / clusters, cluster * odd % clusters);
-            let step = (part * steps / clusters).min(steps - LEAST);
-            ((rounds - 1) * clusters + whole, if step < LEAST { 0 } else { step })
+    pub fn new(size: Size, clusters: u32) -> Self {
+        let (down, units, clusters) = (size.m.div_ceil(256), size.n.div_ceil(UNIT), clusters.max(1));
+        let fewest_across = units.div_ceil(256 / UNIT);
+        let most_across = (units / (128 / UNIT)).max(fewest_across);
+        let tiles = (down * fewest_across).next_multiple_of(clusters).min(down * most_across);
+        let (across, extra) = (tiles / down.max(1), tiles % down.max(1));
+        Self { units, above: (down - extra, across), below: (extra, across + 1) }
+    }
+
+    #[inline(always)]
+    pub fn tiles(self) -> u32 {
+        self.above.0 * self.above.1 + self.below.0 * self.below.1
+    }
+
+    /// The place of the tile with a number, for the block with this rank in its cluster.
+    #[inline(always)]
+    pub fn place(self, number: u32, rank: u32) -> Place {
+        let (first_row, part, number) = match number.checked_sub(self.above.0 * self.above.1) {
+            None => (0, self.above, number),
+            Some(number) => (self.above.0, self.below, number),
         };
-        Self { own, clusters, steps, turns: rounds - 1, cuts: [cut(own), cut(own + 1)] }
-    }
-
-    /// The tiles that this cluster starts, each with the number of its steps that it takes. Only the head has fewer than all.
-    #[inline(always)]
-    pub fn started(&self) -> impl Iterator<Item = (u32, u32)> {
-        let Self { own, clusters, steps, turns, cuts: [(first, tail), (last, head)] } = *self;
-        let (first_whole, heads) = (first + u32::from(tail > 0), u32::from(head > 0));
-        (0..turns + heads + last - first_whole).map(move |turn| match turn.checked_sub(turns) {
-            None => (turn * clusters + own, steps),
-            Some(0) if head > 0 => (last, head),
-            Some(later) => (first_whole + later - heads, steps),
-        })
-    }
-
-    /// The tile that it finishes for the cluster before it, and the step at which that stopped.
-    #[inline(always)]
-    pub fn tail(&self) -> Option<(u32, u32)> {
-        Some(self.cuts[0]).filter(|&(_, step)| step > 0)
+        let (row, column) = in_bands::<2>(part, number);
+        // The first tiles of a row take one each of the units that are left over.
+        let (each, left_over) = (self.units / part.1.max(1), self.units % part.1.max(1));
+        Place {
+            top: 256 * (first_row + row) + 128 * rank,
+            left: UNIT * (column * each + column.min(left_over)),
+            columns: (UNIT * (each + u32::from(column < left_over))).max(128),
+        }
     }
 }

@@ -1,6 +1,7 @@
 use launchfit_device::cpu::Launch;
 use launchfit_device::vector::Vector;
 
+use super::order::Place;
 use super::*;
 
 type Step = fn(&[bf16], &[bf16], &[Cell<bf16>], Size);
@@ -54,28 +55,40 @@ fn pipelined_multiplies_any_size() {
     }
 }
 
+/// The columns that the busiest cluster multiplies. It panics unless the tiles cover C once.
+fn most_columns(m: u32, n: u32, clusters: u32) -> u32 {
+    let shares = share::Shares::new(Size { m, n, k: 1 }, clusters);
+    let mut places = Vec::from_iter((0..shares.tiles()).map(|number| (shares.place(number, 0), number)));
+    places.sort_by_key(|(place, _)| place.left);
+    let (mut ends, mut loads) = (vec![0; m.div_ceil(256) as usize], vec![0; clusters as usize]);
+    for (Place { top, left, columns }, number) in places {
+        let lower = shares.place(number, 1);
+        assert_eq!((top % 256, top + 128, left, columns), (0, lower.top, lower.left, lower.columns));
+        assert!((128..=256).contains(&columns) && columns.is_multiple_of(16) && left < n);
+        assert_eq!(ends[top as usize / 256], left, "{m} x {n} for {clusters}");
+        ends[top as usize / 256] += columns;
+        loads[(number % clusters) as usize] += columns;
+    }
+    assert!(ends.iter().all(|&end| end >= n), "{m} x {n} for {clusters}");
+    loads.into_iter().max().unwrap()
+}
+
 #[test]
-fn shares_take_each_step_once_and_are_even() {
-    for (clusters, steps) in [(1, 4), (3, 7), (3, 40), (57, 9), (66, 64), (66, 128)] {
-        for tiles in 0..4 * clusters + 2 {
-            // For each tile, how far it has got and who took it there.
-            let (mut done, mut loads) = (vec![(0, 0); tiles as usize], Vec::new());
-            for own in 0..clusters {
-                let share = share::Share::new(tiles, steps, (own, clusters));
-                let mut load = 0;
-                for (tile, end) in share.started() {
-                    assert!(done[tile as usize].0 == 0 && end >= 4);
-                    (done[tile as usize], load) = ((end, own), load + end);
-                }
-                if let Some((tile, first)) = share.tail() {
-                    assert!(done[tile as usize] == (first, own - 1) && steps - first >= 4);
-                    (done[tile as usize], load) = ((steps, own), load + steps - first);
-                }
-                loads.push(load);
+fn shares_cover_any_size_and_never_take_longer_than_whole_tiles() {
+    for clusters in [1, 3, 57, 66] {
+        for m in [0, 1, 256, 257, 2304, 5000] {
+            for n in (0..600).chain((600..20_000).step_by(211)) {
+                let rounds = (u32::div_ceil(m, 256) * u32::div_ceil(n, 256)).div_ceil(clusters);
+                assert!(most_columns(m, n, clusters) <= 256 * rounds);
             }
-            assert!(done.iter().all(|tile| tile.0 == steps), "{tiles} tiles of {steps} for {clusters}");
-            let most = loads.into_iter().max().unwrap();
-            assert!(tiles < clusters || most <= (tiles * steps).div_ceil(clusters) + 16, "{tiles} of {steps}: {most}");
         }
+    }
+}
+
+#[test]
+fn shares_are_even() {
+    for (side, clusters) in [(3072, 66), (4096, 66), (8192, 66), (4096, 57), (8192, 57)] {
+        let even = side / 256 * side / clusters;
+        assert!(most_columns(side, side, clusters) <= even + even / 50, "{side} for {clusters}");
     }
 }

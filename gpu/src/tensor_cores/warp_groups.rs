@@ -5,7 +5,7 @@ use launchfit_device::hopper::{self, TensorMap};
 use launchfit_device::prelude::*;
 
 use super::Size;
-use super::order::corners;
+use super::order::places;
 use super::results::Results;
 use super::ring::{self, Ring};
 
@@ -13,14 +13,14 @@ use super::ring::{self, Ring};
 pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Size) {
     let (mut ring, warp, steps) = (Ring::<1>::start(256), hopper::warp_index(), ring::steps(size));
     let mut ahead = ring;
-    for corner in corners::<1>(size) {
+    for place in places::<1>(size) {
         let mut fill = |step: u32| {
             if warp == 0 && step < steps && hopper::is_elected() {
-                ahead.fill(&a, &b, corner, step);
+                ahead.fill(&a, &b, place, step);
             }
         };
         (0..3).for_each(&mut fill);
-        let values = ring.multiply(warp, steps, |step| fill(step + 3)).round();
-        Results { values, corner: Some(corner) }.store_all(&c, warp);
+        let values = ring.multiply(warp, place, steps, |step| fill(step + 3));
+        Results { values, place: Some(place) }.store_all(&c, warp);
     }
 }

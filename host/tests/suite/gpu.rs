@@ -110,6 +110,12 @@ fn does_as_predicted(case: &Ladder, step: &Step) -> Result<(), Failed> {
             run(&mut worker, &job(case, step, len, Pattern::Special))?;
         }
     }
+    if step.variant.as_deref() == Some("narrow") {
+        // On 132 SMs, each block then has two tiles with this many columns, and the last of a row hangs over.
+        for columns in (144..=256).step_by(16) {
+            run(&mut worker, &job(case, step, 28 * (66 * columns - 5), Pattern::Skewed))?;
+        }
+    }
     for block in
         BLOCKS.into_iter().filter(|&block| step.fixed && step.launch.block.is_none() && Some(block) <= first.max_block)
     {

@@ -16,7 +16,7 @@ impl crate::shared::Cells for Barrier {
 
 impl Barrier {
     /// Starts round 0, and sets how many arrivals end a round. One thread does this. Before any other uses the barrier, they
-    /// all pass `sync_threads`, or [`cluster::sync`](super::cluster::sync) if other blocks use it too.
+    /// all pass `sync_threads`, or [`sync_barriers`](super::cluster::sync_barriers) if other blocks use it too.
     ///
     /// # Safety
     ///

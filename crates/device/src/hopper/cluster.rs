@@ -18,9 +18,10 @@ pub fn size() -> u32 {
     size
 }
 
-/// `sync_threads` for all the threads of the cluster.
+/// Waits for all the threads of the cluster, which can then use the [`Barrier`](super::Barrier)s that any of them has started.
+/// It makes no other write visible.
 #[inline(always)]
-pub fn sync() {
+pub fn sync_barriers() {
     // SAFETY: it only waits.
-    unsafe { instruction!("barrier.cluster.arrive;", "barrier.cluster.wait;",) }
+    unsafe { instruction!("barrier.cluster.arrive.relaxed;", "barrier.cluster.wait;",) }
 }

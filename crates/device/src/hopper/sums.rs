@@ -3,29 +3,46 @@
 use super::Tile;
 use crate::{unroll, warp};
 
-/// An instruction on all 128 sums of a thread, which stand as a vector between the two parts of its text.
+/// An instruction on the sums that a thread has of `COLUMNS`, which stand as a vector between the two parts of its text. That
+/// text can name the number as `{columns}`.
 macro_rules! on_sums {
-    ([$($index:literal)*] $how:ident $sums:expr, $before:literal, $after:literal, $($operands:tt)*) => {
-        instruction!(
-            concat!($before, "{{{0}", $(", {", $index, "}",)* "}}", $after),
-            $how(reg32) $sums[0], $($how(reg32) $sums[$index],)* $($operands)*
+    ($how:ident $sums:expr, $before:literal, $after:literal, $($operands:tt)*) => {
+        on_sums!(
+            ($how $sums, $before, $after, $($operands)*)
+            128 [
+                1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32
+                33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63
+            ]
+            144 [64 65 66 67 68 69 70 71]
+            160 [72 73 74 75 76 77 78 79]
+            176 [80 81 82 83 84 85 86 87]
+            192 [88 89 90 91 92 93 94 95]
+            208 [96 97 98 99 100 101 102 103]
+            224 [104 105 106 107 108 109 110 111]
+            240 [112 113 114 115 116 117 118 119]
+            256 [120 121 122 123 124 125 126 127]
         )
     };
-    ($($rest:tt)*) => {
-        on_sums!([
-            1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38
-            39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 64 65 66 67 68 69 70 71 72 73
-            74 75 76 77 78 79 80 81 82 83 84 85 86 87 88 89 90 91 92 93 94 95 96 97 98 99 100 101 102 103 104 105
-            106 107 108 109 110 111 112 113 114 115 116 117 118 119 120 121 122 123 124 125 126 127
-        ] $($rest)*)
+    ($text:tt $columns:literal [$($index:literal)*] $wider:literal [$($more:literal)*] $($rest:tt)*) => {
+        if const { COLUMNS == $columns } {
+            on_sums!($text $columns [$($index)*])
+        } else {
+            on_sums!($text $wider [$($index)* $($more)*] $($rest)*)
+        }
+    };
+    (($how:ident $sums:expr, $before:literal, $after:literal, $($operands:tt)*) $columns:literal [$($index:literal)*]) => {
+        instruction!(
+            concat!($before, "{{{0}", $(", {", $index, "}",)* "}}", $after),
+            $how(reg32) $sums[0], $($how(reg32) $sums[$index],)* columns = const $columns, $($operands)*
+        )
     };
 }
 
-/// 64 x 256 sums in `f32`, which take 128 registers in each thread of a warp group. Warp `w` of the group holds the 16 rows
-/// from `16 * w` on. All 128 threads make each call together, with the same tiles.
+/// 64 rows of sums in `f32`. With 256 columns they take 128 registers in each thread of a warp group. Warp `w` of the group
+/// holds the 16 rows from `16 * w` on. All 128 threads make each call together, with the same tiles.
 ///
 /// A product reads its tiles until it has been waited for. Every way to read the sums waits first.
-pub struct Sums([f32; 128]);
+pub struct Sums<const COLUMNS: u32 = 256>([f32; 128]);
 
 impl Sums {
     /// All zeros. [`product`](Self::product) starts without writing them.
@@ -34,12 +51,26 @@ impl Sums {
     /// Starts `a * transpose(b)`.
     #[inline(always)]
     pub fn product(a: &Tile<64>, b: &Tile<256>) -> Self {
+        Self::narrow_product(a, b)
+    }
+}
+
+impl<const COLUMNS: u32> Sums<COLUMNS> {
+    /// The same for only the first `COLUMNS` rows of `b`, which takes that much less time. The other sums stay 0.
+    #[inline(always)]
+    pub fn narrow_product(a: &Tile<64>, b: &Tile<256>) -> Self {
+        const {
+            assert!(
+                matches!(COLUMNS, 128..=256) && COLUMNS.is_multiple_of(16),
+                "sums have from 128 to 256 columns, in sixteens"
+            )
+        };
         let (mut sums, a, b) = (Self([0.0; 128]), descriptor(a), descriptor(b));
         // SAFETY: it reads the two tiles, and writes only the sums.
         unsafe {
             instruction!("wgmma.fence.sync.aligned;",);
             on_sums!(
-                out sums.0, "wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16 ", ", {a}, {b}, 0, 1, 1, 0, 0;",
+                out sums.0, "wgmma.mma_async.sync.aligned.m64n{columns}k16.f32.bf16.bf16 ", ", {a}, {b}, 0, 1, 1, 0, 0;",
                 a = in(reg64) a, b = in(reg64) b,
             );
         }
@@ -55,14 +86,14 @@ impl Sums {
         self.add_from(0, descriptor(a), descriptor(b));
     }
 
-    /// One instruction takes a quarter of the columns. They are 32 bytes, which a descriptor counts as 2.
+    /// One instruction takes a quarter of the terms. They are 32 bytes, which a descriptor counts as 2.
     #[inline(always)]
     fn add_from(&mut self, first_quarter: usize, a: u64, b: u64) {
         unroll!(4, |quarter| if quarter >= first_quarter {
             // SAFETY: it reads the two tiles, and writes only the sums.
             unsafe {
                 on_sums!(
-                    inout self.0, "wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16 ", ", {a}, {b}, 1, 1, 1, 0, 0;",
+                    inout self.0, "wgmma.mma_async.sync.aligned.m64n{columns}k16.f32.bf16.bf16 ", ", {a}, {b}, 1, 1, 1, 0, 0;",
                     a = in(reg64) a + 2 * quarter as u64, b = in(reg64) b + 2 * quarter as u64,
                 )
             }
@@ -83,22 +114,18 @@ impl Sums {
     #[inline(always)]
     pub fn finish(mut self) -> [f32; 128] {
         // SAFETY: it only waits. The sums are named so that the compiler cannot read them before it.
-        unsafe { on_sums!(inout self.0, "wgmma.wait_group.sync.aligned 0; // ", "",) };
+        unsafe { on_sums!(inout self.0, "wgmma.wait_group.sync.aligned 0; // {columns}: ", "",) };
         self.0
     }
 
-    /// Goes on from what [`finish`](Self::finish) gave a thread in the same place of its group.
-    #[inline(always)]
-    pub fn resume(sums: [f32; 128]) -> Self {
-        Self(sums)
-    }
-
-    /// Waits for every product, and rounds each sum to the nearest `bf16`.
+    /// Waits for every product, and rounds each sum to the nearest `bf16`. The results come in quarters of 64 columns. A quarter
+    /// that would pass the last column ends there instead, and so repeats some of the one before it.
     #[inline(always)]
     pub fn round(self) -> Rounded {
         let (sums, mut pairs) = (self.finish(), [[0; 16]; 4]);
         unroll!(4, |quarter| unroll!(16, |i| {
-            let [low, high] = [0, 1].map(|half| sums[32 * quarter + 2 * i + half]);
+            let first = (64 * quarter).min(COLUMNS as usize - 64) / 2;
+            let [low, high] = [0, 1].map(|half| sums[first + 2 * i + half]);
             // SAFETY: it touches no memory.
             unsafe {
                 instruction!("cvt.rn.bf16x2.f32 {}, {}, {};", out(reg32) pairs[quarter][i], in(reg32) high, in(reg32) low,)
@@ -116,8 +143,8 @@ impl Rounded {
     /// All zeros.
     pub const ZERO: Self = Self([[0; 16]; 4]);
 
-    /// Writes the 64 columns from `64 * quarter` on to `tile`, which any lane can then [store](super::TensorMap::store). The
-    /// whole warp makes the call. Unless `quarter` is a constant, the results move to the stack.
+    /// Writes a [quarter](Sums::round) to `tile`, which any lane can then [store](super::TensorMap::store). The whole warp makes
+    /// the call. Unless `quarter` is a constant, the results move to the stack.
     #[inline(always)]
     pub fn write(&self, quarter: usize, tile: &Tile<16>) {
         let (pairs, lane) = (&self.0[quarter], warp::lane_id());

@@ -3,10 +3,7 @@
 
 use anyhow::Result;
 use half::bf16;
-use launchfit::Launch;
-use launchfit::ladder::Step;
 use launchfit::ladder::protocol::{Input, Pattern};
-use launchfit_kernels::tensor_cores::parcel::Parcel;
 use launchfit_kernels::tensor_cores::{Size, pitch};
 use launchfit_launch::tensor_map;
 use rayon::prelude::*;
@@ -23,16 +20,14 @@ pub struct Product {
     /// A and B, on the host and on the device. The padding of their rows is NaN.
     factors: [(Vec<bf16>, Buffer<u16>); 2],
     c: Buffer<u16>,
-    /// Of A, B and C, for the steps that take them.
-    maps: Option<[[u64; 16]; 3]>,
-    /// Where blocks pass sums to each other.
-    parcels: Option<Buffer<u8>>,
+    /// Of A, B and C, for the steps that take them, and then one of B for narrow tiles.
+    maps: Option<[[u64; 16]; 4]>,
 }
 
 impl Product {
     pub fn new(input: Input, with_maps: bool) -> Result<Self> {
         let Size { m, n, k } = match input.pattern {
-            // In the tests that is a few more tiles than a GPU has SMs, with sums long enough for the last step to split them.
+            // In the tests that is a few more tiles than a GPU has SMs.
             Pattern::Skewed => Size { m: 300, n: (input.len / 28) as u32, k: 1557 },
             _ => super::matrix_product::size(input),
         };
@@ -55,9 +50,10 @@ impl Product {
                 tensor_map::<128>(factors[0].1.pointer(), m, k, pitch(k) as u32)?.words(),
                 tensor_map::<128>(factors[1].1.pointer(), n, k, pitch(k) as u32)?.words(),
                 tensor_map::<16>(c.pointer(), m, n, pitch(n) as u32)?.words(),
+                tensor_map::<32>(factors[1].1.pointer(), n, k, pitch(k) as u32)?.words(),
             ])
         };
-        Ok(Self { size: Size { m, n, k }, maps: with_maps.then(maps).transpose()?, factors, c, parcels: None })
+        Ok(Self { size: Size { m, n, k }, maps: with_maps.then(maps).transpose()?, factors, c })
     }
 
     /// One sum, and how far from it a result may be: half a step of `bf16`, and the error of adding in `f32`.
@@ -71,28 +67,13 @@ impl Product {
     }
 }
 
-fn takes_parcels(step: &Step) -> bool {
-    step.variant.as_deref() == Some("parcels")
-}
-
 impl Workload for Product {
     fn arguments(&self, loaded: Loaded<'_>) -> Arguments {
         let Size { m, n, k } = self.size;
-        match (self.maps, self.parcels.as_ref().filter(|_| takes_parcels(loaded.step))) {
-            (Some([a, b, c]), Some(parcels)) => {
-                arguments![a, b, c, [m, n, k], parcels.pointer(), parcels.len() / size_of::<Parcel>()]
-            }
-            (Some([a, b, c]), None) => arguments![a, b, c, [m, n, k]],
+        match (self.maps, loaded.step.variant.as_deref()) {
+            (Some([a, _, c, b]), Some("narrow")) | (Some([a, b, c, _]), _) => arguments![a, b, c, [m, n, k]],
             (None, _) => self.peer_arguments(loaded),
         }
-    }
-
-    fn allocate_scratch(&mut self, step: &Step, launch: &Launch) -> Result<()> {
-        if takes_parcels(step) {
-            let warps = 8 * launch.grid.map_or(1, |grid| grid.count());
-            self.parcels.insert(Buffer::new(warps * size_of::<Parcel>() as u64, false)?).fill(|_| 0)?;
-        }
-        Ok(())
     }
 
     fn peer_arguments(&self, _: Loaded<'_>) -> Arguments {
@@ -105,15 +86,6 @@ impl Workload for Product {
     }
 
     fn check(&self, _printed: &str) -> Result<Mismatch> {
-        // A flag that stayed set would let the next launch take these sums without waiting for its own.
-        let is_set = |parcel: &[u8]| parcel[Parcel::FLAGS_AT..].iter().any(|&byte| byte != 0);
-        let stale =
-            |number: usize, parcel: &[u8]| is_set(parcel).then(|| format!("parcel {number} is still marked as sent"));
-        if let Some(parcels) = &self.parcels
-            && let Some(fault) = parcels.check(size_of::<Parcel>(), stale)?
-        {
-            return Ok(Some(fault));
-        }
         let [m, n, k] = [self.size.m, self.size.n, self.size.k].map(|extent| extent as usize);
         // It is odd and below a tile's side, so that the diagonals meet every lane and every column.
         let spacing = (m * n * k / MOST_TERMS).min(127) | 1;
