@@ -19,6 +19,8 @@ use crate::workshop::Workshop;
 
 /// Kernels in one module. Each module pays for a start of Cargo and of CUDA.
 const BATCH: usize = 50;
+/// The kernels that index are smaller.
+const INDEXING_BATCH: usize = 100;
 
 /// What becomes of the compiled kernels.
 pub enum Runner {
@@ -58,7 +60,8 @@ impl Judge {
             fs::remove_dir_all(&folder)?;
         }
         let positions: Vec<usize> = (0..programs.len()).collect();
-        let built = positions.par_chunks(BATCH).with_max_len(1).map(|some| {
+        let size = if programs.iter().all(|it| it.indexing.is_some()) { INDEXING_BATCH } else { BATCH };
+        let built = positions.par_chunks(size).with_max_len(1).map(|some| {
             let dir = self.dir.join(format!("crate-{}", rayon::current_thread_index().unwrap_or(0)));
             self.build(&Workshop::new(dir, &self.arch)?, programs, some, &expected)
         });
