@@ -100,7 +100,7 @@ fn move_far(launch: &mut Launch, edge: u64, signature: &Signature, random: &mut 
         launch.out = [u64::from(launch.grid[0]) * threads - random.u64(..2), 1];
         launch.out_skipped = u64::from(launch.skipped) * threads;
     }
-    if random.bool() {
+    if random.u8(..4) > 0 {
         launch.lengths[0] = Launch::longest(signature)[0];
     }
 }

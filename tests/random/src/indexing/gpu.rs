@@ -6,7 +6,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use cust::prelude::*;
 
-use super::launch::{LONG_BYTES, Launch, NOISE, NOISY, Outcome, SHORT};
+use super::launch::{LONG_BYTES, Launch, Outcome, SHORT, noise};
 
 /// The same PTX with two changes. A trap would ruin the process for CUDA, so a thread that panics counts itself and exits. And the
 /// block's index and the grid include the blocks that a launch skips.
@@ -34,8 +34,8 @@ pub struct Arrays([DeviceBuffer<u8>; 2]);
 impl Arrays {
     pub fn new() -> Result<Self> {
         let long = DeviceBuffer::zeroed(LONG_BYTES)?;
-        for at in NOISY {
-            long.index(at..at + NOISE.len()).copy_from(&NOISE[..])?;
+        for (at, bytes) in noise() {
+            long.index(at..at + bytes.len()).copy_from(&bytes)?;
         }
         Ok(Self([long, DeviceBuffer::from_slice(&SHORT)?]))
     }

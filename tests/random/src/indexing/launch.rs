@@ -12,9 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Signature;
 
-/// The memory of `x` is long enough for an index that passes 2^32. It is 0 except for noise around these places, so it takes
+/// The memory of `x` is long enough for an index that passes 2^32. It is 0 except for [`noise`], so it takes
 /// few pages on the CPU.
-pub const NOISY: [usize; 3] = [0, 1 << 31, 1 << 32];
 pub const LONG_BYTES: usize = (1 << 32) + NOISE_BYTES;
 const NOISE_BYTES: usize = 1 << 15;
 /// The other five arrays are in one short memory, each with a margin of noise on both sides.
@@ -28,11 +27,14 @@ pub static SHORT: LazyLock<Vec<u8>> = LazyLock::new(|| {
     all.flat_map(|at| random.u32(..if y.contains(&at) { 20 } else { u32::MAX }).to_le_bytes()).collect()
 });
 
-pub static NOISE: LazyLock<Vec<u8>> = LazyLock::new(|| {
-    let mut bytes = vec![0; NOISE_BYTES];
-    Rng::with_seed(1).fill(&mut bytes);
-    bytes
-});
+/// Each noisy part of the long memory, with its offset. They differ, so that a read which is 2^32 bytes astray shows.
+pub fn noise() -> [(usize, Vec<u8>); 3] {
+    [0, 1 << 31, 1 << 32].map(|at| {
+        let mut bytes = vec![0; NOISE_BYTES];
+        Rng::with_seed(at as u64).fill(&mut bytes);
+        (at, bytes)
+    })
+}
 
 fn short_offset(array: usize) -> usize {
     MARGIN_BYTES + array * (SHORT_ARRAY_BYTES + MARGIN_BYTES)
@@ -152,7 +154,7 @@ impl Memory {
     pub fn new() -> Result<Self> {
         let map = |bytes| MmapOptions::new().len(bytes).no_reserve_swap().map_anon();
         let (mut long, mut short) = (map(LONG_BYTES)?, map(SHORT.len())?);
-        NOISY.into_iter().for_each(|at| long[at..][..NOISE_BYTES].copy_from_slice(&NOISE));
+        noise().into_iter().for_each(|(at, bytes)| long[at..][..NOISE_BYTES].copy_from_slice(&bytes));
         short.copy_from_slice(&SHORT);
         Ok(Self([long, short]))
     }
