@@ -17,7 +17,8 @@ use launchfit_build::{Panic, Profile, PtxBuilder};
 
 use crate::{Outcome, with_prelude};
 
-const DEPENDENCIES: &str = "libm = '0.2'\nhalf = { version = '2', default-features = false }\n";
+/// The lowering finds this crate's functions by name, so the files that use it get a newer one than the workspace has locked.
+const HALF: &str = "half = { version = '2.7', default-features = false }";
 
 pub fn all() -> Vec<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels");
@@ -29,7 +30,8 @@ pub fn check(path: &Path) -> Outcome {
     let cuda_std = Path::new(env!("CARGO_MANIFEST_DIR")).join("../cuda-std");
     let cuda_std =
         format!("cuda_std = {{ package = 'launchfit-cuda-std', path = {cuda_std:?}, default-features = false }}");
-    let plain = with_prelude("file", &(DEPENDENCIES.to_owned() + &cuda_std), &source);
+    let half = if source.contains("half::") { HALF } else { "" };
+    let plain = with_prelude("file", &format!("libm = '0.2'\n{cuda_std}\n{half}"), &source);
     let (mut builder, mut checks) = (plain.clone(), 0);
     for line in source.lines().filter_map(|line| line.strip_prefix("//@ ")) {
         let (head, rest) = line.split_once(':').ok_or(line)?;
