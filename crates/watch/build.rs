@@ -25,7 +25,7 @@ fn main() {
     rustc
         .args(["src/lib.rs", "--edition=2024", "--cfg=injected"])
         .args(["--crate-name=launchfit_watch", "--crate-type=cdylib"])
-        .args(["-Copt-level=2", "-Clto", "-Cstrip=symbols"])
+        .args(["-Copt-level=2", "-Ccodegen-units=1", "-Cstrip=symbols"])
         .args(["--cap-lints=allow", "--target", &setting("TARGET")])
         // CUPTI keeps a pointer to the callback, so a `dlclose` must not unmap it.
         .arg("-Clink-arg=-Wl,-z,nodelete")
