@@ -24,6 +24,8 @@ const CPP: &str = r#"extern "C" __global__ void __maxnreg__(200) normalise(doubl
 }"#;
 
 fn main() -> std::process::ExitCode {
+    // SAFETY: there is no other thread yet. Within the target folder, `core` is already compiled for the GPU.
+    unsafe { env::set_var("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")) };
     let has = |tools: &'static [&str]| move || tools.iter().try_for_each(|tool| needs::program(tool).map(drop));
     let gpu = move || runner().card().map_err(|why| Missing::Gpu(format!("{why:#}"))).and_then(|_| has(&["nvcc"])());
     let trials = vec![
