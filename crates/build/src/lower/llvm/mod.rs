@@ -4,10 +4,14 @@
 //! kind, or one that was erased, is a bug that ends it, and the builder reports that as a failure of LLVM.
 
 mod attributes;
+mod block;
 mod builder;
 mod ffi;
 mod metadata;
 mod module;
+mod opcode;
+mod predicate;
+mod types;
 mod value;
 
 use std::ffi::{CString, c_char};
@@ -17,7 +21,9 @@ pub use builder::{Builder, Operation, Ordering};
 use ffi::{c_api, handles};
 pub use metadata::Place;
 pub use module::{Linkage, Machine, Module};
-pub use value::{Opcode, Predicate, Type};
+pub use opcode::Opcode;
+pub use predicate::Predicate;
+pub use types::Type;
 
 handles! {
     /// A function, a variable, an instruction, an argument or a constant.

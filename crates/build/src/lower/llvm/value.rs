@@ -1,80 +1,11 @@
-//! Values and their types.
+//! Values: constants, functions, variables and instructions.
 
-use super::ffi::{c_api, handles, same_in_c};
-use super::{Block, Builder, Context, Linkage, Operation, Ordering, Value, c, context, list, text};
+use super::ffi::{c_api, handles};
+use super::{
+    Block, Builder, Context, Linkage, Opcode, Operation, Ordering, Predicate, Type, Value, c, context, list, text,
+};
 
-handles!(Type, Use);
-
-/// What an instruction does.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Opcode(u32);
-
-/// How a comparison of integers relates its left side to its right. The constants are unsigned.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Predicate(u32);
-
-impl Predicate {
-    pub const EQUAL: Self = Self(32);
-    pub const UNEQUAL: Self = Self(33);
-    pub const ABOVE: Self = Self(34);
-    pub const AT_LEAST: Self = Self(35);
-    pub const BELOW: Self = Self(36);
-    pub const AT_MOST: Self = Self(37);
-
-    /// The signed ones follow the unsigned, in the same order.
-    pub fn unsigned(self) -> Self {
-        if self.0 > Self::AT_MOST.0 { Self(self.0 - 4) } else { self }
-    }
-}
-
-same_in_c!(Opcode, Predicate);
-
-impl Opcode {
-    pub const BRANCH: Self = Self(2);
-    pub const UNREACHABLE: Self = Self(7);
-    pub const ADD: Self = Self(8);
-    pub const FADD: Self = Self(9);
-    pub const SUB: Self = Self(10);
-    pub const FSUB: Self = Self(11);
-    pub const MUL: Self = Self(12);
-    pub const FMUL: Self = Self(13);
-    pub const UNSIGNED_DIV: Self = Self(14);
-    pub const UNSIGNED_REM: Self = Self(17);
-    pub const FREM: Self = Self(19);
-    pub const SHIFT_LEFT: Self = Self(20);
-    pub const SHIFT_RIGHT: Self = Self(21);
-    pub const SHIFT_RIGHT_SIGNED: Self = Self(22);
-    pub const AND: Self = Self(23);
-    pub const OR: Self = Self(24);
-    pub const XOR: Self = Self(25);
-    pub const ALLOCA: Self = Self(26);
-    pub const LOAD: Self = Self(27);
-    pub const STORE: Self = Self(28);
-    pub const OFFSET: Self = Self(29);
-    pub const TRUNCATE: Self = Self(30);
-    pub const ZERO_EXTEND: Self = Self(31);
-    pub const SIGN_EXTEND: Self = Self(32);
-    pub const FP_TO_UI: Self = Self(33);
-    pub const FP_TO_SI: Self = Self(34);
-    pub const UI_TO_FP: Self = Self(35);
-    pub const SI_TO_FP: Self = Self(36);
-    pub const FP_TRUNC: Self = Self(37);
-    pub const FP_EXT: Self = Self(38);
-    pub const PTR_TO_INT: Self = Self(39);
-    pub const INT_TO_PTR: Self = Self(40);
-    pub const BIT_CAST: Self = Self(41);
-    pub const COMPARE: Self = Self(42);
-    pub const PHI: Self = Self(44);
-    pub const CALL: Self = Self(45);
-    pub const SELECT: Self = Self(46);
-    pub const FENCE: Self = Self(55);
-    pub const COMPARE_EXCHANGE: Self = Self(56);
-    pub const READ_MODIFY_WRITE: Self = Self(57);
-    pub const SPACE_CAST: Self = Self(60);
-    pub const FREEZE: Self = Self(68);
-}
+handles!(Use);
 
 const KERNEL_CONVENTION: u32 = 71;
 
@@ -82,113 +13,7 @@ c_api! {
     fn next_use(of: Use) -> Option<Use> = LLVMGetNextUse;
     fn user(of: Use) -> Value = LLVMGetUser;
     fn append_block(context: Context, function: Value, name: *const u8) -> Block = LLVMAppendBasicBlockInContext;
-    fn function_type(result: Type, parameters: *const Type, count: u32, variadic: i32) -> Type = LLVMFunctionType;
-    fn integer_type(context: Context, bits: u32) -> Type = LLVMIntTypeInContext;
-    fn pointer_type(context: Context, space: u32) -> Type = LLVMPointerTypeInContext;
     fn string(context: Context, bytes: *const u8, len: usize, has_no_nul: i32) -> Value = LLVMConstStringInContext2;
-    fn inline_asm(signature: Type, text: *const u8, len: usize, constraints: *const u8, constraints_len: usize, side_effects: i32, aligns_stack: i32, dialect: u32, throws: i32) -> Value = LLVMGetInlineAsm;
-}
-
-impl Type {
-    c_api! {
-        /// As in IR: `float`, `i128`, `ptr addrspace(3)`.
-        pub fn name(self: Self) -> String = LLVMPrintTypeToString;
-        pub fn space(self: Self) -> u32 = LLVMGetPointerAddressSpace;
-        pub fn result(self: Self) -> Type = LLVMGetReturnType;
-        pub fn is_sized(self: Self) -> bool = LLVMTypeIsSized;
-        pub fn undefined(self: Self) -> Value = LLVMGetUndef;
-        pub fn zero(self: Self) -> Value = LLVMConstNull;
-        pub fn array(self: Self, len: u64) -> Type = LLVMArrayType2;
-        pub fn vector(self: Self, len: u32) -> Type = LLVMVectorType;
-        pub fn float() -> Type = LLVMFloatType;
-        pub fn double() -> Type = LLVMDoubleType;
-        pub fn void() -> Type = LLVMVoidType;
-        fn kind(self: Self) -> u32 = LLVMGetTypeKind;
-        fn width(self: Self) -> u32 = LLVMGetIntTypeWidth;
-        fn integer_constant(self: Self, bits: u64, is_signed: i32) -> Value = LLVMConstInt;
-        fn constant_of_words(self: Self, count: u32, words: &[u64; 2]) -> Value = LLVMConstIntOfArbitraryPrecision;
-    }
-
-    pub fn integer_bits(self) -> Option<u32> {
-        const INTEGER: u32 = 8;
-        (self.kind() == INTEGER).then(|| self.width())
-    }
-
-    pub fn is_aggregate(self) -> bool {
-        const STRUCT_AND_ARRAY: [u32; 2] = [10, 11];
-        STRUCT_AND_ARRAY.contains(&self.kind())
-    }
-
-    pub fn is_pointer(self) -> bool {
-        const POINTER: u32 = 12;
-        self.kind() == POINTER
-    }
-
-    /// An integer of this type.
-    pub fn constant(self, value: i64) -> Value {
-        self.integer_constant(value.cast_unsigned(), 1)
-    }
-
-    /// The low bits of a number.
-    pub fn wide_constant(self, value: i128) -> Value {
-        self.constant_of_words(2, &[value as u64, (value >> 64) as u64])
-    }
-
-    pub fn integer(bits: u32) -> Self {
-        integer_type(context(), bits)
-    }
-
-    pub fn pointer(space: u32) -> Self {
-        pointer_type(context(), space)
-    }
-
-    /// The type of a function that takes these values and returns `self`.
-    pub fn taking(self, arguments: &[Value]) -> Self {
-        let parameters: Vec<_> = arguments.iter().map(|argument| argument.type_of()).collect();
-        function_type(self, parameters.as_ptr(), parameters.len() as u32, 0)
-    }
-
-    /// PTX, as a function of this type that the optimiser keeps in its place.
-    pub fn assembly(self, ptx: &str, constraints: &str) -> Value {
-        inline_asm(self, ptx.as_ptr(), ptx.len(), constraints.as_ptr(), constraints.len(), 1, 0, 0, 0)
-    }
-}
-
-impl Block {
-    c_api! {
-        pub fn terminator(self: Self) -> Value = LLVMGetBasicBlockTerminator;
-        pub fn move_before(self: Self, other: Block) = LLVMMoveBasicBlockBefore;
-        pub fn as_value(self: Self) -> Value = LLVMBasicBlockAsValue;
-        fn next(self: Self) -> Option<Block> = LLVMGetNextBasicBlock;
-        fn first_instruction(self: Self) -> Option<Value> = LLVMGetFirstInstruction;
-        fn function(self: Self) -> Value = LLVMGetBasicBlockParent;
-        fn detach(self: Self) = LLVMRemoveBasicBlockFromParent;
-    }
-
-    pub fn instructions(self) -> Vec<Value> {
-        list(self.first_instruction(), Value::next_instruction)
-    }
-
-    /// Its first instruction that is no phi.
-    pub fn after_phis(self) -> Value {
-        self.instructions().into_iter().find(|it| it.opcode() != Opcode::PHI).expect("a block has a terminator")
-    }
-
-    pub fn ways_in(self) -> usize {
-        self.as_value().users().len()
-    }
-
-    pub fn successors(self) -> Vec<Block> {
-        (0..self.terminator().successor_count()).map(|index| self.terminator().successor(index)).collect()
-    }
-
-    /// The branch to it, if there is only one and that goes nowhere else.
-    fn only_way_in(self) -> Option<Value> {
-        let [branch] = self.as_value().users()[..] else {
-            return None;
-        };
-        (branch.successor_count() == 1).then_some(branch)
-    }
 }
 
 impl Value {
@@ -281,8 +106,8 @@ impl Value {
         /// The type that an offset counts in.
         pub fn offset_element(self: Self) -> Type = LLVMGetGEPSourceElementType;
         pub fn allocated(self: Self) -> Type = LLVMGetAllocatedType;
-        fn successor_count(self: Self) -> u32 = LLVMGetNumSuccessors;
-        fn successor(self: Self, index: u32) -> Block = LLVMGetSuccessor;
+        pub(super) fn successor_count(self: Self) -> u32 = LLVMGetNumSuccessors;
+        pub(super) fn successor(self: Self, index: u32) -> Block = LLVMGetSuccessor;
         pub fn block(self: Self) -> Block = LLVMGetInstructionParent;
         pub fn next_instruction(self: Self) -> Option<Value> = LLVMGetNextInstruction;
         fn previous_instruction(self: Self) -> Option<Value> = LLVMGetPreviousInstruction;
