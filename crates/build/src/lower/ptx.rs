@@ -15,6 +15,15 @@ pub struct Instruction<'a> {
 /// The lines of one function, and perhaps of the declarations after it.
 pub struct Function<'a>(Vec<(&'a str, Option<Instruction<'a>>)>);
 
+/// An instruction that always runs or never does, though ptxas cannot tell. It rests on the number of SMs, which is never 0.
+pub fn opaquely(runs: bool, instruction: &str) -> String {
+    let (when, test) = if runs { ("%lf_always", "ne") } else { ("%lf_never", "eq") };
+    format!(
+        "{{ .reg .u32 %lf_sms; .reg .pred {when}; mov.u32 %lf_sms, %nsmid; setp.{test}.u32 {when}, %lf_sms, 0; \
+         @{when} {instruction}; }}"
+    )
+}
+
 pub fn functions(ptx: &str) -> Vec<Function<'_>> {
     let (mut functions, mut is_assembly) = (vec![Function(Vec::new())], false);
     for line in ptx.lines() {

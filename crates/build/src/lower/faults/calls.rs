@@ -30,10 +30,8 @@ pub fn keep_both_sides(text: &str) -> String {
             additions.insert(blocks[branch].body.end, format!("$L__again{branch}:\n"));
         }
         for (&block, branch) in &jumps {
-            additions.entry(blocks[block].body.end).or_default().push_str(&format!(
-                "\t{{ .reg .u32 %lf_sms; .reg .pred %lf_never; mov.u32 %lf_sms, %nsmid; setp.eq.u32 %lf_never, %lf_sms, 0; \
-                 @%lf_never bra $L__again{branch}; }}\n"
-            ));
+            let jump = ptx::opaquely(false, &format!("bra $L__again{branch}"));
+            additions.entry(blocks[block].body.end).or_default().extend(["\t", &jump, "\n"]);
         }
         for (index, line) in lines.into_iter().enumerate() {
             out.extend([additions.get(&index).map_or("", String::as_str), line, "\n"]);

@@ -9,8 +9,6 @@ use crate::panics::WRITER;
 use crate::ptx;
 
 const INSTRUCTION: &str = "setmaxnreg";
-const TRAP: &str = "{ .reg .u32 %lf_sms; .reg .pred %lf_always; mov.u32 %lf_sms, %nsmid; \
-                    setp.ne.u32 %lf_always, %lf_sms, 0; @%lf_always trap; }";
 
 /// It assumes that the panics have become calls of their writers.
 pub fn inline_panics(machine: Machine, module: Module) {
@@ -31,7 +29,7 @@ pub fn guard_traps(text: &str) -> String {
         let moves = function.instructions().any(|it| it.operation() == INSTRUCTION);
         for line in function.lines() {
             match line.trim_start().strip_prefix("trap;").filter(|_| moves) {
-                Some(rest) => out.extend(["\t", TRAP, rest, "\n"]),
+                Some(rest) => out.extend(["\t", &ptx::opaquely(true, "trap"), rest, "\n"]),
                 None => out.extend([line, "\n"]),
             }
         }
