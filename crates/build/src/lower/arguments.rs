@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use crate::llvm::{Module, Opcode, Type, Value, space};
+use crate::llvm::{Builder, Module, Opcode, Type, Value, space};
 
 pub fn simplify(module: Module) {
     let kernels = module.definitions().filter(|function| function.is_kernel());
@@ -34,11 +34,14 @@ fn refers_to_nothing(pointer: Value) -> bool {
 }
 
 /// Whether this is how `#[kernel]` starts a slice: its argument, plus a little if that is null, as an empty buffer is.
-fn avoids_null(offset: Value) -> bool {
-    let [start, amount] = offset.arguments()[..] else {
+pub fn avoids_null(offset: Value) -> bool {
+    let Some(&[start, amount]) = (offset.opcode() == Opcode::OFFSET).then(|| offset.arguments()).as_deref() else {
         return false;
     };
-    if start.as_argument().is_none() || amount.opcode() != Opcode::SELECT || !amount.operand(2).is_null() {
+    // For bytes, the choice of 1 or 0 is the test itself.
+    let is_choice =
+        amount.opcode() == Opcode::ZERO_EXTEND || amount.opcode() == Opcode::SELECT && amount.operand(2).is_null();
+    if start.as_argument().is_none() || !is_choice {
         return false;
     }
     let test = amount.operand(0);
@@ -79,4 +82,17 @@ fn null_matters(start: Value) -> bool {
 /// Whether a choice of pointers has one from elsewhere, such as the null of a `None`.
 fn mixes(choice: Value, derived: &HashSet<Value>) -> bool {
     choice.arguments().iter().any(|side| side.type_of() == choice.type_of() && !derived.contains(side))
+}
+
+/// The start of the slice that `#[kernel]` makes of a parameter, written again so that the optimiser finds it the same.
+pub fn start_of_slice(builder: Builder, parameter: Value) -> Value {
+    let Some(start) = parameter.users().into_iter().find(|&it| avoids_null(it)) else {
+        return parameter;
+    };
+    let parts = [start.operand(1).operand(0), start.operand(1), start];
+    let [test, amount, start] = parts.map(Value::copy);
+    amount.set_operand(0, test);
+    start.set_operand(1, amount);
+    [test, amount, start].into_iter().for_each(|it| builder.insert(it));
+    start
 }

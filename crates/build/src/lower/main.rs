@@ -12,6 +12,7 @@ mod blame;
 mod copies;
 mod faults;
 mod flow;
+mod inclusive;
 mod inlining;
 #[allow(dead_code, reason = "the builder uses the rest")]
 mod job;

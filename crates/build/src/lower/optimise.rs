@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::job::Job;
 use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
 use crate::ptx::{self, Instruction};
-use crate::{copies, inlining, memory, parameters, unroll, usual};
+use crate::{copies, inclusive, inlining, memory, parameters, unroll, usual};
 
 /// The flag that lets a product and a sum fuse.
 const CONTRACT: u32 = 1 << 5;
@@ -22,6 +22,8 @@ pub fn llvm_options(job: &Job) -> Vec<String> {
         "-pragma-unroll-full-max-iterations=0".to_owned(),
         // About as far as nvcc unrolls a long loop with a short body.
         "-unroll-partial-threshold=150".to_owned(),
+        // A loop of 3, 5 or 7 turns is all remainder, and its loads overlap only if that is unrolled too.
+        "-unroll-remainder".to_owned(),
         // For `unroll::short_loops`.
         "-unroll-max-upperbound=16".to_owned(),
         // Two copies merged into one, from a choice of two addresses, keep both values on the stack.
@@ -77,6 +79,7 @@ pub fn run(machine: Machine, module: Module, job: &Job, axes: &usual::Axes) -> u
     parameters::keep_outputs_apart(module);
     parameters::drop_copies(module);
     memory::answer_tests(module);
+    inclusive::count_plainly(machine, module);
     unroll::over_arrays(machine, module);
     memory::keep_shared_out_of_tables(module);
     usual::use_required_blocks(machine, module);

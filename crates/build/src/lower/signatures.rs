@@ -10,6 +10,9 @@ use crate::llvm::{Module, Value};
 
 /// An entry point calls this for itself and then for each parameter, with a text, its length, and some numbers.
 const DESCRIBE: &str = "launchfit.describe";
+/// The first of those numbers, for a slice.
+const SLICE: i64 = 1;
+const ELEMENT_BYTES: &str = "launchfit.element_bytes";
 /// The device crate's functions call these to say how they divide the work.
 const OWN: &str = "launchfit.own";
 const LOOP: &str = "launchfit.loop";
@@ -41,18 +44,37 @@ pub fn take(module: Module) -> String {
             [owners.contains(&kernel), loopers.contains(&kernel), is_linear, !unstrided.contains(&kernel)]
                 .map(u8::from);
         let mut head = format!("{} {owns} {loops} {is_linear} {strides}", &kernel.name()[PREFIX.len()..]);
-        for call in kernel.instructions().into_iter().filter(|call| call.calls_one_of(DESCRIBE)) {
+        for (position, call) in kernel.instructions().into_iter().filter(|call| call.calls_one_of(DESCRIBE)).enumerate()
+        {
             let arguments = call.arguments();
             let bytes =
                 arguments[0].as_variable().and_then(Value::initializer).and_then(Value::bytes).unwrap_or_default();
             let numbers =
                 arguments[2..].iter().filter_map(|it| it.as_integer()).map(|it| format!(" {}", it.to_integer()));
+            if let Some(position) = position.checked_sub(1) {
+                note_slice(kernel, position, &arguments[2..]);
+            }
             let text = String::from_utf8_lossy(&bytes[..bytes.len().min(arguments[1].to_integer() as usize)]);
             lines += &format!("{}{} {text}\n", std::mem::take(&mut head), numbers.collect::<String>());
         }
     }
     marked(&[DESCRIBE, OWN, LOOP, INDEX, ANY_GRID]).into_iter().for_each(Value::erase);
     lines
+}
+
+/// Notes on the start of a slice the size of its elements, if they are aligned to that.
+fn note_slice(kernel: Value, position: usize, numbers: &[Value]) {
+    let [form, bytes, alignment] = [0, 1, 2].map(|at| numbers[at].signed_integer());
+    let start = kernel.parameters().into_iter().find(|it| it.name() == format!("__argument_{position}_1"));
+    if let (Some(start), Some(SLICE), Some(bytes)) = (start, form, bytes.filter(|_| bytes == alignment)) {
+        start.set(ELEMENT_BYTES, &bytes.to_string());
+    }
+}
+
+/// If a value is the start of a slice that a kernel takes, and each element is aligned to its size: the length, and that size.
+pub fn slice_of_numbers(start: Value) -> Option<(Value, u64)> {
+    let bytes = start.as_argument()?.setting(ELEMENT_BYTES)?.parse().ok()?;
+    Some((start.parameter_of().parameters().into_iter().skip_while(|&it| it != start).nth(1)?, bytes))
 }
 
 /// The functions that name one of these, or name one that does, but not by way of a function that makes one of `markers`.

@@ -29,7 +29,7 @@ pub fn keep_rolled(module: Module) {
 }
 
 /// The blocks that reach one of `latches` without passing through `first`.
-fn body(first: Block, latches: &[Block]) -> HashSet<Block> {
+pub fn body(first: Block, latches: &[Block]) -> HashSet<Block> {
     let blocks = first.terminator().function().blocks();
     let (mut body, mut pending) = (HashSet::from([first]), latches.to_vec());
     while let Some(block) = pending.pop() {
@@ -102,7 +102,7 @@ fn counters(array: Value) -> Option<Vec<Value>> {
 }
 
 /// For the first block of each loop, the blocks that jump back to it.
-fn back_edges(function: Value) -> HashMap<Block, Vec<Block>> {
+pub fn back_edges(function: Value) -> HashMap<Block, Vec<Block>> {
     let mut edges: HashMap<Block, Vec<Block>> = HashMap::new();
     let entry = function.blocks()[0];
     let (mut path, mut seen) = (vec![(entry, entry.successors())], HashSet::from([entry]));

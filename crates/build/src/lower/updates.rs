@@ -1,10 +1,12 @@
 //! Orders the accesses of a kernel that updates its outputs in place: all loads first, and then one store of each value.
 //!
 //! PTX cannot say that two pointers are apart, so ptxas starts no load ahead of a store that comes before it. Updating three
-//! fields of two outputs, one field after another, would wait for memory six times. It assumes that the optimiser is done.
+//! fields of two outputs, one field after another, would wait for memory six times. A store to a shared tile likewise waits until the
+//! loads of its halo have started. It assumes that the optimiser is done.
 
-use crate::llvm::{Block, Builder, Machine, Module, Opcode, Value};
+use crate::llvm::{Block, Builder, Machine, Module, Opcode, Value, space};
 use crate::origins;
+use crate::usual::facts::Facts;
 
 /// The most that is loaded early in one block, since it stays in registers.
 const MOST_EARLY_BYTES: u64 = 64;
@@ -62,8 +64,12 @@ fn without_none(pointer: Value) -> Value {
         return some(pointer);
     }
     let ways: Vec<(Value, Block)> = pointer.incoming().into_iter().map(|(value, from)| (some(value), from)).collect();
-    let mut phis = pointer.block().instructions().into_iter().take_while(|it| it.opcode() == Opcode::PHI);
-    phis.find(|phi| phi.incoming().iter().all(|way| ways.contains(way))).unwrap_or(pointer)
+    pointer
+        .block()
+        .phis()
+        .into_iter()
+        .find(|phi| phi.incoming().iter().all(|way| ways.contains(way)))
+        .unwrap_or(pointer)
 }
 
 pub fn reorder(machine: Machine, module: Module) {
@@ -75,15 +81,6 @@ pub fn reorder(machine: Machine, module: Module) {
             machine.run_on(kernel, "simplifycfg");
         }
         kernel.blocks().into_iter().for_each(|block| store_together(module, block));
-    }
-}
-
-/// Whether it is sure to touch no memory.
-fn only_computes(instruction: Value) -> bool {
-    let others = [Opcode::LOAD, Opcode::STORE, Opcode::READ_MODIFY_WRITE, Opcode::COMPARE_EXCHANGE, Opcode::FENCE];
-    match instruction.callee() {
-        Some(callee) => callee.has("speculatable"),
-        None => !others.contains(&instruction.opcode()),
     }
 }
 
@@ -99,7 +96,7 @@ fn load_first(module: Module, block: Block) {
             let is_harmless = |it: Access| other.opcode() == Opcode::LOAD || access.is_apart_from(&it);
             other.block() == block
                 && other != access.start
-                && (only_computes(other) || Access::of(module, other).is_some_and(is_harmless))
+                && (other.only_computes() || Access::of(module, other).is_some_and(is_harmless))
         };
         if let Some(store) = load.earlier().take_while(can_pass).filter(|it| it.opcode() == Opcode::STORE).last() {
             let (builder, early) = (Builder::before(store), load.copy());
@@ -118,7 +115,7 @@ fn store_together(module: Module, block: Block) {
             continue;
         };
         let later = std::iter::successors(store.next_instruction(), |it| it.next_instruction())
-            .filter(|&it| !only_computes(it));
+            .filter(|&it| !it.only_computes());
         let passed =
             later.map_while(|it| Some((it, Access::of(module, it).filter(|other| access.is_apart_from(other))?)));
         let mut stores = passed.filter(|it| it.0.opcode() == Opcode::STORE).enumerate();
@@ -135,11 +132,11 @@ fn store_once(module: Module, block: Block) -> Option<()> {
     let [again, join] =
         [sides, [sides[1], sides[0]]].into_iter().find(|[again, join]| again.successors() == [*join])?;
     (again.ways_in() == 1 && join.ways_in() == 2 && join != block).then_some(())?;
-    let stores: Vec<Value> = again.instructions().into_iter().filter(|&it| !only_computes(it)).collect();
+    let stores: Vec<Value> = again.instructions().into_iter().filter(|&it| !it.only_computes()).collect();
     for &second in &stores {
         let access = Access::of(module, second).filter(|it| second.opcode() == Opcode::STORE && it.is_in_output())?;
         let misses = |other: Value| {
-            only_computes(other) || Access::of(module, other).is_some_and(|it| access.is_apart_from(&it))
+            other.only_computes() || Access::of(module, other).is_some_and(|it| access.is_apart_from(&it))
         };
         let first =
             block.instructions().into_iter().rfind(|&it| !misses(it)).filter(|it| it.opcode() == Opcode::STORE)?;
@@ -156,5 +153,38 @@ fn store_once(module: Module, block: Block) -> Option<()> {
         store.set_alignment(first.alignment());
         [first, second].into_iter().for_each(Value::erase);
     }
+    Some(())
+}
+
+/// Moves a store to shared memory that ends a block past a branch whose one side loads more, as a few threads do for a halo. The store
+/// waits for its value, and those loads would not start until then. It assumes that constant offsets have been split off.
+pub fn store_after_halo(module: Module, facts: &Facts, block: Block) -> Option<()> {
+    let is_shared = |access: &Access| origins::space([access.start]) == space::SHARED;
+    let store =
+        block.instructions().into_iter().rfind(|it| !it.only_computes()).filter(|it| it.opcode() == Opcode::STORE)?;
+    let access = Access::of(module, store).filter(|it| is_shared(it) && [4, 8].contains(&it.bytes))?;
+    let sides: [Block; 2] = block.terminator().condition().and_then(|_| block.successors().try_into().ok())?;
+    let [side, join] = if sides[0].ways_in() == 1 { sides } else { [sides[1], sides[0]] };
+    let halo = facts.only_after(block, side);
+    let mut leaving = halo.iter().flat_map(|it| it.successors()).filter(|it| !halo.contains(it));
+    let rejoins = leaving.clone().count() + 1 == join.ways_in() && leaving.all(|it| it == join) && join != block;
+    let accesses = Vec::from_iter(halo.iter().flat_map(|it| it.instructions()).filter(|it| !it.only_computes()));
+    let misses = |other: Access| {
+        if other.start == access.start {
+            access.is_apart_from(&other)
+        } else {
+            origins::space([other.start]) == space::GLOBAL
+        }
+    };
+    let can_pass = accesses.iter().all(|&it| Access::of(module, it).is_some_and(misses))
+        && halo.iter().all(|it| !it.successors().is_empty());
+    // ptxas itself starts a load that is only conditional.
+    let has = |opcode, at, space| {
+        accesses.iter().any(|it| it.opcode() == opcode && origins::space([it.operand(at)]) == space)
+    };
+    let is_halo = has(Opcode::LOAD, 0, space::GLOBAL) && has(Opcode::STORE, 1, space::SHARED);
+    (rejoins && can_pass && is_halo).then(|| store.move_before(join.after_phis()))?;
+    // Otherwise ptxas moves it back.
+    store.set_volatile(1);
     Some(())
 }

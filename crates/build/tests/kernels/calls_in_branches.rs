@@ -11,7 +11,7 @@ fn both_sides(table: &[u32], cell: &Cell<u32>, out: Output<u32>) {
     }
 }
 
-//@ no_sides lacks: %lf_never
+//@ no_sides lacks: %lf_never bra
 #[kernel]
 fn no_sides(cell: &Cell<u32>, other: &Cell<u32>) {
     if bump(cell) > 3 {
@@ -20,7 +20,7 @@ fn no_sides(cell: &Cell<u32>, other: &Cell<u32>) {
     bump(cell);
 }
 
-//@ no_calls lacks: %lf_never
+//@ no_calls lacks: %lf_never bra
 #[kernel]
 fn no_calls(table: &[u32], cell: &Cell<u32>) {
     cell.set(if cell.get() % 3 == 0 { table[7] } else { table[2] / table.len() as u32 });

@@ -56,6 +56,103 @@ fn wrapped(x: &[u32], width: u32, out: Plane<u32>) {
     }
 }
 
+// Each of these has its traps only in the body for other launches. The test of the launch shifts the count of blocks by 21.
+//@ around once: trap;
+#[kernel]
+fn around(x: &[u8], out: Plane<u8>) {
+    let ((column, row), width, height) = (thread::index_2d(), out.width(), out.height());
+    if let Some(out) = out.own() {
+        *out = x[(row + 7) % height * width + (column + 7) % width];
+    }
+}
+
+// The neighbours in a row also share one address, though their index has 32 bits.
+//@ signed twice: trap;
+//@ signed has: +-4]
+#[kernel]
+fn signed(x: &[f32], width: i32, height: i32, out: &Cell<f32>) {
+    let (column, row) = (thread::index_2d().0 as i32, thread::index_2d().1 as i32);
+    if column < width && row < height && row - 1 >= 0 && column - 1 >= 0 {
+        out.set(x[((row - 1) * width + column - 1) as usize] + x[((row - 1) * width + column) as usize]);
+    }
+}
+
+//@ behind twice: trap;
+//@ behind has: , 21;
+#[kernel]
+fn behind(x: &[f32], y: &[f32], out: &Cell<f32>) {
+    let i = thread::index();
+    if thread::thread_idx_x() < 4 {
+        out.set(if i >= 4 { x[i - 4] * y[i - 4] } else { 0.0 });
+    }
+}
+
+//@ halved twice: trap;
+//@ halved has: , 21;
+#[kernel]
+fn halved(x: &[f32], y: &[f32], out: &Cell<f32>) {
+    shared! { static SUMS: [Cell<f32>; 256]; }
+    let (me, mut half) = (thread::thread_idx_x() as usize, thread::block_dim_x() as usize / 2);
+    SUMS[me].set(x.get(thread::index()).copied().unwrap_or(0.0));
+    while half > 0 {
+        thread::sync_threads();
+        if me < half {
+            SUMS[me].set(SUMS[me].get() + SUMS[me + half].get());
+        }
+        half /= 2;
+    }
+    out.set(SUMS[0].get() + y.first().unwrap_or(&0.0));
+}
+
+//@ up_to twice: trap;
+//@ up_to has: , 21;
+#[kernel]
+fn up_to(x: &[f32], taps: &[f32], last: usize, out: Output<f32>) {
+    if let Some((i, out)) = out.own() {
+        let mut sum = 0.0;
+        for k in 0..=last {
+            sum += x[i + k] * taps[k];
+        }
+        *out = sum;
+    }
+}
+
+// The store of the middle is held after the loads of the halo.
+//@ line once: st.volatile.shared
+#[kernel]
+fn line(x: &[f32], out: Output<f32>) {
+    shared! { static TILE: [Cell<f32>; 260]; }
+    let (i, me) = (thread::index(), thread::thread_idx_x() as usize);
+    TILE[me + 4].set(x[i + 4]);
+    if me < 4 {
+        TILE[me].set(x[i]);
+    }
+    thread::sync_threads();
+    if let Some((_, out)) = out.own() {
+        *out = TILE[me + 1].get();
+    }
+}
+
+// Two inputs are enough, since the test then stands in for that of the launch's shape too.
+//@ added twice: st.global
+// Its first address is worked out before the test, and has a use in the other body that keeps it there.
+//@ added once: @%lf_never prefetch
+#[kernel]
+fn added(x: &[f32], y: &[f32], out: Output<f32>) {
+    if let Some((i, out)) = out.own() {
+        *out = x[i] + y[i];
+    }
+}
+
+// A slice of bytes needs no test for null either.
+//@ bytes lacks: setp.eq.b64
+#[kernel]
+fn bytes(x: &[u8], out: Output<u8>) {
+    for (i, out) in out {
+        *out = x[i];
+    }
+}
+
 // One index for each element gains nothing from a second body.
 //@ streamed once: st.global
 #[kernel]

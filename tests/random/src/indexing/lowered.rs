@@ -146,6 +146,10 @@ fn instruction(line: &str) -> Result<String> {
         let arguments = format!(", i64 {register}, i64 {axis}, i64 {}", u8::from(line.contains(UNUSUAL_READ)));
         return Ok(format!("{result} = call i32 {}", call(read as _, &arguments)));
     }
+    // These only hold a value in its place, and do nothing.
+    if line.contains("asm sideeffect \"\"") || line.contains("@%lf_never") {
+        return Ok(String::new());
+    }
     ensure!(!line.contains("@llvm.nvvm.") && !line.contains(" asm "), "only a GPU has it");
     let (kind, operands) = operation.trim_start().split_once(' ').unwrap_or_default();
     let (value, address) = match kind {

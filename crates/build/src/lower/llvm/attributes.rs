@@ -83,11 +83,11 @@ impl Value {
         setting_of_function(self, ITSELF, key.as_ptr(), key.len() as u32).is_some()
     }
 
-    /// The value of such an attribute of a function.
+    /// The value of such an attribute of a function or a parameter.
     pub fn setting(self, key: &str) -> Option<String> {
-        let mut len = 0;
+        let ((function, index), mut len) = (self.slot()?, 0);
         Some(text(
-            setting_value(setting_of_function(self, ITSELF, key.as_ptr(), key.len() as u32)?, &mut len),
+            setting_value(setting_of_function(function, index, key.as_ptr(), key.len() as u32)?, &mut len),
             len as usize,
         ))
     }

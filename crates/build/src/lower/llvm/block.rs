@@ -18,6 +18,15 @@ impl Block {
         list(self.first_instruction(), Value::next_instruction)
     }
 
+    pub fn phis(self) -> Vec<Value> {
+        self.instructions().into_iter().take_while(|it| it.opcode() == Opcode::PHI).collect()
+    }
+
+    /// Makes it go on to `new` where it went on to `old`. It changes no phi.
+    pub fn redirect(self, old: Block, new: Block) {
+        (0..).zip(self.successors()).filter(|it| it.1 == old).for_each(|it| self.terminator().set_successor(it.0, new));
+    }
+
     /// Its first instruction that is no phi.
     pub fn after_phis(self) -> Value {
         self.instructions().into_iter().find(|it| it.opcode() != Opcode::PHI).expect("a block has a terminator")

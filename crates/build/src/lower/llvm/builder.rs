@@ -64,6 +64,7 @@ impl Builder {
         pub fn insert(self: Self, instruction: Value) = LLVMInsertIntoBuilder;
         pub fn store(self: Self, value: Value, address: Value) -> Value = LLVMBuildStore;
         pub fn copy(self: Self, target: Value, target_alignment: u32, source: Value, source_alignment: u32, bytes: Value) -> Value = LLVMBuildMemCpy;
+        pub fn jump(self: Self, to: Block) -> Value = LLVMBuildBr;
         pub fn branch(self: Self, condition: Value, then: Block, otherwise: Block) -> Value = LLVMBuildCondBr;
         pub fn update(self: Self, operation: Operation, address: Value, value: Value, ordering: Ordering, scope: u32) -> Value = LLVMBuildAtomicRMWSyncScope;
         pub fn compare_exchange(self: Self, address: Value, expected: Value, new: Value, success: Ordering, failure: Ordering, scope: u32) -> Value = LLVMBuildAtomicCmpXchgSyncScope;

@@ -92,7 +92,7 @@ impl Value {
         self.ask_of_loop(&["llvm.loop.unroll.disable", STAY_ROLLED]);
     }
 
-    fn stays_rolled(self) -> bool {
+    pub fn stays_rolled(self) -> bool {
         let requests =
             note(self, kind("llvm.loop")).into_iter().flat_map(|note| (1..field_count(note)).map(move |at| (note, at)));
         let mut names = requests.filter_map(|(note, at)| field(field(note, at).filter(|&it| field_count(it) == 1)?, 0));

@@ -77,6 +77,7 @@ impl Value {
         pub fn operand(self: Self, index: u32) -> Value = LLVMGetOperand;
         pub fn set_operand(self: Self, index: u32, value: Value) = LLVMSetOperand;
         pub fn erase(self: Self) = LLVMInstructionEraseFromParent;
+        fn detach(self: Self) = LLVMInstructionRemoveFromParent;
         pub fn copy(self: Self) -> Value = LLVMInstructionClone;
         pub fn float_flags(self: Self) -> u32 = LLVMGetFastMathFlags;
         pub fn set_float_flags(self: Self, flags: u32) = LLVMSetFastMathFlags;
@@ -108,6 +109,7 @@ impl Value {
         pub fn allocated(self: Self) -> Type = LLVMGetAllocatedType;
         pub(super) fn successor_count(self: Self) -> u32 = LLVMGetNumSuccessors;
         pub(super) fn successor(self: Self, index: u32) -> Block = LLVMGetSuccessor;
+        pub(super) fn set_successor(self: Self, index: u32, to: Block) = LLVMSetSuccessor;
         pub fn block(self: Self) -> Block = LLVMGetInstructionParent;
         pub fn next_instruction(self: Self) -> Option<Value> = LLVMGetNextInstruction;
         fn previous_instruction(self: Self) -> Option<Value> = LLVMGetPreviousInstruction;
@@ -200,6 +202,15 @@ impl Value {
         (self.opcode() == Opcode::CALL).then(|| self.called())
     }
 
+    /// Whether this instruction is sure to touch no memory.
+    pub fn only_computes(self) -> bool {
+        let others = [Opcode::LOAD, Opcode::STORE, Opcode::READ_MODIFY_WRITE, Opcode::COMPARE_EXCHANGE, Opcode::FENCE];
+        match self.callee() {
+            Some(callee) => callee.has("speculatable"),
+            None => !others.contains(&self.opcode()),
+        }
+    }
+
     pub fn tests_equality(self) -> bool {
         self.opcode() == Opcode::COMPARE && self.predicate() == Predicate::EQUAL
     }
@@ -220,6 +231,11 @@ impl Value {
         (0..).zip(self.arguments()).map(|(index, value)| (value, self.incoming_block(index))).collect()
     }
 
+    /// A phi's value when it is reached from this block.
+    pub fn value_from(self, block: Block) -> Value {
+        self.incoming().into_iter().find(|way| way.1 == block).expect("the block leads to it").0
+    }
+
     pub fn add_incoming(self, value: Value, from: Block) {
         self.extend_phi(&value, &from, 1);
     }
@@ -228,6 +244,11 @@ impl Value {
     pub fn arguments(self) -> Vec<Value> {
         let count = self.operand_count() - u32::from(self.opcode() == Opcode::CALL);
         (0..count).map(|index| self.operand(index)).collect()
+    }
+
+    pub fn move_before(self, other: Value) {
+        self.detach();
+        Builder::before(other).insert(self);
     }
 
     /// Puts another value in this instruction's place.

@@ -7,7 +7,7 @@ use super::intervals::{Intervals, bits};
 use super::polynomial::Polynomial;
 use super::sum::Sum;
 use crate::llvm::{Block, Builder, Opcode, Type, Value};
-use crate::origins;
+use crate::{arguments, origins};
 
 /// It adds to `conditions` what makes each index fit.
 pub fn narrow(facts: &Facts, blocks: &[Block], conditions: &mut Vec<Polynomial>) {
@@ -26,11 +26,22 @@ pub fn narrow(facts: &Facts, blocks: &[Block], conditions: &mut Vec<Polynomial>)
         let Some((start, element, index)) = split(address, &intervals) else {
             continue;
         };
+        // An index of 32 bits is the sum of its terms if that does not wrap. Neighbours then share an address.
+        let unextended = |it: Value| if it.opcode() == Opcode::ZERO_EXTEND { it.operand(0) } else { it };
+        let word = match index.terms[..] {
+            [(term, 1)] if bits(unextended(term)) == Some(32) => Some(Sum::of(unextended(term), false, &intervals)),
+            _ => None,
+        };
+        let index = word.clone().map_or(index.clone(), |word| Sum { constant: word.constant + index.constant, ..word });
         let variable = Sum { constant: 0, ..index };
-        let has_product = variable.terms.iter().any(|term| term.0.opcode() == Opcode::MUL && bits(term.0) == Some(64));
+        let has_product = variable
+            .terms
+            .iter()
+            .any(|term| term.0.opcode() == Opcode::MUL && (word.is_some() || bits(term.0) == Some(64)));
         if has_product
             && Search::attempt_at(facts, &intervals, access.block(), conditions, |it, known| {
-                it.fits_word(&variable, known)
+                word.iter().try_for_each(|word| it.fits_word(word, false, known))?;
+                it.fits_word(&variable, true, known)
             })
         {
             found.push((access, position, start, element, variable.terms, index.constant, bytes));
@@ -58,7 +69,7 @@ fn split(mut address: Value, intervals: &Intervals<'_>) -> Option<(Value, Type, 
         is_plain.then(|| it.offset_element())
     };
     let (element, mut index) = (element_of(address)?, Sum::default());
-    while element_of(address) == Some(element) {
+    while element_of(address) == Some(element) && !arguments::avoids_null(address) {
         (index, address) = (index.plus(1, &Sum::of(address.operand(1), false, intervals))?, address.operand(0));
     }
     Some((address, element, index))

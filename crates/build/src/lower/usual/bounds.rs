@@ -87,9 +87,12 @@ impl<'a> Search<'a> {
         succeeds.then(|| *conditions = search.conditions).is_some()
     }
 
-    /// Shows that a sum of 64 bits is a signed number of 32.
-    pub fn fits_word(&mut self, sum: &Sum, known: &[Fact]) -> Option<()> {
+    /// Shows that a sum of 64 bits is a signed number of 32, and unless `is_signed`, that it is not negative.
+    pub fn fits_word(&mut self, sum: &Sum, is_signed: bool, known: &[Fact]) -> Option<()> {
         let bounds = self.of_sum(sum.clone(), 64, false, known)?;
+        if !is_signed {
+            self.require(bounds.least.clone())?;
+        }
         self.unwrapped(32, bounds).map(drop)
     }
 
@@ -184,15 +187,27 @@ impl<'a> Search<'a> {
             return None;
         };
         // A branch may have said more of the terms since their sum was made.
-        let Sum { constant, terms } = Sum::of(fact.left, true, self.intervals);
+        let sum = Sum::of(fact.left, true, self.intervals);
         let least_of = |&(term, scale): &(Value, i128)| {
             let Interval { least, most } = self.intervals.given(term, known);
             (least * scale).min(most * scale)
         };
-        let least =
-            self.intervals.given(fact.left, known).least.max(constant + terms.iter().map(least_of).sum::<i128>());
+        // Or of a neighbour, as in `x - 1 >= 0`.
+        let of_neighbour = |other: &Fact| {
+            let floor = i128::from(other.left.signed_integer()?);
+            let apart = sum.clone().plus(-1, &Sum::of(other.right, true, self.intervals))?.as_constant()?;
+            matches!(other.relation, Relation::Below { gap: 1, is_signed: true }).then_some(floor + 1 + apart)
+        };
+        let of_terms = sum.constant + sum.terms.iter().map(least_of).sum::<i128>();
+        let least = known
+            .iter()
+            .filter_map(of_neighbour)
+            .fold(self.intervals.given(fact.left, known).least.max(of_terms), i128::max);
         (!is_signed || least >= 0).then_some(())?;
-        let limit = self.nested(fact.right, |search| search.within(fact.right, is_signed, known))?;
+        let of_limit = |search: &mut Self| search.within(fact.right, is_signed, known);
+        // A phi is held open where its own bounds are looked for.
+        let limit =
+            if fact.right.opcode() == Opcode::PHI { of_limit(self) } else { self.nested(fact.right, of_limit) }?;
         Some(Bounds { least: Polynomial::constant(least.max(0)), most: limit.most.offset(-gap)? })
     }
 
@@ -223,16 +238,22 @@ impl<'a> Search<'a> {
                 self.either(one?, other?)
             }
             Opcode::MUL => self.of_product(value, known),
+            Opcode::UNSIGNED_REM if value.operand(1).as_constant().is_none() => {
+                let divisor = self.within(value.operand(1), false, known).filter(Bounds::is_exact)?;
+                Some(Bounds { least: Polynomial::default(), most: divisor.most.offset(-1)? })
+            }
             // A remainder of an index takes all its values, and so does its quotient.
             Opcode::UNSIGNED_REM | Opcode::AND | Opcode::UNSIGNED_DIV | Opcode::SHIFT_RIGHT => {
                 let index = self.within(value.operand(0), false, known)?;
                 let by = i128::from(value.operand(1).signed_integer().filter(|&by| by > 0)?);
-                let largest = index.most.interval();
+                // An earlier check may have limited the index, as that of a shared array does the block's width.
+                let limits = self.conditions.iter().filter_map(|it| Some(it.plus(1, &index.most)?.interval()));
+                let largest =
+                    limits.chain([index.most.interval()]).filter(|it| it.least == it.most).map(|it| it.most).min();
                 let most = match value.opcode() {
                     Opcode::UNSIGNED_REM | Opcode::AND => most,
-                    _ if largest.least != largest.most => return None,
-                    Opcode::UNSIGNED_DIV => largest.most / by,
-                    _ => largest.most >> by.min(63),
+                    Opcode::UNSIGNED_DIV => largest? / by,
+                    _ => largest? >> by.min(63),
                 };
                 Some(Bounds { most: Polynomial::constant(most), ..numeric })
             }
@@ -312,18 +333,27 @@ impl<'a> Search<'a> {
     /// The bounds of a loop's counter, or of another choice between two values that are not negative.
     fn of_choice(&mut self, phi: Value) -> Option<Bounds> {
         let mut ways: [(Value, Block); 2] = phi.incoming().try_into().ok()?;
-        ways.sort_by_key(|way| Sum::of(way.0, false, self.intervals).terms.contains(&(phi, 1)));
+        let halves = |value: Value| value.opcode() == Opcode::SHIFT_RIGHT && value.operand(0) == phi;
+        ways.sort_by_key(|way| halves(way.0) || Sum::of(way.0, false, self.intervals).terms.contains(&(phi, 1)));
         let [(first, before), (next, after)] = ways.map(|(value, from)| (value, self.facts.on_edge(from, phi.block())));
         let (start, step) = (self.within(first, false, &before)?, Sum::of(next, false, self.intervals));
+        if halves(next) {
+            return Some(Bounds { least: Polynomial::default(), ..start });
+        }
         let steps_by_one = step.terms == [(phi, 1)] && step.constant == 1;
         // A counter that starts alike in all threads and takes long steps stops short of its limit.
         if step.terms.contains(&(phi, 1)) && !steps_by_one && start.is_exact() {
             return None;
         }
-        let is_end = |fact: &&Fact| steps_by_one && fact.relation == Relation::Unequal && fact.left == next;
-        let most = match after.iter().find(is_end) {
-            // A counter that was below its end, and has not come to it, is still below it.
-            Some(end) => self.within(end.right, false, &after).filter(Bounds::is_exact)?.most.offset(-1)?,
+        let is_end =
+            |fact: &&Fact| steps_by_one && fact.relation == Relation::Unequal && [next, phi].contains(&fact.left);
+        let most = match after.iter().rfind(is_end) {
+            // A counter that was below its end, and has not come to it, is still below it. With `..=` it takes one more step.
+            Some(end) => self
+                .within(end.right, false, &after)
+                .filter(Bounds::is_exact)?
+                .most
+                .offset(-i128::from(end.left == next))?,
             None => self.within(next, false, &after)?.most,
         };
         if !steps_by_one {

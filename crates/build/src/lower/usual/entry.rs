@@ -2,9 +2,11 @@
 //!
 //! Every thread waits for it, so it has no chain of comparisons. It gathers the bits that must be 0, and looks at them once.
 
+use super::ahead;
 use super::polynomial::{Polynomial, Source, Symbol};
 use super::sizes::{self, INDICES, Usual};
 use crate::llvm::{Block, Builder, Module, Opcode, Predicate, Type, Value};
+use crate::{origins, ptx};
 
 /// More than any sum of a condition's other terms, each of which is below 2^31.
 const LARGEST_CONSTANT: i128 = 1 << 40;
@@ -106,4 +108,40 @@ pub fn read_places(module: Module, kernel: Value, other: &[Block]) {
         let first = sizes::read(module, Builder::before(kernel.first_instruction()), name);
         reads.into_iter().for_each(|read| read.replace(first));
     }
+}
+
+/// Works out before the test the address of the usual body's first load, and the conditions on the way to it. The thread then waits for
+/// its place and for the parameters at once.
+///
+/// ptxas moves back into a body whatever only that body uses. So the other has a use for each of them too, which never runs.
+pub fn start_early(kernel: Value, usual: &[Block], other: &[Block]) {
+    let (start, all) = (kernel.blocks()[0], Vec::from_iter(usual.iter().flat_map(|block| block.instructions())));
+    let Some(load) = all.iter().position(|it| it.opcode() == Opcode::LOAD) else {
+        return;
+    };
+    let mut address = all[load].operand(0);
+    while origins::constant_offset(address).is_some() {
+        address = address.operand(0);
+    }
+    let conditions = all[..load].iter().filter_map(|branch| branch.condition());
+    let on_condition = "selp.u32 %lf_sms, 1, 2, $0; @%lf_never nanosleep.u32 %lf_sms";
+    for (value, instruction, register) in
+        conditions.map(|it| (it, on_condition, "b")).chain([(address, "prefetch.global.L2 [$0]", "l")])
+    {
+        if value.as_instruction().is_some() && hoist(value, start).is_some() {
+            let unused = Type::void().taking(&[value]).assembly(&ptx::opaquely(false, instruction), register);
+            Builder::before(other[0].after_phis()).call(Type::void(), unused, &[value]);
+        }
+    }
+}
+
+/// Moves a value to the kernel's first block, if it is only arithmetic on what is there.
+fn hoist(value: Value, start: Block) -> Option<()> {
+    if value.as_instruction().is_some_and(|it| it.block() != start) {
+        (ahead::is_total(value) || value.calls_one_of(sizes::BETWEEN) || sizes::register(value).is_some())
+            .then_some(())?;
+        value.arguments().into_iter().try_for_each(|it| hoist(it, start))?;
+        value.move_before(start.terminator());
+    }
+    Some(())
 }

@@ -16,7 +16,7 @@ pub enum Relation {
     Unequal,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Fact {
     pub left: Value,
     pub relation: Relation,
@@ -75,11 +75,19 @@ impl Facts {
         facts
     }
 
-    /// The conditions that decide whether a block runs, apart from checks.
+    /// The conditions that decide whether a block runs, apart from checks and from those that only keep small values out.
     pub fn guards(&self, block: Block) -> Vec<Value> {
         let ancestors = std::iter::successors(Some(block), |it| self.parents.get(it).copied());
-        let branches = ancestors.filter_map(|it| self.sources.get(&it)).map(|source| source.terminator());
-        branches.filter(|&branch| passing_side(branch).is_none()).filter_map(Value::condition).collect()
+        let is_floor = |fact: &Option<Fact>| {
+            fact.is_some_and(|it| matches!(it.relation, Relation::Below { .. }) && it.left.as_constant().is_some())
+        };
+        let guard = |to: Block| {
+            let from = self.sources.get(&to).filter(|from| passing_side(from.terminator()).is_none())?;
+            from.terminator()
+                .condition()
+                .filter(|&it| !parts(it, from.successors()[0] == to, false).iter().all(is_floor))
+        };
+        ancestors.filter_map(guard).collect()
     }
 
     pub fn is_in_loop(&self, block: Block) -> bool {
@@ -121,6 +129,7 @@ pub fn parts(condition: Value, is_true: bool, is_check: bool) -> Vec<Option<Fact
         (Opcode::AND, true) | (Opcode::OR, false) => both(0, 1),
         (Opcode::SELECT, true) if is(2, false) => both(0, 1),
         (Opcode::SELECT, false) if is(1, true) => both(0, 2),
+        (Opcode::XOR, _) if is(1, true) => parts(condition.operand(0), !is_true, is_check),
         (Opcode::COMPARE, _) => match comparison(condition, is_true, is_check) {
             // This is how LLVM tests that two values are not negative.
             Some(fact) if fact.right.opcode() == Opcode::OR && says_natural(fact) => {

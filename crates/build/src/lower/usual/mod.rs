@@ -8,10 +8,12 @@
 //! launch runs the body as it was written, and that is where a failing check panics.
 
 mod addresses;
+mod ahead;
+mod batches;
 mod bounds;
 mod conditions;
 mod entry;
-mod facts;
+pub mod facts;
 mod intervals;
 mod narrow;
 mod polynomial;
@@ -19,9 +21,10 @@ mod sizes;
 mod split;
 mod steps;
 mod sum;
+mod unusual;
 
 use crate::llvm::{Block, Machine, Module, Opcode, Type, Value};
-use crate::unroll;
+use crate::{signatures, unroll, updates};
 use facts::Facts;
 use polynomial::Polynomial;
 use sizes::Usual;
@@ -29,9 +32,10 @@ pub use sizes::{Axes, use_required_blocks};
 
 /// Stands for the test of the launch until the optimiser is done, so that it cannot mix the two bodies.
 const IS_USUAL: &str = "launchfit.is_usual";
-/// A second body pays in a kernel of at most so many instructions, if one in so many of them works on 64-bit integers.
+/// A second body pays in a kernel of at most so many instructions, if one in so many of them works on 64-bit integers or is one
+/// of the two of a check. The first size also holds for a kernel with a slow loop.
 const WORTH_IT: [(usize, usize); 2] = [(420, 14), (1000, 5)];
-/// With fewer checks than this, and no matrix, the test of the launch costs as much as it saves.
+/// With fewer checks than this, and no matrix, the test of the launch costs as much as it saves. The checks of two inputs are enough.
 const FEWEST_CHECKS: usize = 3;
 
 /// The kernels that have two bodies, each with what makes a launch usual.
@@ -40,7 +44,7 @@ pub struct Split(Vec<(Value, Usual, Vec<Polynomial>)>);
 
 /// It assumes simplified code, with all that will be inlined.
 pub fn split(machine: Machine, module: Module, axes: &Axes) -> Split {
-    let kernels: Vec<Value> = module.definitions().filter(|&it| it.is_kernel() && gains(it)).collect();
+    let kernels: Vec<Value> = module.definitions().filter(|&it| it.is_kernel() && gains(module, it)).collect();
     let split_one = |kernel: Value| {
         let (usual, test) = (Usual::of(kernel, axes), module.declare(IS_USUAL, Type::integer(1).taking(&[])));
         test.promise_no_effects();
@@ -68,6 +72,7 @@ fn improve(machine: Machine, module: Module, kernel: Value) -> Vec<Polynomial> {
     // Without its checks, a loop may now be short enough.
     step(&mut |_, blocks| unroll::short_loops(machine, kernel, blocks));
     step(&mut |facts, blocks| addresses::narrow(facts, blocks, &mut needed));
+    bodies(kernel).inspect(|(_, [usual, _])| batches::add(machine, module, kernel, usual));
     conditions::fewer(needed)
 }
 
@@ -78,8 +83,14 @@ impl Split {
             narrow::let_truncated_sums_wrap(kernel);
             machine.run_on(kernel, "separate-const-offset-from-gep,early-cse");
             narrow::indices(module, &Facts::of(kernel));
-            if let Some((_, [_, other])) = bodies(kernel) {
+            if let Some((facts, [usual, other])) = bodies(kernel) {
+                usual.iter().for_each(|&block| _ = updates::store_after_halo(module, &facts, block));
+                unusual::save_registers(&other);
                 entry::read_places(module, kernel, &other);
+                // With a loop the test is a small part of the work, and an early start can cost registers.
+                if !usual.iter().any(|&block| facts.is_in_loop(block)) {
+                    entry::start_early(kernel, &usual, &other);
+                }
             }
             for call in kernel.instructions() {
                 if call.calls_one_of(IS_USUAL) {
@@ -98,7 +109,7 @@ impl Split {
     }
 }
 
-fn gains(kernel: Value) -> bool {
+fn gains(module: Module, kernel: Value) -> bool {
     let instructions = kernel.instructions();
     let count = |test: &dyn Fn(Value) -> bool| instructions.iter().filter(|&&it| test(it)).count();
     // An `asm!` can have labels. A call or an array on the stack costs more than indices do.
@@ -113,16 +124,20 @@ fn gains(kernel: Value) -> bool {
     });
     let is_parameter =
         |it: Value| if it.opcode() == Opcode::ZERO_EXTEND { it.operand(0) } else { it }.as_argument().is_some();
-    // The start of a matrix's row, or the count of a `step_by`.
-    let slow_indices = count(&|it| match it.opcode() {
-        Opcode::MUL => it.operand(1).as_constant().is_none() && it.arguments().into_iter().any(is_parameter),
-        Opcode::UNSIGNED_DIV => it.operand(1).as_constant().is_none() && it.operand(0).calls_one_of("llvm.usub.sat"),
-        _ => false,
-    });
-    obstacles == 0
-        && kernel.users().is_empty()
-        && WORTH_IT.iter().any(|&(most, share)| instructions.len() <= most.min(share * wide))
-        && (slow_indices > 0 || count(&|it| facts::passing_side(it).is_some()) >= FEWEST_CHECKS)
+    let by_variable = |it: Value, opcode| it.opcode() == opcode && it.operand(1).as_constant().is_none();
+    let rows = count(&|it| by_variable(it, Opcode::MUL) && it.arguments().into_iter().any(is_parameter));
+    let step_counts = count(&|it| by_variable(it, Opcode::UNSIGNED_DIV) && it.operand(0).calls_one_of("llvm.usub.sat"));
+    let checks = count(&|it| facts::passing_side(it).is_some());
+    let inputs = kernel
+        .parameters()
+        .into_iter()
+        .filter(|&it| it.has("noalias") && signatures::slice_of_numbers(it).is_some())
+        .count();
+    let indexes_much =
+        WORTH_IT.iter().any(|&(most, share)| instructions.len() <= most.min(share * wide.max(2 * checks)))
+            && (rows + step_counts > 0 || checks >= FEWEST_CHECKS || checks.min(inputs) >= 2);
+    let has_slow_loop = || instructions.len() <= WORTH_IT[0].0 && (step_counts > 0 || batches::help(module, kernel));
+    obstacles == 0 && kernel.users().is_empty() && (indexes_much || has_slow_loop())
 }
 
 /// The blocks that only a usual launch runs and those that only another does, unless the optimiser has done away with the test.

@@ -1,4 +1,4 @@
-//! Copies a function's body, which LLVM's C API cannot.
+//! Copies a function's body or a loop's, which LLVM's C API cannot.
 
 use std::collections::HashMap;
 
@@ -8,9 +8,23 @@ use crate::llvm::{Block, Builder, Opcode, Type, Value};
 /// first. It assumes that the function has nothing on its stack.
 pub fn in_two(function: Value, test: Value) -> Vec<Block> {
     let originals = function.blocks();
+    let blocks = copy(&originals, &mut HashMap::new());
+    let start = function.add_block();
+    // The usual body comes first, where the test falls through to it.
+    start.move_before(blocks[0]);
+    let builder = Builder::at_end(start);
+    builder.branch(builder.call(Type::integer(1), test, &[]), blocks[0], originals[0]);
+    blocks
+}
+
+/// Puts copies of these blocks before the first of them. An instruction that is in `copies` already has its stand-in, and the others
+/// are added to it.
+pub fn copy(originals: &[Block], copies: &mut HashMap<Value, Value>) -> Vec<Block> {
+    let function = originals[0].terminator().function();
     let blocks: HashMap<Block, Block> = originals.iter().map(|&block| (block, function.add_block())).collect();
-    let mut copies: HashMap<Value, Value> = blocks.iter().map(|(old, new)| (old.as_value(), new.as_value())).collect();
-    let instructions: Vec<Value> = originals.iter().flat_map(|block| block.instructions()).collect();
+    copies.extend(blocks.iter().map(|(old, new)| (old.as_value(), new.as_value())));
+    let instructions: Vec<Value> =
+        originals.iter().flat_map(|block| block.instructions()).filter(|it| !copies.contains_key(it)).collect();
     for &old in &instructions {
         let builder = Builder::at_end(blocks[&old.block()]);
         // The blocks of a phi cannot be changed.
@@ -28,12 +42,6 @@ pub fn in_two(function: Value, test: Value) -> Vec<Block> {
             (0..).zip(old.arguments()).for_each(|(index, value)| copy_of(old).set_operand(index, copy_of(value)));
         }
     }
-
-    let start = function.add_block();
-    start.move_before(originals[0]);
-    let builder = Builder::at_end(start);
-    builder.branch(builder.call(Type::integer(1), test, &[]), blocks[&originals[0]], originals[0]);
-    // The usual body comes first, where the test falls through to it.
     originals.iter().for_each(|block| blocks[block].move_before(originals[0]));
     originals.iter().map(|block| blocks[block]).collect()
 }
