@@ -14,6 +14,7 @@ use super::launch::{End, Place, Words};
 
 /// In the order of a [`Place`].
 const REGISTERS: [&str; 4] = ["tid", "ctaid", "ntid", "nctaid"];
+const PANIC_WRITER: &str = "@launchfit_panic_write";
 /// Only the body for unusual launches reads its place in this way.
 const UNUSUAL_READ: &str = "asm sideeffect \"mov.u32 $0, %";
 /// The back end for GPUs runs these passes, which rewrite addresses. Those for CPUs do not.
@@ -105,21 +106,26 @@ fn call(function: *const (), arguments: &str) -> String {
     format!("inttoptr (i64 {} to ptr)(ptr %running_thread{arguments})", function.expose_provenance())
 }
 
-/// Keeps the kernels, the declarations and the metadata. The other functions only write the record of a panic.
+/// Puts the thread ahead of the parameters of a function, or the arguments of a call.
+fn with_thread(line: &str) -> Result<String> {
+    let (start, rest) = line.split_once(" @").context("it names no function")?;
+    Ok(format!("{start} @{}", rest.replacen('(', "(ptr %running_thread, ", 1).replace(", )", ")")))
+}
+
+/// Keeps the metadata, and the functions other than those which write the record of a panic.
 fn for_cpu(ir: &str) -> Result<String> {
-    let (mut text, mut is_in_kernel) = (String::new(), false);
+    let (mut text, mut is_in_function) = (String::new(), false);
     for line in ir.lines() {
         // A function's attributes are the GPU's, and promise that it does not unwind.
         let is_group = |word: &&str| word.starts_with('#') && word[1..].trim_end_matches(',').parse::<u32>().is_ok();
         let group = line.split(' ').find(is_group).map(|word| format!(" {}", word.trim_end_matches(',')));
         let line = group.map_or_else(|| line.to_owned(), |group| line.replace(&group, ""));
-        if line.starts_with("define") && line.contains("ptx_kernel") {
-            let (_, rest) = line.split_once(" @").context("a function has a name")?;
-            writeln!(text, "define void @{}", rest.replacen('(', "(ptr %running_thread, ", 1))?;
-            is_in_kernel = true;
-        } else if is_in_kernel {
+        if line.starts_with("define") && !line.contains(PANIC_WRITER) {
+            writeln!(text, "{}", with_thread(&line.replace("ptx_kernel ", ""))?)?;
+            is_in_function = true;
+        } else if is_in_function {
             writeln!(text, "{}", instruction(&line).with_context(|| format!("the CPU cannot run `{}`", line.trim()))?)?;
-            is_in_kernel = line != "}";
+            is_in_function = line != "}";
         } else if line.starts_with('!') || line.starts_with("declare") && !line.contains("@llvm.nvvm.") {
             writeln!(text, "{line}")?;
         }
@@ -132,7 +138,7 @@ fn until_comma(text: &str) -> &str {
 }
 
 fn instruction(line: &str) -> Result<String> {
-    if line.contains("@launchfit_panic_write") || line.contains("@llvm.trap") {
+    if line.contains(PANIC_WRITER) || line.contains("@llvm.trap") {
         return Ok(format!("call void {}", call(trap as _, "")));
     }
     if line.starts_with("  br i1") {
@@ -151,6 +157,9 @@ fn instruction(line: &str) -> Result<String> {
         return Ok(String::new());
     }
     ensure!(!line.contains("@llvm.nvvm.") && !line.contains(" asm "), "only a GPU has it");
+    if line.contains("call ") && !line.contains("@llvm.") {
+        return with_thread(line);
+    }
     let (kind, operands) = operation.trim_start().split_once(' ').unwrap_or_default();
     let (value, address) = match kind {
         "load" | "store" => operands.rsplit_once(", ptr ").context("it has no address")?,
