@@ -172,3 +172,13 @@ fn gathered(x: &[f32], columns: &[u32], out: Plane<f32>) {
         *out = x[row * width + column as usize];
     }
 }
+
+// The first load is from a parameter, whose address is not taken to start it early.
+//@ tabled has: @%lf_never nanosleep
+//@ tabled lacks: cvta.param
+#[kernel]
+fn tabled(table: [u32; 64], x: &[u32], y: &[u32], width: usize, out: Output<u32>) {
+    if let Some((i, out)) = out.own() {
+        *out = table[i % 64] + x[i * width] + y[i] + x[i + 1];
+    }
+}

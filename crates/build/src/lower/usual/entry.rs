@@ -5,7 +5,7 @@
 use super::ahead;
 use super::polynomial::{Polynomial, Source, Symbol};
 use super::sizes::{self, INDICES, Usual};
-use crate::llvm::{Block, Builder, Module, Opcode, Predicate, Type, Value};
+use crate::llvm::{Block, Builder, Module, Opcode, Predicate, Type, Value, space};
 use crate::{origins, ptx};
 
 /// More than any sum of a condition's other terms, each of which is below 2^31.
@@ -125,9 +125,10 @@ pub fn start_early(kernel: Value, usual: &[Block], other: &[Block]) {
     }
     let conditions = all[..load].iter().filter_map(|branch| branch.condition());
     let on_condition = "selp.u32 %lf_sms, 1, 2, $0; @%lf_never nanosleep.u32 %lf_sms";
-    for (value, instruction, register) in
-        conditions.map(|it| (it, on_condition, "b")).chain([(address, "prefetch.global.L2 [$0]", "l")])
-    {
+    // To give the address of a parameter to an `asm!` takes a later PTX, or before sm_70 a copy on the stack.
+    let on_address =
+        (origins::space([address]) != space::PARAMETER).then_some((address, "prefetch.global.L2 [$0]", "l"));
+    for (value, instruction, register) in conditions.map(|it| (it, on_condition, "b")).chain(on_address) {
         if value.as_instruction().is_some() && hoist(value, start).is_some() {
             let unused = Type::void().taking(&[value]).assembly(&ptx::opaquely(false, instruction), register);
             Builder::before(other[0].after_phis()).call(Type::void(), unused, &[value]);
