@@ -67,13 +67,15 @@ pub struct Ahead<'a> {
     known: HashMap<(Value, usize), Value>,
     /// The casts of counters to 64 bits that [`Self::widen`] has given their values.
     widened: Vec<Value>,
+    /// The instructions that all this has been worked out from, some of them more than once.
+    pub inputs: Vec<Value>,
 }
 
 impl<'a> Ahead<'a> {
     /// From these values of the phis.
     pub fn new(module: Module, of: &'a Turns, states: &[Value]) -> Self {
         let known = of.phis.iter().zip(states).map(|(it, &state)| ((it.0, 0), state)).collect();
-        Self { module, of, known, widened: Vec::new() }
+        Self { module, of, known, widened: Vec::new(), inputs: Vec::new() }
     }
 
     /// Whether no counter of 32 bits wraps in so many turns. All that is worked out afterwards assumes so, and counts in 64 bits, so
@@ -127,7 +129,8 @@ impl<'a> Ahead<'a> {
     fn at_once(&mut self, builder: Builder, fact: Fact, step: i64, turns: usize) -> Vec<Value> {
         let rises_on_left = self.of.has(fact.left);
         let (counter, end) = if rises_on_left { (fact.left, fact.right) } else { (fact.right, fact.left) };
-        let [first, last] = [0, turns - 1].map(|turn| self.value(builder, counter, turn));
+        let [first, last, end] =
+            [(counter, 0), (counter, turns - 1), (end, 0)].map(|it| self.value(builder, it.0, it.1));
         let Relation::Below { gap, is_signed } = fact.relation else {
             let (from, to) = if step == 1 { (first, end) } else { (end, first) };
             let left = builder.operate(Opcode::SUB, to, from);
@@ -162,6 +165,8 @@ impl<'a> Ahead<'a> {
 
     fn value(&mut self, builder: Builder, old: Value, turn: usize) -> Value {
         if let Some(&known) = self.known.get(&(old, turn)).or((!self.of.has(old)).then_some(&old)) {
+            let is_input = !self.of.has(old) || turn == 0 && self.of.next(old).is_some();
+            self.inputs.extend((is_input && known.as_instruction().is_some()).then_some(known));
             return known;
         }
         let new = if let Some(next) = self.of.next(old) {

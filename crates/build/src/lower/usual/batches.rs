@@ -26,12 +26,25 @@ pub fn help(module: Module, kernel: Value) -> bool {
 /// Does so for each such loop in these blocks.
 pub fn add(machine: Machine, module: Module, kernel: Value, blocks: &[Block]) {
     let (back_edges, find) = (unroll::back_edges(kernel), |first| Loop::at(module, &Facts::of(kernel), first));
+    let mut inputs = Vec::new();
     for &first in blocks.iter().filter(|&it| back_edges.contains_key(it) && find(*it).is_some()) {
         for turns in BATCHES {
             machine.run_on(kernel, "lcssa");
-            find(first).inspect(|it| it.batch(module, turns));
+            inputs.extend(find(first).into_iter().flat_map(|it| it.batch(module, turns)));
         }
     }
+    kernel.instructions().into_iter().filter(|it| inputs.contains(it)).for_each(take_back_promises);
+}
+
+/// A value may promise what only a check in the loop ensures, as `b - a` promises not to wrap after `b.checked_sub(a).unwrap()`. A
+/// batch tests it ahead of that check, and the optimiser would drop the check's own test on the strength of the promise.
+///
+/// Every use gets the frozen value, so that the optimiser still sees that a turn loads what its lookup did.
+fn take_back_promises(value: Value) {
+    let next = if value.opcode() == Opcode::PHI { Some(value.block().after_phis()) } else { value.next_instruction() };
+    let frozen = Builder::before(next.expect("it is no terminator")).freeze(value);
+    value.replace_uses(frozen);
+    frozen.set_operand(0, value);
 }
 
 /// A load that a check depends on. It is from a slice that nothing writes, so it can be made early if it is of an element.
@@ -163,8 +176,9 @@ impl Loop {
         })
     }
 
-    /// Puts before it a loop that takes `count` turns at a time. It assumes that only phis use its values after it.
-    fn batch(&self, module: Module, count: usize) {
+    /// Puts before it a loop that takes `count` turns at a time. It assumes that only phis use its values after it. Gives the
+    /// instructions that its tests start from.
+    fn batch(&self, module: Module, count: usize) -> Vec<Value> {
         let Turns { blocks, phis } = &self.turns;
         let (first, last) = (blocks[0], blocks[blocks.len() - 1]);
         let [counting, looking, rest] = [(); 3].map(|()| first.terminator().function().add_block());
@@ -188,6 +202,7 @@ impl Loop {
             resumed[at].add_incoming(next, last);
         }
         phis.iter().zip(resumed).for_each(|(old, new)| old.0.replace(new));
+        ahead.inputs
     }
 
     /// Writes two tests. The first says that the lookups can be made, and the two together that the loop takes `count` more turns.
