@@ -37,7 +37,7 @@ pub fn steps(size: Size) -> u32 {
 pub struct Ring<const BLOCKS: u32>(u32);
 
 impl<const BLOCKS: u32> Ring<BLOCKS> {
-    /// Every thread of the cluster makes this call. It panics unless a block has `threads`.
+    /// Every thread of the cluster makes this call. It panics unless a block has `threads`, and a cluster has `BLOCKS` along x.
     #[inline(always)]
     #[allow(dead_code, reason = "the last step starts early")]
     pub fn start(threads: u32) -> Self {
@@ -48,6 +48,7 @@ impl<const BLOCKS: u32> Ring<BLOCKS> {
     #[inline(always)]
     pub fn start_early(threads: u32, early: impl FnOnce(Ring<1>)) -> Self {
         assert!(thread::block_size() == threads && cluster::size() == BLOCKS);
+        assert!(cluster::rank() == thread::block_idx_x() % BLOCKS);
         if hopper::warp_index() == 0 && hopper::is_elected() {
             // SAFETY: each kernel starts one ring. A round has the arrival of the thread that fills, or one for each warp.
             unsafe {
