@@ -173,9 +173,9 @@ fn gathered(x: &[f32], columns: &[u32], out: Plane<f32>) {
     }
 }
 
-// The first load is from a parameter, whose address is not taken to start it early.
-//@ tabled has: @%lf_never nanosleep
-//@ tabled lacks: cvta.param
+// The first load is from a parameter, whose address is not taken to start it early. Its guard starts early, with nothing that needs sm_70.
+//@ tabled has: @%lf_never selp
+//@ tabled lacks: cvta.param | nanosleep
 #[kernel]
 fn tabled(table: [u32; 64], x: &[u32], y: &[u32], width: usize, out: Output<u32>) {
     if let Some((i, out)) = out.own() {

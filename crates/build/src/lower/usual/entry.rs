@@ -124,7 +124,8 @@ pub fn start_early(kernel: Value, usual: &[Block], other: &[Block]) {
         address = address.operand(0);
     }
     let conditions = all[..load].iter().filter_map(|branch| branch.condition());
-    let on_condition = "selp.u32 %lf_sms, 1, 2, $0; @%lf_never nanosleep.u32 %lf_sms";
+    // Every architecture has `prefetch`.
+    let on_condition = "selp.u32 %lf_sms, 1, 2, $0; .reg .u64 %lf_at; cvt.u64.u32 %lf_at, %lf_sms; @%lf_never prefetch.global.L2 [%lf_at]";
     // To give the address of a parameter to an `asm!` takes a later PTX, or before sm_70 a copy on the stack.
     let on_address =
         (origins::space([address]) != space::PARAMETER).then_some((address, "prefetch.global.L2 [$0]", "l"));
