@@ -135,8 +135,8 @@ fn line(x: &[f32], out: Output<f32>) {
 
 // Two inputs are enough, since the test then stands in for that of the launch's shape too.
 //@ added twice: st.global
-// Its first address is worked out before the test, and has a use in the other body that keeps it there.
-//@ added once: @%lf_never prefetch
+// Its guard and its first address are worked out before the test, and each has a use in the other body that keeps it there.
+//@ added once: @%lf_never prefetch.global.L2 [%rd | @%lf_never prefetch.global.L2 [%lf_at]
 #[kernel]
 fn added(x: &[f32], y: &[f32], out: Output<f32>) {
     if let Some((i, out)) = out.own() {
