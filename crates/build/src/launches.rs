@@ -36,13 +36,13 @@ fn method(index: usize, signature: &Signature<'_>, names: &[&str]) -> String {
             &format!("        r#{name}: {argument} = {pass}({held}, {name:?}, {bytes}, {alignment}, {tile:?}),\n");
         if let Some(spelled) = &element.foreign {
             generics += &format!(" T{position} M{position} F{position}");
-            let mut cells = if element.has_halves { format!("T{position}: Element, ") } else { String::new() };
+            let mut traits = if element.has_halves { format!("T{position}: Element, ") } else { String::new() };
             for (cell, value) in &element.cells {
                 generics += &format!(" {cell}");
-                cells += &format!("{cell}: 'k + AnyCell<Value = {value}>, ");
+                traits += &format!("{cell}: 'k + AnyCell<Value = {value}>, ");
             }
             bounds += &format!(
-                "\n    where [{cells}Slot<{}, {position}>: Declares<M{position}, F{position}>, T{position}: 'k, F{position}: FnOnce({}),] = ({}, {bytes}, {alignment})",
+                "\n    where [{traits}Slot<{}, {position}>: Declares<M{position}, F{position}>, T{position}: 'k, F{position}: FnOnce({}),] = ({}, {bytes}, {alignment})",
                 signature.key,
                 declared.replace('%', &tile[0].to_string()).replace('^', &tile[1].to_string()).replace('#', spelled),
                 element.host

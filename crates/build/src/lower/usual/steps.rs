@@ -37,9 +37,7 @@ struct Range {
 pub fn compare_with_ends(facts: &Facts, blocks: &[Block]) {
     let intervals = Intervals::of(facts);
     let find = |block: &Block| {
-        let phis = Vec::from_iter(
-            block.instructions().into_iter().filter(|&it| it.opcode() == Opcode::PHI && bits(it).is_some()),
-        );
+        let phis = Vec::from_iter(block.phis().into_iter().filter(|&it| bits(it).is_some()));
         let mut pairs = phis.iter().flat_map(|&count| phis.iter().map(move |&index| (count, index)));
         pairs.find_map(|(count, index)| range(Counter::of(count)?, Counter::of(index)?, *block, facts, &intervals))
     };
