@@ -87,17 +87,18 @@ pub fn finish(machine: Machine, module: Module, job: &Job) {
         let nothing = fence.type_of();
         fence.replace(Builder::before(fence).call(nothing, nothing.taking(&[]).assembly("", "~{memory}"), &[]));
     }
-    let accesses = || module.instructions().filter_map(|access| Some((access, address(access)?)));
+    let accesses = || module.instructions().filter_map(|access| Some((access, atomic_position(access)?)));
     if accesses().next().is_none() {
         return;
     }
-    for (access, address) in accesses().collect::<Vec<_>>() {
+    for (access, position) in accesses().collect::<Vec<_>>() {
+        let address = access.operand(position);
         match origins::space([address]) {
             known @ (space::GLOBAL | space::SHARED) => {
                 let specific = Builder::before(access).cast(Opcode::SPACE_CAST, address, Type::pointer(known));
-                access.set_operand((access.opcode() == Opcode::STORE).into(), specific);
+                access.set_operand(position, specific);
             }
-            other => allow_local(machine, module, access, other == space::LOCAL),
+            other => allow_local(machine, module, access, position, other == space::LOCAL),
         }
     }
     // Narrow atomics become loops, or wider ones.
@@ -121,18 +122,13 @@ fn fence_around(access: Value) {
     }
 }
 
-/// What an instruction accesses atomically.
-fn address(instruction: Value) -> Option<Value> {
-    match instruction.opcode() {
-        Opcode::READ_MODIFY_WRITE | Opcode::COMPARE_EXCHANGE => Some(instruction.operand(0)),
-        Opcode::LOAD => instruction.is_atomic().then(|| instruction.operand(0)),
-        Opcode::STORE => instruction.is_atomic().then(|| instruction.operand(1)),
-        _ => None,
-    }
+/// Which operand is the address, if an instruction is an atomic access.
+fn atomic_position(instruction: Value) -> Option<u32> {
+    instruction.address_position().filter(|_| instruction.is_atomic())
 }
 
 /// An atomic on a thread's own stack is an illegal access. No other thread can see that memory, so plain ones will do.
-fn allow_local(machine: Machine, module: Module, access: Value, is_local: bool) {
+fn allow_local(machine: Machine, module: Module, access: Value, position: u32, is_local: bool) {
     let (arguments, result) = (access.arguments(), access.type_of());
     let new_function = || {
         let function = module.add_function("launchfit.atomic", result.taking(&arguments));
@@ -155,7 +151,7 @@ fn allow_local(machine: Machine, module: Module, access: Value, is_local: bool) 
     if !is_local {
         callee = new_function();
         let [start, local, other] = [(); 3].map(|()| callee.add_block());
-        let (address, truth) = ([callee.parameter((access.opcode() == Opcode::STORE).into())], Type::integer(1));
+        let (address, truth) = ([callee.parameter(position)], Type::integer(1));
         let test = module.declare("llvm.nvvm.isspacep.local", truth.taking(&address));
         let builder = Builder::at_end(start);
         builder.branch(builder.call(truth, test, &address), local, other);

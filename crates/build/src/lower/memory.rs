@@ -147,11 +147,7 @@ pub fn answer_tests(module: Module) {
 /// Refuses what these memories cannot do.
 pub fn check(module: Module, job: &Job) -> Result<()> {
     check_shared(module, job)?;
-    let written = |instruction: Value| match instruction.opcode() {
-        Opcode::STORE => Some(instruction.operand(1)),
-        Opcode::READ_MODIFY_WRITE | Opcode::COMPARE_EXCHANGE => Some(instruction.operand(0)),
-        _ => None,
-    };
+    let written = |instruction: Value| instruction.address().filter(|_| instruction.opcode() != Opcode::LOAD);
     let writes_constant =
         |&it: &Value| origins::of(written(it)).iter().any(|to| to.type_of().space() == space::CONSTANT);
     if let Some(write) = constants(module).next().and_then(|_| module.instructions().find(writes_constant)) {

@@ -59,13 +59,22 @@ fn space_of_origin(origin: Value) -> u32 {
 }
 
 /// The bytes that an instruction adds to a pointer, if they are a constant.
-pub fn constant_offset(pointer: Value) -> Option<i32> {
+fn constant_offset(pointer: Value) -> Option<i32> {
     let is_in_bytes = pointer.opcode() == Opcode::OFFSET && pointer.offset_element() == Type::integer(8);
     is_in_bytes
         .then(|| pointer.arguments().pop().filter(|_| pointer.arguments().len() == 2))??
         .signed_integer()?
         .try_into()
         .ok()
+}
+
+/// A pointer without the constant offsets that it ends in, and their sum in bytes.
+pub fn without_constants(mut pointer: Value) -> (Value, i64) {
+    let mut bytes = 0;
+    while let Some(offset) = constant_offset(pointer) {
+        (pointer, bytes) = (pointer.operand(0), bytes + i64::from(offset));
+    }
+    (pointer, bytes)
 }
 
 /// The pointer that this is at an offset from.

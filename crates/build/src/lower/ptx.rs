@@ -15,12 +15,12 @@ pub struct Instruction<'a> {
 /// The lines of one function, and perhaps of the declarations after it.
 pub struct Function<'a>(Vec<(&'a str, Option<Instruction<'a>>)>);
 
-/// An instruction that always runs or never does, though ptxas cannot tell. It rests on the number of SMs, which is never 0.
-pub fn opaquely(runs: bool, instruction: &str) -> String {
+/// Instructions that always run or never do, though ptxas cannot tell. It rests on the number of SMs, which is never 0.
+pub fn opaquely(runs: bool, instructions: &[&str]) -> String {
     let (when, test) = if runs { ("%lf_always", "ne") } else { ("%lf_never", "eq") };
+    let guarded: String = instructions.iter().flat_map(|instruction| ["@", when, " ", instruction, "; "]).collect();
     format!(
-        "{{ .reg .u32 %lf_sms; .reg .pred {when}; mov.u32 %lf_sms, %nsmid; setp.{test}.u32 {when}, %lf_sms, 0; \
-         @{when} {instruction}; }}"
+        "{{ .reg .u32 %lf_sms; .reg .pred {when}; mov.u32 %lf_sms, %nsmid; setp.{test}.u32 {when}, %lf_sms, 0; {guarded}}}"
     )
 }
 

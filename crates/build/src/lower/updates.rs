@@ -20,15 +20,12 @@ struct Access {
 
 impl Access {
     fn of(module: Module, instruction: Value) -> Option<Self> {
-        let (mut start, value) = match instruction.opcode() {
-            Opcode::LOAD => (instruction.operand(0), instruction),
-            Opcode::STORE => (instruction.operand(1), instruction.operand(0)),
+        let value = match instruction.opcode() {
+            Opcode::LOAD => instruction,
+            Opcode::STORE => instruction.operand(0),
             _ => return None,
         };
-        let mut offset = 0;
-        while let Some(bytes) = origins::constant_offset(start) {
-            (start, offset) = (start.operand(0), offset + i64::from(bytes));
-        }
+        let (start, offset) = origins::without_constants(instruction.address()?);
         let is_plain = !instruction.is_volatile() && !instruction.is_atomic();
         is_plain.then(|| Self { start: without_none(start), offset, bytes: module.size_bytes(value.type_of()) })
     }

@@ -30,7 +30,7 @@ pub fn keep_both_sides(text: &str) -> String {
             additions.insert(blocks[branch].body.end, format!("$L__again{branch}:\n"));
         }
         for (&block, branch) in &jumps {
-            let jump = ptx::opaquely(false, &format!("bra $L__again{branch}"));
+            let jump = ptx::opaquely(false, &[&format!("bra $L__again{branch}")]);
             additions.entry(blocks[block].body.end).or_default().extend(["\t", &jump, "\n"]);
         }
         for (index, line) in lines.into_iter().enumerate() {

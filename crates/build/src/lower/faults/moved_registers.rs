@@ -29,7 +29,7 @@ pub fn guard_traps(text: &str) -> String {
         let moves = function.instructions().any(|it| it.operation() == INSTRUCTION);
         for line in function.lines() {
             match line.trim_start().strip_prefix("trap;").filter(|_| moves) {
-                Some(rest) => out.extend(["\t", &ptx::opaquely(true, "trap"), rest, "\n"]),
+                Some(rest) => out.extend(["\t", &ptx::opaquely(true, &["trap"]), rest, "\n"]),
                 None => out.extend([line, "\n"]),
             }
         }

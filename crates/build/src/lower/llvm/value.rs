@@ -202,12 +202,24 @@ impl Value {
         (self.opcode() == Opcode::CALL).then(|| self.called())
     }
 
+    /// Which operand is the address, if this instruction loads, stores or updates a value.
+    pub fn address_position(self) -> Option<u32> {
+        match self.opcode() {
+            Opcode::LOAD | Opcode::READ_MODIFY_WRITE | Opcode::COMPARE_EXCHANGE => Some(0),
+            Opcode::STORE => Some(1),
+            _ => None,
+        }
+    }
+
+    pub fn address(self) -> Option<Value> {
+        self.address_position().map(|position| self.operand(position))
+    }
+
     /// Whether this instruction is sure to touch no memory.
     pub fn only_computes(self) -> bool {
-        let others = [Opcode::LOAD, Opcode::STORE, Opcode::READ_MODIFY_WRITE, Opcode::COMPARE_EXCHANGE, Opcode::FENCE];
         match self.callee() {
             Some(callee) => callee.has("speculatable"),
-            None => !others.contains(&self.opcode()),
+            None => self.address_position().is_none() && self.opcode() != Opcode::FENCE,
         }
     }
 

@@ -14,15 +14,10 @@ pub fn narrow(facts: &Facts, blocks: &[Block], conditions: &mut Vec<Polynomial>)
     let (intervals, mut found) = (Intervals::of(facts), Vec::new());
     // In a loop, a pointer that steps costs less still.
     for access in blocks.iter().filter(|&&block| !facts.is_in_loop(block)).flat_map(|block| block.instructions()) {
-        let position = match access.opcode() {
-            Opcode::LOAD | Opcode::READ_MODIFY_WRITE => 0,
-            Opcode::STORE => 1,
-            _ => continue,
+        let Some(position) = access.address_position() else {
+            continue;
         };
-        let (mut address, mut bytes) = (access.operand(position), 0);
-        while let Some(offset) = origins::constant_offset(address) {
-            (address, bytes) = (address.operand(0), bytes + i64::from(offset));
-        }
+        let (address, bytes) = origins::without_constants(access.operand(position));
         let Some((start, element, index)) = split(address, &intervals) else {
             continue;
         };

@@ -119,19 +119,17 @@ pub fn start_early(kernel: Value, usual: &[Block], other: &[Block]) {
     let Some(load) = all.iter().position(|it| it.opcode() == Opcode::LOAD) else {
         return;
     };
-    let mut address = all[load].operand(0);
-    while origins::constant_offset(address).is_some() {
-        address = address.operand(0);
-    }
+    let (address, _) = origins::without_constants(all[load].operand(0));
     let conditions = all[..load].iter().filter_map(|branch| branch.condition());
     // Every architecture has `prefetch`.
-    let on_condition = "selp.u32 %lf_sms, 1, 2, $0; .reg .u64 %lf_at; cvt.u64.u32 %lf_at, %lf_sms; @%lf_never prefetch.global.L2 [%lf_at]";
+    let on_condition = ptx::opaquely(false, &["selp.u64 %lf_at, 1, 2, $0", "prefetch.global.L2 [%lf_at]"]);
+    let on_condition = format!("{{ .reg .u64 %lf_at; {on_condition} }}");
+    let on_address = ptx::opaquely(false, &["prefetch.global.L2 [$0]"]);
     // To give the address of a parameter to an `asm!` takes a later PTX, or before sm_70 a copy on the stack.
-    let on_address =
-        (origins::space([address]) != space::PARAMETER).then_some((address, "prefetch.global.L2 [$0]", "l"));
-    for (value, instruction, register) in conditions.map(|it| (it, on_condition, "b")).chain(on_address) {
+    let address = (origins::space([address]) != space::PARAMETER).then_some((address, &on_address, "l"));
+    for (value, text, register) in conditions.map(|it| (it, &on_condition, "b")).chain(address) {
         if value.as_instruction().is_some() && hoist(value, start).is_some() {
-            let unused = Type::void().taking(&[value]).assembly(&ptx::opaquely(false, instruction), register);
+            let unused = Type::void().taking(&[value]).assembly(text, register);
             Builder::before(other[0].after_phis()).call(Type::void(), unused, &[value]);
         }
     }
