@@ -17,6 +17,12 @@ pub struct Place {
     pub columns: u32,
 }
 
+/// The first row of a block's tile, for its rank in a cluster that works on this row of tiles.
+#[inline(always)]
+pub fn top<const BLOCKS: u32>(row: u32, rank: u32) -> u32 {
+    128 * (BLOCKS * row + rank)
+}
+
 /// Which row and column of `down` x `across` has a number.
 #[inline(always)]
 pub fn in_bands<const BLOCKS: u32>((down, across): (u32, u32), number: u32) -> (u32, u32) {
@@ -42,6 +48,6 @@ pub fn places<const BLOCKS: u32>(size: Size) -> impl Iterator<Item = Place> {
     let (down, across) = (size.m.div_ceil(128 * BLOCKS), size.n.div_ceil(256));
     own_numbers::<BLOCKS>(down * across).map(move |number| {
         let (row, column) = in_bands::<BLOCKS>((down, across), number);
-        Place { top: 128 * (BLOCKS * row + thread::block_idx_x() % BLOCKS), left: 256 * column, columns: 256 }
+        Place { top: top::<BLOCKS>(row, thread::block_idx_x() % BLOCKS), left: 256 * column, columns: 256 }
     })
 }

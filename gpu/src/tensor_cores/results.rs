@@ -26,10 +26,9 @@ impl Results {
         let Some(Place { top, left, columns }) = self.place.filter(|place| quarter < place.columns.div_ceil(64)) else {
             return;
         };
-        // The last two quarters of a narrow tile can overlap.
-        let first = (64 * quarter).min(columns - 64);
         let outbox = &OUTBOXES[(warp % WARPS) as usize][quarter as usize % 2];
         match quarter {
+            // If the last tile had three quarters, its last store reads this same outbox.
             0 => hopper::wait_for_stores::<0>(),
             _ => hopper::wait_for_stores::<1>(),
         }
@@ -38,7 +37,7 @@ impl Results {
         });
         if hopper::is_elected() {
             // SAFETY: every kernel's last store is in `store_all`, which waits.
-            unsafe { c.store((top + 16 * warp, left + first), outbox) };
+            unsafe { c.store((top + 16 * warp, left + Rounded::first_column(quarter, columns)), outbox) };
         }
     }
 

@@ -9,7 +9,7 @@
 //! ```
 
 use super::Size;
-use super::order::{Place, in_bands};
+use super::order::{Place, in_bands, top};
 
 /// The columns by which a tile can grow. It has from 8 to 16 of these units.
 const UNIT: u32 = 16;
@@ -50,7 +50,7 @@ impl Shares {
         // The first tiles of a row take one each of the units that are left over.
         let (each, left_over) = (self.units / part.1.max(1), self.units % part.1.max(1));
         Place {
-            top: 256 * (first_row + row) + 128 * rank,
+            top: top::<2>(first_row + row, rank),
             left: UNIT * (column * each + column.min(left_over)),
             columns: (UNIT * (each + u32::from(column < left_over))).max(128),
         }

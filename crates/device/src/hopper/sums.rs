@@ -118,13 +118,13 @@ impl<const COLUMNS: u32> Sums<COLUMNS> {
         self.0
     }
 
-    /// Waits for every product, and rounds each sum to the nearest `bf16`. The results come in quarters of 64 columns. A quarter
-    /// that would pass the last column ends there instead, and so repeats some of the one before it.
+    /// Waits for every product, and rounds each sum to the nearest `bf16`. The results come in
+    /// [quarters](Rounded::first_column) of 64 columns.
     #[inline(always)]
     pub fn round(self) -> Rounded {
         let (sums, mut pairs) = (self.finish(), [[0; 16]; 4]);
         unroll!(4, |quarter| unroll!(16, |i| {
-            let first = (64 * quarter).min(COLUMNS as usize - 64) / 2;
+            let first = Rounded::first_column(quarter as u32, COLUMNS) as usize / 2;
             let [low, high] = [0, 1].map(|half| sums[first + 2 * i + half]);
             // SAFETY: it touches no memory.
             unsafe {
@@ -143,7 +143,14 @@ impl Rounded {
     /// All zeros.
     pub const ZERO: Self = Self([[0; 16]; 4]);
 
-    /// Writes a [quarter](Sums::round) to `tile`, which any lane can then [store](super::TensorMap::store). The whole warp makes
+    /// Where a quarter starts, in results that have `columns` columns. A quarter that would pass the last column ends there
+    /// instead, and so repeats some of the one before it.
+    #[inline(always)]
+    pub fn first_column(quarter: u32, columns: u32) -> u32 {
+        (64 * quarter).min(columns.saturating_sub(64))
+    }
+
+    /// Writes a [quarter](Self::first_column) to `tile`, which any lane can then [store](super::TensorMap::store). The whole warp makes
     /// the call. Unless `quarter` is a constant, the results move to the stack.
     #[inline(always)]
     pub fn write(&self, quarter: usize, tile: &Tile<16>) {
