@@ -43,7 +43,7 @@ pub fn libraries(machine: Machine, module: Module, job: &Job) -> Result<()> {
     loop {
         module.functions().into_iter().for_each(|function| substitute::function(module, function, job));
         for function in module.definitions().filter(|function| done.insert(function.name())) {
-            substitute::instructions(module, function);
+            substitute::instructions(module, function, job);
         }
         let used = |symbol: &Value| symbol.is_declaration() && !symbol.users().is_empty();
         let missing: Vec<String> = module.symbols().filter(used).map(Value::name).collect();

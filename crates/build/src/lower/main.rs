@@ -29,6 +29,7 @@ mod panics;
 mod parameters;
 mod ptx;
 mod ranges;
+mod scalars;
 mod signatures;
 mod substitute;
 mod tensor_maps;
@@ -99,6 +100,7 @@ fn lower(job: &Job) -> Result<()> {
     faults::llvm::avoid_early(module);
     if job.optimise {
         optimise::step_pointers(machine, module, &split);
+        scalars::shorten(module);
     }
     if let Some(panics) = panics {
         panics.record(machine, module);

@@ -120,7 +120,9 @@ fn replacement(name: &str, job: &Job) -> Option<String> {
 }
 
 /// Turns what NVPTX cannot do, or does inexactly, into calls of `compiler_builtins`, whose results are the CPU's.
-pub fn instructions(module: Module, function: Value) {
+pub fn instructions(module: Module, function: Value, job: &Job) {
+    // libdevice's remainder is exact too, unless it flushes subnormals, and takes a fraction of the instructions.
+    let library = if job.libdevice.is_some() && !job.flush_to_zero { "__nv_" } else { "" };
     for instruction in function.instructions() {
         let Some((stem, result)) = builtin(instruction) else {
             continue;
@@ -137,8 +139,8 @@ pub fn instructions(module: Module, function: Value) {
         let widen = |value: Value| builder.cast(Opcode::FP_EXT, value, widened(value.type_of()));
         let arguments: Vec<Value> = instruction.arguments().into_iter().map(widen).collect();
         let name = match (stem, letters(arguments[0].type_of()), letters(widened(result))) {
-            ("fmod", "sf", _) => "fmodf".to_owned(),
-            ("fmod", "df", _) => "fmod".to_owned(),
+            ("fmod", "sf", _) => format!("{library}fmodf"),
+            ("fmod", "df", _) => format!("{library}fmod"),
             ("fmod", ..) => "fmodf128".to_owned(),
             (stem, from, to) => format!("__{stem}{from}{to}"),
         };

@@ -54,6 +54,7 @@ impl Builder {
         fn build_operation(self: Self, opcode: Opcode, left: Value, right: Value, name: Name) -> Value = LLVMBuildBinOp;
         fn build_select(self: Self, condition: Value, then: Value, otherwise: Value, name: Name) -> Value = LLVMBuildSelect;
         fn build_comparison(self: Self, predicate: Predicate, left: Value, right: Value, name: Name) -> Value = LLVMBuildICmp;
+        fn build_float_comparison(self: Self, predicate: u32, left: Value, right: Value, name: Name) -> Value = LLVMBuildFCmp;
         fn build_phi(self: Self, of: Type, name: Name) -> Value = LLVMBuildPhi;
         fn build_freeze(self: Self, value: Value, name: Name) -> Value = LLVMBuildFreeze;
         fn build_field(self: Self, of: Value, index: u32, name: Name) -> Value = LLVMBuildExtractValue;
@@ -119,6 +120,11 @@ impl Builder {
 
     pub fn compare(self, predicate: Predicate, left: Value, right: Value) -> Value {
         self.build_comparison(predicate, left, right, &0)
+    }
+
+    pub fn is_nan(self, float: Value) -> Value {
+        const UNORDERED: u32 = 8;
+        self.build_float_comparison(UNORDERED, float, float, &0)
     }
 
     /// A phi with no values yet.

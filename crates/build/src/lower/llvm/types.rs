@@ -21,6 +21,7 @@ impl Type {
         pub fn is_sized(self: Self) -> bool = LLVMTypeIsSized;
         pub fn undefined(self: Self) -> Value = LLVMGetUndef;
         pub fn zero(self: Self) -> Value = LLVMConstNull;
+        pub fn float_constant(self: Self, value: f64) -> Value = LLVMConstReal;
         pub fn array(self: Self, len: u64) -> Type = LLVMArrayType2;
         pub fn vector(self: Self, len: u32) -> Type = LLVMVectorType;
         pub fn float() -> Type = LLVMFloatType;
