@@ -15,6 +15,8 @@ use crate::trials::{Rival, Trial};
 
 /// The final times are medians of this many launches.
 const FINAL_LAUNCHES: usize = 3 * LAUNCHES;
+/// A clock that the GPU has lowered moves in steps of about 1%, so those races take more.
+const THROTTLED_LAUNCHES: usize = 16 * FINAL_LAUNCHES;
 /// In a sweep, each block gets this many.
 const SWEEP_LAUNCHES: usize = 7;
 /// How long a race that makes the GPU lower its clock runs before it counts.
@@ -68,7 +70,7 @@ pub fn run(trial: &Trial, library: &Path, free_bytes: u64) -> Result<(Race, Vec<
     while trial.throttles && start.elapsed() < SETTLING {
         worker.race(&job, &contenders, LAUNCHES)?;
     }
-    let launches = if trial.throttles { 4 * FINAL_LAUNCHES } else { FINAL_LAUNCHES };
+    let launches = if trial.throttles { THROTTLED_LAUNCHES } else { FINAL_LAUNCHES };
     for (entry, times) in entries.iter_mut().zip(worker.race(&job, &contenders, launches)?) {
         entry.ms = median(times);
     }
