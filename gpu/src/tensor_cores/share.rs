@@ -47,12 +47,15 @@ impl Shares {
             Some(number) => (self.above.0, self.below, number),
         };
         let (row, column) = in_bands::<2>(part, number);
-        // The first tiles of a row take one each of the units that are left over.
+        // A run of tiles in each row takes one each of the units that are left over. That run moves right by a tile after every
+        // two bands, which are 16 rows. Otherwise its ends could fall to the same clusters each time.
         let (each, left_over) = (self.units / part.1.max(1), self.units % part.1.max(1));
+        let first_wide = (row / 16).min(part.1 - left_over);
+        let units_before = |column: u32| column * each + column.saturating_sub(first_wide).min(left_over);
         Place {
             top: top::<2>(first_row + row, rank),
-            left: UNIT * (column * each + column.min(left_over)),
-            columns: (UNIT * (each + u32::from(column < left_over))).max(128),
+            left: UNIT * units_before(column),
+            columns: (UNIT * (units_before(column + 1) - units_before(column))).max(128),
         }
     }
 }

@@ -76,7 +76,7 @@ fn most_columns(m: u32, n: u32, clusters: u32) -> u32 {
 #[test]
 fn shares_cover_any_size_and_never_take_longer_than_whole_tiles() {
     for clusters in [1, 3, 57, 66] {
-        for m in [0, 1, 256, 257, 2304, 5000] {
+        for m in [0, 1, 256, 257, 2304, 5000, 9000] {
             for n in (0..600).chain((600..20_000).step_by(211)) {
                 let rounds = (u32::div_ceil(m, 256) * u32::div_ceil(n, 256)).div_ceil(clusters);
                 assert!(most_columns(m, n, clusters) <= 256 * rounds);
@@ -91,4 +91,6 @@ fn shares_are_even() {
         let even = side / 256 * side / clusters;
         assert!(most_columns(side, side, clusters) <= even + even / 50, "{side} for {clusters}");
     }
+    // The mean is 3,972 columns, and this is the next multiple of 16.
+    assert_eq!(most_columns(8192, 8192, 66), 3984);
 }
