@@ -30,7 +30,8 @@
 //! latest groups.
 //!
 //! Until the wait, the destination holds arbitrary values, and a [launch on the CPU](crate::cpu) fails if any thread
-//! touches it. If the source changes before the wait, the copy has arbitrary values too.
+//! touches it. If the source changes before the wait, the copy has arbitrary values too. Safe code can change only an output
+//! or its own memory on the heap, and the launch fails for an output.
 
 use bytemuck::{bytes_of, cast_slice};
 
@@ -73,7 +74,7 @@ fn start_bytes<T: Element>(to: &'static Cell<Vector<T>>, from: &[u8]) {
     // SAFETY: a cell of a vector is one of 16 aligned bytes, which may be any.
     let to: &Cell<Vector<u8>> = unsafe { &*core::ptr::from_ref(to).cast() };
     #[cfg(not(target_arch = "nvptx64"))]
-    instructions::start(to, padded(from));
+    instructions::start(to, from);
     #[cfg(target_arch = "nvptx64")]
     if from.is_empty() {
         // An empty slice may have any address.
@@ -87,7 +88,7 @@ fn start_bytes<T: Element>(to: &'static Cell<Vector<T>>, from: &[u8]) {
 }
 
 #[inline(always)]
-fn padded(bytes: &[u8]) -> Vector<u8> {
+pub(crate) fn padded(bytes: &[u8]) -> Vector<u8> {
     Vector(core::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0)))
 }
 

@@ -73,6 +73,35 @@ fn a_copy_races_with_a_tile_that_is_still_being_loaded() {
 }
 
 #[test]
+fn an_output_is_written_only_after_its_copy() {
+    let line = line!() + 5;
+    let double = |is_early: bool| {
+        let mut values = [ONES; 32];
+        Launch::new(32).run_with(Chunks::<_, 32>::new(&mut values), |out| {
+            for (_, mine) in out.own() {
+                copy::start_part(&TILE[me()], &mine[..3]);
+                mine[if is_early { 2 } else { 3 }] = 5.0;
+                copy::wait_all();
+                mine[0] += TILE[me()].get()[2];
+            }
+        });
+        *values[31]
+    };
+    assert_eq!(double(false), [2.0, 1.0, 1.0, 5.0]);
+    let message = *std::panic::catch_unwind(|| double(true)).unwrap_err().downcast::<String>().unwrap();
+    assert!(["source has changed", &at(line), &at(line + 2)].iter().all(|part| message.contains(part)), "{message}");
+
+    // A GPU copies a local variable at once.
+    Launch::new(1).run(|| {
+        let mut local = ONES;
+        copy::start(&TILE[0], &local);
+        local[0] = 2.0;
+        copy::wait_all();
+        assert_eq!((TILE[0].get()[0], local[0]), (1.0, 2.0));
+    });
+}
+
+#[test]
 fn addresses_are_checked() {
     let (warp, elsewhere) = (Launch::new(32), &*Box::leak(Box::new(Cell::new(ONES))));
     assert_fails(warp, || _ = B::load(|_, _| elsewhere), &["a tile loads from shared memory"]);

@@ -19,7 +19,7 @@ pub(super) const UNSET: u8 = 0xFF;
 /// The most that any GPU gives a block.
 pub(super) const MOST_DYNAMIC_BYTES: usize = 227 * 1024;
 
-/// Memory that the search for races knows by name: shared memory, or a [`Pointer`](super::Pointer)'s elements.
+/// Memory that a launch knows by name: shared memory, an output, or a [`Pointer`](super::Pointer)'s elements.
 #[derive(Clone, Copy)]
 pub struct Area {
     pub(super) start: *mut u8,

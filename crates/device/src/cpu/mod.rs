@@ -33,7 +33,8 @@
 //! # What fails a test
 //!
 //! - Two threads [race](#races). The message names both, the memory and the lines.
-//! - A thread touches memory that an asynchronous [`copy`](crate::copy) is still filling.
+//! - A thread touches memory that an asynchronous [`copy`](crate::copy) is still filling, or changes an output that one is
+//!   still reading.
 //! - A thread panics. The message names the thread and its block.
 //! - Threads wait for each other at different calls. The message names each call's line, and who waits there.
 //! - A thread ends while others wait for it, unless the launch [allows that](Launch::with_early_exits).
@@ -152,15 +153,17 @@ impl Launch {
     /// If the kernel [fails](self#what-fails-a-test), if no GPU takes a launch of this shape, or inside another launch.
     #[track_caller]
     pub fn run(self, kernel: impl Fn()) {
-        self.run_watching(Vec::new(), &kernel);
+        self.run_watching(&[], &kernel);
     }
 
     #[track_caller]
-    fn run_watching(self, pointers: Vec<memory::Area>, kernel: &dyn Fn()) {
+    fn run_watching(self, outputs: &[memory::Area], kernel: &dyn Fn()) {
         self.check();
         plain_calls::leave();
         let mut stacks = STACKS.lock().unwrap_or_else(PoisonError::into_inner);
         let has_rivals = self.grid.count() * self.block.count() > 1;
+        let pointers = outputs.iter().copied().filter(|area| area.needs_watching).collect();
+        copies::set_outputs(outputs);
         let _search = (self.race_checks && has_rivals).then(|| races::Search::start(self, pointers));
         let order = if self.blocks_in_order { Order::Forward } else { self.order };
         for index in order.turns(self.grid.count(), 0) {
@@ -183,11 +186,11 @@ impl Launch {
     /// ```
     #[track_caller]
     pub fn run_with<O: Outputs>(self, outputs: O, kernel: impl for<'thread> Fn(O::Handle<'thread>)) {
-        let mut pointers = Vec::new();
-        outputs.watched(&mut pointers);
+        let mut areas = Vec::new();
+        outputs.written(&mut areas);
         // SAFETY: this owns the outputs, and each thread runs the closure once. The kernel takes any lifetime, so it cannot
         // put the handle where another thread would find it, and it cannot start a launch that divides it another way.
-        self.run_watching(pointers, &|| kernel(unsafe { outputs.handle() }));
+        self.run_watching(&areas, &|| kernel(unsafe { outputs.handle() }));
     }
 
     /// Calls `kernel` as one thread of this launch, and catches its panic. It is for the tests of the compiler.

@@ -21,9 +21,9 @@ pub trait Outputs: Sealed {
     #[doc(hidden)]
     unsafe fn handle<'thread>(&self) -> Self::Handle<'thread>;
 
-    /// Adds the memory that the launch must watch.
+    /// Adds the memory that the kernel can write through it.
     #[doc(hidden)]
-    fn watched(&self, _areas: &mut Vec<Area>) {}
+    fn written(&self, areas: &mut Vec<Area>);
 }
 
 /// Elements that a kernel writes through a raw pointer, and that the launch [watches](super#races) for races. Each thread
@@ -55,7 +55,7 @@ impl<T> Outputs for Pointer<'_, T> {
         self.0.start.cast()
     }
 
-    fn watched(&self, areas: &mut Vec<Area>) {
+    fn written(&self, areas: &mut Vec<Area>) {
         areas.push(self.0);
     }
 }
@@ -70,6 +70,11 @@ macro_rules! outputs {
             unsafe fn handle<'thread>(&self) -> Self::Handle<'thread> {
                 // SAFETY: it is an address and sizes, and the copies of different threads give out different elements.
                 unsafe { core::mem::transmute_copy(self) }
+            }
+
+            fn written(&self, areas: &mut Vec<Area>) {
+                let (start, bytes) = (self.memory().cast_mut().cast(), self.memory().len() * size_of::<T>());
+                areas.push(Area { start, bytes, name: "an output", line: Location::caller(), needs_watching: false });
             }
         }
     )*};
@@ -89,8 +94,8 @@ macro_rules! tuples {
                 unsafe { ($(self.$index.handle(),)*) }
             }
 
-            fn watched(&self, areas: &mut Vec<Area>) {
-                $(self.$index.watched(areas);)*
+            fn written(&self, areas: &mut Vec<Area>) {
+                $(self.$index.written(areas);)*
             }
         }
     )*};

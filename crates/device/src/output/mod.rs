@@ -56,6 +56,11 @@ impl<'a, T> Output<'a, T> {
         mark_own();
         self.into_iter().next()
     }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub(crate) fn memory(&self) -> *const [T] {
+        core::ptr::slice_from_raw_parts(self.start, self.len)
+    }
 }
 
 impl<'a, T> IntoIterator for Output<'a, T> {
@@ -174,6 +179,11 @@ impl<'a, T, Team> Rows<'a, T, Team> {
     pub fn height(&self) -> usize {
         self.plane.height
     }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub(crate) fn memory(&self) -> *const [T] {
+        self.plane.memory()
+    }
 }
 
 impl<'a, T, U: Team> IntoIterator for Rows<'a, T, U> {
@@ -247,6 +257,11 @@ impl<'a, T> Plane<'a, T> {
         let has_one = x < self.width && y < self.height && thread::is_in_first_layer();
         // SAFETY: the element is in bounds, and no other thread with a z of 0 has this x and y.
         has_one.then(|| unsafe { element(self.start, y * self.width + x) })
+    }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub(crate) fn memory(&self) -> *const [T] {
+        core::ptr::slice_from_raw_parts(self.start, self.width * self.height)
     }
 }
 

@@ -66,6 +66,11 @@ impl<'a, T, const LEN: usize> Chunks<'a, T, LEN> {
         let start = unsafe { self.0.start.add(first) };
         Share { start, indices: thread::block_stride(LEN.min(self.len() - first)), elements: PhantomData }
     }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub(crate) fn memory(&self) -> *const [T] {
+        self.0.memory()
+    }
 }
 
 /// A matrix or an image, stored row after row, in tiles of `WIDTH` by `HEIGHT` elements. It is for a two-dimensional launch
@@ -123,6 +128,11 @@ impl<'a, T, const WIDTH: usize, const HEIGHT: usize> Tiles<'a, T, WIDTH, HEIGHT>
     #[inline(always)]
     pub fn own(self) -> TileShare<'a, T, WIDTH, HEIGHT> {
         TileShare { corner: self.corner(), plane: self.0, right: 0, down: 0 }
+    }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub(crate) fn memory(&self) -> *const [T] {
+        self.0.memory()
     }
 }
 
