@@ -79,6 +79,16 @@ impl Pool {
         raised * self.highest + (self.groups - raised) * self.lowest
     }
 
+    /// How many groups can have the highest count.
+    fn supplied(&self) -> Option<u64> {
+        (0..=self.groups).rfind(|&raised| self.needed(raised) <= self.total())
+    }
+
+    /// Whether the counts leave nothing of the block's registers that could be shared out.
+    fn is_used_up(&self) -> bool {
+        self.supplied().is_some_and(|raised| raised > 0 && self.total() - self.needed(raised) < self.groups * UNIT)
+    }
+
     /// The most that the groups can ask for. Which takes which count is not known, only that each count is taken.
     fn most_needed(&self, moves: &RegisterMoves) -> u64 {
         let each_once = moves.counts().map(u64::from).take(self.groups as usize - 1);
@@ -94,19 +104,30 @@ pub fn doubt(kernel: &Kernel, gpu: &Gpu, launch: &Launch) -> Option<String> {
     if !threads.is_multiple_of(GROUP_THREADS) {
         return Some(format!("`setmaxnreg` is for whole warp groups, and {} is no multiple of 128", number(threads)));
     }
-    let supplied = (0..=groups).rfind(|&raised| pool.needed(raised) <= pool.total())?;
+    let supplied = pool.supplied()?;
     // Counts that share out all that a block can have were chosen for that many groups.
-    let is_shared_out = supplied > 0
-        && pool.total() - pool.needed(supplied) < groups * UNIT
-        && gpu.limits().max_registers(threads).map(u64::from) == Some(start);
-    if supplied > 0 && (is_shared_out || pool.most_needed(&kernel.register_moves) <= pool.total()) {
+    if pool.is_used_up() && gpu.limits().max_registers(threads).map(u64::from) == Some(start) {
         return None;
+    }
+    if supplied > 0 && pool.most_needed(&kernel.register_moves) <= pool.total() {
+        let intended = intended_block(kernel, gpu).filter(|&intended| threads < intended && !pool.is_used_up())?;
+        return Some(format!(
+            "its counts for `setmaxnreg` suit a block of {}, and one of {} may lack the warp group that gives up its registers",
+            number(intended),
+            number(threads)
+        ));
     }
     Some(format!(
         "{} threads of {start} registers let {supplied} of the {groups} warp groups rise to {highest}, and any other that asks \
          waits for ever in `setmaxnreg.inc`",
         number(threads)
     ))
+}
+
+/// The kernel's largest block, if its launch bound or its counts show that it was written for that one.
+fn intended_block(kernel: &Kernel, gpu: &Gpu) -> Option<u64> {
+    let largest = max_block(kernel, gpu)?;
+    (kernel.launch_bound == Some(largest) || Pool::new(kernel, largest.into())?.is_used_up()).then_some(largest.into())
 }
 
 /// Whether a warp group may wait for ever for its registers.
@@ -136,6 +157,9 @@ mod tests {
             (128, &[40], &[216], 512, Fits),
             (128, &[40, 56], &[208], 512, Fits),
             (232, &[40], &[232], 256, Fits),
+            (128, &[40], &[216], 256, Fits),
+            (128, &[40], &[168], 384, Fits),
+            (168, &[40], &[232], 256, Unknown),
             (168, &[40], &[240], 384, Unknown),
             (128, &[40], &[232], 384, Unknown),
             (104, &[40], &[232], 384, Unknown),
@@ -148,6 +172,15 @@ mod tests {
             let verdict = verdict(start, lowered_to, raised_to, threads);
             assert_eq!((verdict.outcome(), verdict.error), (outcome, None), "{verdict}");
         }
+    }
+
+    #[test]
+    fn a_block_below_the_launch_bound_may_lack_the_producer() {
+        let Verdict { mut kernel, gpu, launch, .. } = verdict(128, &[40], &[136], 256);
+        assert_eq!(doubt(&kernel, &gpu, &launch), None);
+        kernel.launch_bound = Some(384);
+        assert!(doubt(&kernel, &gpu, &launch).unwrap().contains("suit a block of 384, and one of 256 may lack"));
+        assert_eq!(doubt(&kernel, &gpu, &Launch::new(384)), None);
     }
 
     #[test]
