@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use launchfit_model::{Gpu, Kernel, Launch, LoadedKernel, SharedOptIn, Verdict, violations};
+use launchfit_model::{Gpu, Kernel, Launch, LoadedKernel, RegisterMoves, SharedOptIn, Verdict, violations};
 
 use crate::arguments::Arguments;
 use crate::demands::Demands;
@@ -69,9 +69,11 @@ impl<L: Library> Launcher<'_, L> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Adds what only the compiler knows: spills, barriers, declared bounds, and whether the kernel uses the heap.
+    /// Adds what only the compiler knows: spills, barriers, declared bounds, whether the kernel uses the heap, and the
+    /// counts that it moves its registers to.
     ///
-    /// `compiled` is this kernel as one of launchfit's readers gives it. Where the driver has a figure, it stays.
+    /// `compiled` is this kernel as one of launchfit's readers gives it. Where the driver has a figure, it stays. ptxas may
+    /// ignore a `setmaxnreg`, so those counts are taken only from a cubin, or from PTX that was read with its log.
     #[must_use]
     pub fn with_compiled(self, compiled: &Kernel) -> Self {
         let mut state = self.state();
@@ -89,6 +91,11 @@ impl<L: Library> Launcher<'_, L> {
         kernel.parameter_bytes = kernel.parameter_bytes.or(compiled.parameter_bytes);
         state.passed.forget();
         drop(state);
+        if compiled.registers.is_some() { self.with_moves(compiled.register_moves.clone()) } else { self }
+    }
+
+    pub(crate) fn with_moves(self, moves: RegisterMoves) -> Self {
+        self.state().loaded.kernel.register_moves = moves;
         self
     }
 

@@ -1,6 +1,6 @@
 //! Launch shapes from the driver's occupancy API.
 
-use launchfit_model::{Dim3, Launch, SharedOptIn, max_block};
+use launchfit_model::{Dim3, Launch, SharedOptIn, max_block, moves};
 
 use crate::driver::context_sms;
 use crate::{Error, Launcher, Library};
@@ -10,9 +10,16 @@ pub(crate) const WARP: u32 = 32;
 impl<L: Library> Launcher<'_, L> {
     /// The block sizes worth trying, in rising order: every whole number of warps up to the kernel's limit, and the
     /// limit itself.
+    ///
+    /// A kernel that is [known](Self::with_compiled) to move its registers is written for one block, and can hang in another.
+    /// It has only the largest block that supplies its warp groups, or none.
     pub fn block_sizes(&self) -> impl DoubleEndedIterator<Item = u32> + Clone + use<L> {
-        let most = max_block(&self.kernel(), self.gpu()).unwrap_or(WARP);
-        (1..=most.div_ceil(WARP)).map(move |warps| (warps * WARP).min(most))
+        let kernel = self.kernel();
+        let most = max_block(&kernel, self.gpu()).unwrap_or(WARP);
+        let sizes = (1..=most.div_ceil(WARP)).map(move |warps| (warps * WARP).min(most));
+        let is_supplied = |&threads: &u32| !moves::may_hang(&kernel, self.gpu(), &Launch::new(threads));
+        let only = (!kernel.register_moves.is_empty()).then(|| sizes.clone().rfind(is_supplied));
+        sizes.filter(move |&threads| only.is_none_or(|only| only == Some(threads)))
     }
 
     /// How many blocks of `launch` an SM holds at once, by the driver's count. It makes the opt-ins that `launch` names.
@@ -43,6 +50,10 @@ impl<L: Library> Launcher<'_, L> {
             Some(block) => vec![Dim3(block)],
             None => self.block_sizes().map(Dim3::from).collect(),
         };
+        if blocks.is_empty() {
+            let largest = max_block(&self.kernel(), self.gpu()).unwrap_or(WARP);
+            return Err(Error::Refused(self.verdict(&Launch::new(largest)).into()));
+        }
         for block in blocks {
             let threads = block.count() as u32;
             let mut launch = Launch::new(block).with_dynamic_shared(dynamic_shared_bytes(threads));

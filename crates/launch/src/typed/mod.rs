@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use launchfit_model::{Dim3, Launch, SharedOptIn};
+use launchfit_model::{Dim3, Launch, RegisterMoves, SharedOptIn};
 
 use crate::{Context, Error, Launcher, Library, current_gpu, driver};
 
@@ -35,6 +35,8 @@ struct Shared<L: Library> {
 
 struct Entry<L: Library> {
     name: &'static str,
+    /// Its block must not be cut down to suit its outputs.
+    moves_registers: bool,
     launcher: Launcher<'static, L>,
     /// The occupancy API's block and the threads in its grid, for the dynamic shared memory that it was last asked about.
     suggested: Mutex<Option<(u64, (Dim3, u64))>>,
@@ -49,7 +51,13 @@ impl<L: Library> Loaded<L> {
         let entry = |(index, &name)| {
             // SAFETY: the module is kept beside its launchers, which are never lent for longer.
             let launcher = unsafe { Launcher::find(&module, name, gpu.clone(), index == 0) }?;
-            Ok(Entry { name, launcher, suggested: Mutex::new(None) })
+            let moves = register_moves(ptx, name);
+            Ok(Entry {
+                name,
+                moves_registers: !moves.is_empty(),
+                launcher: launcher.with_moves(moves),
+                suggested: Mutex::new(None),
+            })
         };
         let kernels = names.iter().enumerate().map(entry).collect::<Result<_, Error>>()?;
         let whole = Self {
@@ -107,6 +115,7 @@ impl<L: Library> Loaded<L> {
         let block = match (launch.block, entry.launcher.demands.block) {
             (Some(block), _) => block,
             (None, Some(required)) => Dim3(required),
+            (None, None) if entry.moves_registers => self.suggested(entry)?.0,
             (None, None) => shape::block(self.suggested(entry)?.0, extents()),
         };
         launch.block = Some(block);
@@ -137,6 +146,17 @@ impl<L: Library> Loaded<L> {
         let (block, grid) = launch.block.zip(launch.grid).ok_or(Error::NoShape)?;
         Ok(known.insert((bytes, (block, block.count() * grid.count()))).1)
     }
+}
+
+/// The counts of a kernel's `setmaxnreg` instructions, which no attribute tells. The builder has seen to it that ptxas keeps them.
+fn register_moves(ptx: &str, name: &str) -> RegisterMoves {
+    let body = ptx.split_once(&format!(".entry {name}(")).and_then(|(_, rest)| rest.split("\n}\n").next());
+    let mut moves = RegisterMoves::default();
+    for rest in body.unwrap_or_default().split("setmaxnreg.").skip(1) {
+        let count = rest.split(';').next().and_then(|text| text.split_whitespace().nth(1)?.parse().ok());
+        count.inspect(|&count| moves.add(rest.starts_with("inc"), count));
+    }
+    moves
 }
 
 impl<L: Library> Clone for Loaded<L> {

@@ -2,7 +2,7 @@
 
 use cust::context::{CurrentContext, ResourceLimit};
 use cust::prelude::*;
-use launchfit_launch::{Argument, Error, Kernel, Launch, Launcher, Resource, SharedOptIn};
+use launchfit_launch::{Argument, Error, Kernel, Launch, Launcher, Loaded, Resource, SharedOptIn};
 
 use crate::ptx::Needs;
 use crate::{checked, leave_free, load, one_block, result_of, unchecked};
@@ -163,6 +163,36 @@ pub fn refuses_nonsense_without_panicking(stream: &Stream) {
     for name in ["absent", "nul\0"] {
         assert_eq!(Launcher::new(&module, name).unwrap_err(), Error::NoKernel(name.into()));
     }
+}
+
+/// A kernel of three warp groups, whose producer gives registers to two consumers. Only the mock can load it.
+fn with_roles(registers: u32) -> String {
+    let moves = "setmaxnreg.dec.sync.aligned.u32 40;\nsetmaxnreg.inc.sync.aligned.u32 168;\nret; }";
+    Needs { registers, ..Needs::directive(".maxntid 384") }.ptx().replace("ret; }", moves)
+}
+
+pub fn offers_no_block_that_leaves_a_warp_group_waiting(stream: &Stream) {
+    let module = Module::from_ptx(with_roles(128), &[]).unwrap();
+    let mut compiled = launchfit::read::ptx(&with_roles(128), "").unwrap().remove(0);
+    let launcher = |compiled: &Kernel| Launcher::new(&module, crate::ptx::SYMBOL).unwrap().with_compiled(compiled);
+    // Two blocks of 256 fill an SM better, and ptxas may have ignored the instructions.
+    assert_eq!(launcher(&compiled).suggest(|_| 0).unwrap().threads(), Some(256));
+
+    compiled.registers = Some(128);
+    let known = launcher(&compiled);
+    assert_eq!(Vec::from_iter(known.block_sizes()), [384]);
+    assert_eq!(checked(&known, stream, known.suggest(|_| 0).unwrap()), Ok(()));
+    assert_eq!(causes(&checked(&known, stream, one_block(128)).unwrap_err()), [Resource::Registers]);
+}
+
+pub fn typed_launches_read_the_register_moves(_: &Stream) {
+    let (context, symbol) = (cust::quick_init().unwrap(), crate::ptx::SYMBOL);
+    let suggested = |registers| {
+        Loaded::load(&context, &with_roles(registers), &[symbol]).unwrap().launcher(symbol).unwrap().suggest(|_| 0)
+    };
+    assert_eq!(suggested(128).unwrap().threads(), Some(384));
+    let error = suggested(96).unwrap_err().to_string();
+    assert!(error.contains("waits for ever in `setmaxnreg.inc`"), "{error}");
 }
 
 pub fn works_with_an_old_driver(stream: &Stream) {

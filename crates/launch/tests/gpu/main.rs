@@ -65,7 +65,11 @@ const ON_GPU: &[Case] = cases![
 const ON_RECENT_GPU: &[Case] =
     cases![sweep::cluster_directives, sweep::a_grid_of_clusters, sweep::large_static_arrays, sweep::green_contexts];
 const WITH_TOOLKIT: &[Case] = cases![sweep::stored_caps];
-const ON_MOCK: &[Case] = cases![tuner::finds_the_mocks_fastest_block];
+const ON_MOCK: &[Case] = cases![
+    tuner::finds_the_mocks_fastest_block,
+    launcher::offers_no_block_that_leaves_a_warp_group_waiting,
+    launcher::typed_launches_read_the_register_moves
+];
 const ON_OLD_MOCK: &[Case] = cases![launcher::works_with_an_old_driver];
 const WATCHED: &[Case] = cases![watched::program];
 

@@ -41,7 +41,7 @@ impl<B: Backend> Program<B> {
         Loaded { step: self.step, module: self.module }
     }
 
-    /// The model's verdict on each of `launches`. A launcher does not know whether its kernel moves registers.
+    /// The model's verdict on each of `launches`. With no log of the assembly, a launcher does not take a kernel's register moves.
     pub fn verdicts(&self, launches: &[Planned<'_, B>]) -> Vec<Verdict> {
         let verdict = |((launcher, launch), compiled): (&Planned<'_, B>, &Kernel)| {
             let Verdict { mut kernel, gpu, launch, .. } = launcher.verdict(launch);
