@@ -23,6 +23,7 @@ mod llvm;
 mod loading;
 mod memory;
 mod numbering;
+mod offsets;
 mod optimise;
 mod origins;
 mod panics;
@@ -94,6 +95,9 @@ fn lower(job: &Job) -> Result<()> {
         updates::reorder(machine, module);
     }
     split.finish(machine, module);
+    if job.optimise {
+        offsets::check_alone(machine, module);
+    }
     ranges::skip_subnormals(module);
     memory::check(module, job)?;
     atomics::finish(machine, module, job);
