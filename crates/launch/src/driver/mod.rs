@@ -28,6 +28,7 @@ impl DriverResult {
     /// `CUDA_SUCCESS`.
     pub const SUCCESS: Self = Self(0);
     pub(crate) const INVALID_VALUE: Self = Self(1);
+    const STUB_LIBRARY: Self = Self(34);
     pub(crate) const NOT_FOUND: Self = Self(500);
     const NOT_READY: Self = Self(600);
     /// What every call returns after a trap.
@@ -41,7 +42,11 @@ impl DriverResult {
 
     /// The driver's name for it, such as `CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES`.
     pub fn name(self) -> &'static str {
-        newer::error_name(self).unwrap_or("an unnamed CUDA error")
+        match self {
+            // A stub of the driver gives this answer to every call, also to the one that names a result.
+            Self::STUB_LIBRARY => "CUDA_ERROR_STUB_LIBRARY",
+            _ => newer::error_name(self).unwrap_or("an unnamed CUDA error"),
+        }
     }
 
     #[inline]
@@ -287,5 +292,13 @@ impl Function {
                 }
             }
         } as u32))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_result_of_a_stub_has_a_name() {
+        assert_eq!(super::DriverResult(34).name(), "CUDA_ERROR_STUB_LIBRARY");
     }
 }
