@@ -64,6 +64,7 @@ fn name_their_line() -> Result<(), Failed> {
         folder.edit("twice.toml", "bad.toml", old, new);
         assert_has(&folder.printed("--ladder bad.toml --gpu h100", 2), &[&format!("bad.toml, line {line}: "), cause]);
     }
+    assert_has(&folder.printed("--ladder . --gpu h100", 2), &["the folder . has no ladder.toml"]);
     assert_has(&folder.printed("--ladder twice.toml --html twice.toml", 2), &["is the ladder's file"]);
     Ok(())
 }
@@ -99,6 +100,7 @@ fn cpp_names_its_types() -> Result<(), Failed> {
             "\"f32\"",
             "argument 1 is an array of f32, and parameter 1 of `normalise(double*, int)` is `double*`",
         ),
+        (", { u32 = \"len\" }", "", "the first that is missing has the type `int`"),
         ("kernel = \"normalise\"", "", "`kernel` must name one"),
         ("launch = { block = 1024 }", "", "line 9: step `wide`: nvcc failed"),
     ] {

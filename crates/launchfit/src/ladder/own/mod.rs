@@ -28,6 +28,11 @@ pub fn load(path: &Path, arch: Arch) -> Result<Ladder> {
 /// The same, if a GPU of any of the architectures `gpus` can load one of its steps.
 pub fn load_among(path: &Path, arch: Arch, gpus: &[Arch]) -> Result<Ladder> {
     let in_folder = path.join("ladder.toml");
+    ensure!(
+        in_folder.is_file() || !path.is_dir(),
+        "the folder {} has no ladder.toml: name the ladder's file",
+        path.display()
+    );
     let path = if in_folder.is_file() { &in_folder } else { path };
     let text = compile::read_text(path)?;
     let absolute = std::path::absolute(path)?;

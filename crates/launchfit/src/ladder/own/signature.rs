@@ -34,7 +34,7 @@ pub fn check(step: &Step, kernel: &Kernel) -> Result<()> {
     let named = named.filter(|named| step.ptx().is_empty() || named.len() == declared.len());
     if let Some(taken) = named.as_ref().map(Vec::len).or((!step.ptx().is_empty()).then_some(declared.len())) {
         let hint = match named.as_ref().map(|named| named.get(passed.len())) {
-            Some(Some(missing)) => format!("; the first that is missing is a `{missing}`"),
+            Some(Some(missing)) => format!("; the first that is missing has the type `{missing}`"),
             None if taken > passed.len() => {
                 "; a slice is a pointer and a length: `slice = true` passes both".to_owned()
             }

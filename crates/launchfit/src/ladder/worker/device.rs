@@ -36,7 +36,7 @@ impl<B: Backend> Device<B> {
                 (Error::NoDriver, _) => anyhow!("no CUDA driver is installed"),
                 (_, Some((100, _))) => anyhow!("the CUDA driver finds no GPU"),
                 (_, Some((34 | 803 | 999, _))) => {
-                    anyhow!("the CUDA driver is a stub, or does not match the kernel's module")
+                    anyhow!("the CUDA driver is a stub, or does not match NVIDIA's module in the operating system")
                 }
                 (_, Some((_, result))) => anyhow!("the CUDA driver cannot start: {result}"),
                 (_, None) => error.into(),

@@ -68,19 +68,23 @@ pub(super) fn help(cause: Cause, inspection: &Inspection) -> &'static str {
         (Cause::LocalArray, Triton) => "keep values in tensors of a constant shape, with `tl.static_range` for loops",
         (Cause::LocalArray, _) => "index only by constants (`#pragma unroll`), or move it to `__shared__` memory",
 
-        (Cause::Spill, Triton) => "use smaller blocks or a larger `num_warps`; `--caps` shows what each limit spills",
+        (Cause::Spill, Triton) => {
+            "use smaller blocks or a larger `num_warps`; `inspect --caps` shows what each limit spills"
+        }
         (Cause::Spill, _) if !is_capped => {
             "keep fewer values live at once: unroll less, or give a thread fewer elements"
         }
         (Cause::Spill, Numba) => {
-            "raise `max_registers`, or keep fewer values live; `--caps` shows what each limit spills"
+            "raise `max_registers`, or keep fewer values live; `inspect --caps` shows what each limit spills"
         }
-        (Cause::Spill, Julia) => "raise `maxregs`, or keep fewer values live; `--caps` shows what each limit spills",
+        (Cause::Spill, Julia) => {
+            "raise `maxregs`, or keep fewer values live; `inspect --caps` shows what each limit spills"
+        }
         (Cause::Spill, Cuda) => {
-            "loosen `__launch_bounds__` or `-maxrregcount`, or keep fewer values live; `--caps` shows what each limit spills"
+            "loosen `__launch_bounds__` or `-maxrregcount`, or keep fewer values live; `inspect --caps` shows what each limit spills"
         }
         (Cause::Spill, _) => {
-            "loosen the launch bound, or keep fewer values live; `--caps` shows what each limit spills"
+            "loosen the register cap or the launch bound, or keep fewer values live; `inspect --caps` shows what each limit spills"
         }
 
         (Cause::IndirectCall, Rust) => "use generics or an `enum` in place of `dyn` and `fn` pointers",
