@@ -46,6 +46,32 @@ pub fn a_header_keeps_its_own_code(browser: &mut Browser) -> Result<(), Failed> 
     Ok(())
 }
 
+/// Every instruction for Hopper is on one line of the device crate, and ptxas would charge neighbours to the first of them.
+pub fn each_call_of_a_wrapper_keeps_its_code(browser: &mut Browser) -> Result<(), Failed> {
+    for (file, text, instructions) in [
+        ("ring.rs", "empty.init(", ["mbarrier.init", "SYNCS.EXCH"]),
+        ("ring.rs", "a.load(", ["cp.async.bulk.tensor", "UTMALDG"]),
+        ("ring.rs", "empty.arrive()", ["mbarrier.arrive", "SYNCS.ARRIVE"]),
+        ("ring.rs", "sums.add_product(", ["wgmma.mma_async", "HGMMA"]),
+        ("results.rs", "values.write(", ["stmatrix", "STSM"]),
+    ] {
+        assert_charged(browser, ["tensor-cores", "hand-over", file, text], instructions);
+    }
+    Ok(())
+}
+
+pub fn only_the_files_in_use_are_listed(browser: &mut Browser) -> Result<(), Failed> {
+    unfold(browser, "work-queue", ["per-warp", "per-block"]);
+    let titles = browser.texts("#work-queue .diff > summary");
+    assert_eq!(titles[2..], ["lanes.rs (the same in both)", "mod.rs (the same in both)", "tile.rs (only after)"]);
+
+    browser.pick("#work-queue .step-picker", &["per-block", "per-block"]);
+    browser.eval("all('#work-queue .diff').forEach((details) => details.open = true)");
+    let header = launchfit_suite::case("work-queue")?.sources["mod.rs"].lines().next().unwrap();
+    assert_eq!(browser.texts("#work-queue .after[data-place='mod.rs:1'] code"), [header]);
+    Ok(())
+}
+
 pub fn code_opens_at_its_line(browser: &mut Browser, page: &Page) -> Result<(), Failed> {
     let case = page.case;
     for (width, side) in [(1280, "before"), (1280, "after"), (390, "before"), (390, "after")] {

@@ -11,7 +11,7 @@ use libtest_mimic::{Failed, Trial};
 use serde_json::json;
 
 use crate::browser::{self, Browser};
-use crate::pages::{MEASURED, OWN, PREDICTED, Page};
+use crate::pages::{HOPPER, MEASURED, OWN, PREDICTED, Page};
 use crate::support::{HOSTILE, assert_has, hostile_run, printed, released, save, suite};
 use crate::{following, lines, moving, needs, wording};
 
@@ -19,7 +19,7 @@ type Test = fn(&mut Browser) -> Result<(), Failed>;
 type TestOfAnyPage = fn(&mut Browser, &Page) -> Result<(), Failed>;
 type TestWithItsOwnPage = fn(&Chromium) -> Result<(), Failed>;
 
-const ON_ONE_PAGE: [(&str, &Page, Test); 16] = [
+const ON_ONE_PAGE: [(&str, &Page, Test); 20] = [
     ("the_address_holds_everything", &MEASURED, following::the_address_holds_everything),
     ("a_line_leads_to_its_code", &MEASURED, following::a_line_leads_to_its_code),
     ("a_pair_is_told_as_it_is", &MEASURED, following::a_pair_is_told_as_it_is),
@@ -36,6 +36,10 @@ const ON_ONE_PAGE: [(&str, &Page, Test); 16] = [
         lines::pick_what_only_before_has(it, &PREDICTED)
     }),
     ("a_phone_picks_what_only_before_has::own", &OWN, |it| lines::pick_what_only_before_has(it, &OWN)),
+    ("only_the_files_in_use_are_listed", &PREDICTED, lines::only_the_files_in_use_are_listed),
+    ("a_step_for_another_gpu_says_so", &PREDICTED, wording::a_step_for_another_gpu_says_so),
+    ("each_call_of_a_wrapper_keeps_its_code", &HOPPER, lines::each_call_of_a_wrapper_keeps_its_code),
+    ("moved_registers_are_told", &HOPPER, wording::moved_registers_are_told),
     ("a_header_keeps_its_own_code", &OWN, lines::a_header_keeps_its_own_code),
     ("a_refusal_is_blamed_on_its_cause", &OWN, wording::a_refusal_is_blamed_on_its_cause),
 ];
@@ -268,6 +272,10 @@ fn tells_cause_cure_and_fastest_apart(chromium: &Chromium) -> Result<(), Failed>
         assert_has(&browser.texts("#register-cap .contrast")[0], &["1.38× as fast", "Block: 1,024 → 576"]);
         browser.pick("#register-cap .step-picker", &["split", "register-cap"]);
         assert_has(&browser.texts("#register-cap .contrast")[0], &["1.38× as slow"]);
+        for pair in [["f32-via-f64", "f32-direct"], ["f32-direct", "f32-via-f64"]] {
+            browser.pick("#reciprocal .step-picker", &pair);
+            assert_has(&browser.texts("#reciprocal .contrast")[0], &["1.00× as fast"]);
+        }
         browser.pick("#stack-table .step-picker", &["prefetch", "more-memory"]);
         assert_has(&browser.texts("#stack-table .contrast")[0], &["213× as slow"]);
         assert_has(&browser.texts("#printf .changed-code")[0], &["has changed"]);
@@ -278,7 +286,7 @@ fn tells_cause_cure_and_fastest_apart(chromium: &Chromium) -> Result<(), Failed>
 
 fn a_prediction_measures_nothing(browser: &mut Browser) -> Result<(), Failed> {
     assert!(browser.texts("main .measured").is_empty());
-    assert_eq!(browser.texts(".times"), ["not measured"; 4]);
+    assert_eq!(browser.texts(".times"), ["not measured"; 5]);
     assert_eq!(browser.texts("#rounding .message.predicted"), ["too many resources requested for launch"]);
     assert_eq!(browser.eval("all('.gpu-picker')[0].value"), "sm_89");
     Ok(())

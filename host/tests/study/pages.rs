@@ -10,7 +10,7 @@ use launchfit::ladder::study::{Curves, Study};
 use crate::needs::{self, Missing};
 use crate::support::{made_up_run, printed, save, suite, tools};
 
-/// A page. The first step of its first case meets error 701, and the second cures that with a setting.
+/// A page. Except in [`HOPPER`], the first step of its first case meets error 701, and the second cures that with a setting.
 pub struct Page {
     /// What its tests' names end in.
     pub kind: &'static str,
@@ -45,20 +45,22 @@ pub static PREDICTED: Page = Page {
             ("rounding", &["naive", "whole-fours"][..]),
             ("printf", &["println"]),
             ("matrix-product", &["shared-tile", "deeper-tile"]),
+            ("tensor-cores", &HOPPER.rewritten),
             ("work-queue", &["per-warp", "per-block"]),
         ];
-        let ladders = ladders.map(|(case, steps)| {
-            let mut ladder = launchfit_suite::case(case).unwrap().clone();
-            ladder.steps.retain(|step| steps.contains(&step.name.as_str()));
-            ladder
-        });
-        let report = predict::run(&ladders.each_ref(), &"rtx4090".parse().unwrap()).unwrap();
-        let (study, page) = (Study::new(&report, &ladders), kept("predicted"));
-        fs::write(&page, launchfit::render::ladder::page(&study, &Curves::new(&study, |_| String::new()))).unwrap();
-        page
+        predicted("predicted", "rtx4090", &ladders)
     }),
     case: "work-queue",
     rewritten: ["per-warp", "per-block"],
+};
+
+/// A prediction for an H100 of two steps that only Hopper can load. Neither fails.
+pub static HOPPER: Page = Page {
+    kind: "hopper",
+    probe: tools,
+    file: LazyLock::new(|| predicted("hopper", "h100", &[(HOPPER.case, &HOPPER.rewritten)])),
+    case: "tensor-cores",
+    rewritten: ["launch-bounds", "hand-over"],
 };
 
 /// The C++ ladder in `data/own`, predicted for an RTX 4090.
@@ -73,6 +75,19 @@ pub static OWN: Page = Page {
     case: "own",
     rewritten: ["wide", "two-passes"],
 };
+
+/// The page of some steps of each of these cases, predicted for `gpu`.
+fn predicted(kind: &str, gpu: &str, cases: &[(&str, &[&str])]) -> PathBuf {
+    let ladders = Vec::from_iter(cases.iter().map(|(case, steps)| {
+        let mut ladder = launchfit_suite::case(case).unwrap().clone();
+        ladder.steps.retain(|step| steps.contains(&step.name.as_str()));
+        ladder
+    }));
+    let report = predict::run(&Vec::from_iter(&ladders), &gpu.parse().unwrap()).unwrap();
+    let (study, page) = (Study::new(&report, &ladders), kept(kind));
+    fs::write(&page, launchfit::render::ladder::page(&study, &Curves::new(&study, |_| String::new()))).unwrap();
+    page
+}
 
 /// Where a page stays after the tests, for people to look at.
 fn kept(kind: &str) -> PathBuf {

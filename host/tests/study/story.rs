@@ -82,10 +82,13 @@ fn survives_a_damaged_cache() -> Result<(), Failed> {
 
 fn needs_no_tools_for_a_saved_run() -> Result<(), Failed> {
     let folder = tempfile::tempdir()?;
-    let run = save(&made_up_run(&["reciprocal"]), folder.path());
+    let mut run = made_up_run(&["reciprocal"]);
+    run.cases[0].steps[2].register_moves.add(true, 232);
+    let run = save(&run, folder.path());
     let told = |case: &[&str]| printed(suite(case).arg("--from").arg(&run).env("LAUNCHFIT_CUDA_TOOLS", ""), 0);
     let story = told(&["reciprocal"]);
     assert_has(&story, &["CUDA said", "it runs in 1.125 ms", "warning: the kernel pays for panic", "because ptxas"]);
+    assert_has(&story, &["199 registers, and its warp groups move to 232 registers; it runs"]);
     assert!(!story.contains("live registers"), "{story}");
     let table = told(&[]);
     assert!(table.contains("Cause and cure") && !table.contains("@@"), "{table}");

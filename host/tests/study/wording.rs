@@ -44,3 +44,20 @@ pub fn a_refusal_is_blamed_on_its_cause(browser: &mut Browser) -> Result<(), Fai
     assert_has(&browser.texts("figcaption")[1], &["% at 256"]);
     Ok(())
 }
+
+pub fn a_step_for_another_gpu_says_so(browser: &mut Browser) -> Result<(), Failed> {
+    assert_eq!(browser.texts("#tensor-cores tbody td:last-child"), ["needs sm_90a"; 2]);
+    assert_eq!(browser.texts("#tensor-cores .contrast"), ["There are no figures to compare: hand-over needs sm_90a."]);
+    assert_has(&browser.texts("#tensor-cores figcaption")[1], &["has no code for this GPU"]);
+    browser.pick(".gpu-picker", &["sm_90"]);
+    assert_has(&browser.texts("#tensor-cores figcaption")[1], &["168 registers, takes only a block of 384 threads"]);
+    Ok(())
+}
+
+pub fn moved_registers_are_told(browser: &mut Browser) -> Result<(), Failed> {
+    assert_has(
+        &browser.texts(".contrast")[0],
+        &["168 in both. In hand-over, warp groups move to 40 and 232 registers."],
+    );
+    Ok(())
+}

@@ -19,7 +19,7 @@ use crate::ladder::progress;
 use crate::ladder::{Identity, Step};
 
 /// Raised when `inspect` answers differently within one version, so that answers in the cache are not taken for its own.
-const REVISION: u32 = 7;
+const REVISION: u32 = 8;
 
 /// One kernel, inspected.
 #[derive(Clone, Debug, Serialize, Deserialize)]

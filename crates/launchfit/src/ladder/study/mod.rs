@@ -91,6 +91,16 @@ impl CaseStudy<'_> {
         step.ptx.get_or_init(|| listing::ptx(step.step, &listing::shown_files(self.case, step.step)))
     }
 
+    /// The names of the sources that went into `step`. A built-in step has its case's `mod.rs`, and the files that its PTX names.
+    pub fn files_used(&self, step: &StepStudy<'_>) -> Vec<String> {
+        if !step.step.includes.is_empty() {
+            return step.step.includes.clone();
+        }
+        let named = listing::shown_files(self.case, step.step);
+        let is_used = |name: &&String| named.is_empty() || *name == "mod.rs" || named.values().any(|it| it == *name);
+        self.case.sources.keys().filter(is_used).cloned().collect()
+    }
+
     /// The place of the step that `step` changes.
     pub fn parent(&self, step: &StepStudy<'_>) -> Option<usize> {
         let from = step.step.from.as_ref()?;

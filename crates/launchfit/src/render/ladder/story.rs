@@ -60,6 +60,7 @@ fn result(step: &StepStudy<'_>, parent: Option<&StepStudy<'_>>) -> Document {
         Some(parent) => [parent.run, run].map(|run| or_unknown(run.registers)).join(" -> "),
         None => or_unknown(run.registers),
     };
+    let moves = words::register_moves(run).map_or_else(String::new, |moves| format!(", and its {moves}"));
     if run.result() == SUCCESS {
         let verb = if run.observed.is_some() { "runs" } else { "is predicted to run" };
         let time = run.time_ms.map(words::milliseconds);
@@ -68,11 +69,12 @@ fn result(step: &StepStudy<'_>, parent: Option<&StepStudy<'_>>) -> Document {
             parent.and_then(|parent| Some(format!(", {} as {}", words::gain(parent.run, run)?, parent.run.name)));
         let time = time + &gain.unwrap_or_default();
         let tone = if run.problem().is_some() { Tone::Warning } else { Tone::Ok };
-        document.message(tone, format!("{registers} registers; it {verb}{time}"));
+        document.message(tone, format!("{registers} registers{moves}; it {verb}{time}"));
         return document;
     }
     let (who, error) = (words::who_says(run), run.result());
-    document.message(Tone::Error, format!("{registers} registers; {who} \"{}\" ({error})", words::as_met(error)));
+    document
+        .message(Tone::Error, format!("{registers} registers{moves}; {who} \"{}\" ({error})", words::as_met(error)));
     if let Some(explanation) = &run.explanation {
         document.detail(explanation.lines());
     }

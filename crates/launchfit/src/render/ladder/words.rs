@@ -141,7 +141,8 @@ pub fn speed_up(before: &StepReport, after: &StepReport) -> Option<f64> {
 /// `1.27× as fast` or `312× as slow`, for two different steps.
 pub fn gain(before: &StepReport, after: &StepReport) -> Option<String> {
     let ratio = speed_up(before, after).filter(|_| before.name != after.name)?;
-    let (times, pace) = if ratio < 1.0 { (ratio.recip(), "slow") } else { (ratio, "fast") };
+    // Nothing is "1.00× as slow".
+    let (times, pace) = if ratio.recip() >= 1.005 { (ratio.recip(), "slow") } else { (ratio, "fast") };
     let times = if times < 100.0 { format!("{times:.2}") } else { number(times.round() as u64) };
     Some(format!("{times}× as {pace}"))
 }
@@ -179,6 +180,12 @@ pub fn curve(curve: &Curve, step: &StepStudy<'_>) -> String {
     }
 }
 
+/// What a step's `setmaxnreg` instructions do, if it has any.
+pub fn register_moves(step: &StepReport) -> Option<String> {
+    let counts = Vec::from_iter(step.register_moves.counts().map(number));
+    (!counts.is_empty()).then(|| format!("warp groups move to {} registers", counts.join(" and ")))
+}
+
 /// What two steps differ by: registers, speed and block.
 pub fn contrast(report: &Report, before: &StepReport, after: &StepReport) -> String {
     if before.name == after.name {
@@ -194,6 +201,9 @@ pub fn contrast(report: &Report, before: &StepReport, after: &StepReport) -> Str
         }
         None => format!("{} → {}", or_unknown(before.registers), or_unknown(after.registers)),
     };
+    let moves = [before, after].into_iter().filter(|_| before.register_moves != after.register_moves);
+    let moves = moves.filter_map(|step| Some(format!(" In {}, {}.", step.name, register_moves(step)?)));
+    let moves = String::from_iter(moves);
     let failing = [before, after].into_iter().find(|step| !step.works());
     let speed = match (before.time_ms.zip(after.time_ms), failing) {
         (Some((old, new)), _) => {
@@ -208,7 +218,7 @@ pub fn contrast(report: &Report, before: &StepReport, after: &StepReport) -> Str
     let block = (before.block != after.block)
         .then(|| format!(" Block: {} → {} threads.", number(before.block), number(after.block)));
     let label = if report.measured { "Registers" } else { "Predicted registers" };
-    format!("{label}: {registers}. {speed}{}", block.unwrap_or_default())
+    format!("{label}: {registers}.{moves} {speed}{}", block.unwrap_or_default())
 }
 
 /// What a case shows that has no column.

@@ -60,13 +60,13 @@ fn case(report: &Report, case: &CaseStudy<'_>, curves: &Curves) -> Value {
     }
 
     let step = |(step, files): (&StepStudy<'_>, &Vec<File>)| {
-        let ptx = case.ptx(step);
+        let (ptx, files_used) = (case.ptx(step), case.files_used(step));
         let listings = step.kernels.iter().flat_map(|kernel| &kernel.listing).chain([ptx]);
         let marks: HashSet<&String> =
             listings.flat_map(|listing| &listing.stretches).flat_map(|stretch| &stretch.place).collect();
         let file = |(index, file): (usize, &File)| {
             let name = &file.name;
-            let used = index < 2 || step.step.includes.is_empty() || step.step.includes.contains(&file.name);
+            let used = index < 2 || files_used.contains(name);
             let numbers = file.lines.iter().filter_map(|line| line.number);
             let traced: Vec<_> = numbers.filter(|number| used && marks.contains(&format!("{name}:{number}"))).collect();
             let findings = step.kernels.iter().flat_map(|kernel| &kernel.causes);

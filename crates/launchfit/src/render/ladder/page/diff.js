@@ -88,7 +88,7 @@ function diffOf(section, pair, hunks, scale) {
 }
 
 /**
- * Folds each long stretch of rows that are not near a count of live registers.
+ * Folds each long stretch of rows that are not near a count of live registers. The file's header stays in view.
  * @type {(diff: Element) => void}
  */
 function foldIdleRows(diff) {
@@ -98,7 +98,7 @@ function foldIdleRows(diff) {
   const stretches = [[]];
   rows.forEach((row, index) => {
     const isNear = counted.slice(Math.max(0, index - NEAR_ROWS), index + NEAR_ROWS + 1).includes(true);
-    if (isNear) stretches.push([]);
+    if (isNear || row.querySelector("code").textContent.startsWith("//!")) stretches.push([]);
     else stretches.at(-1).push(row);
   });
   for (const stretch of stretches.filter(({ length }) => length > NEAR_ROWS)) {
