@@ -56,8 +56,7 @@ fn is_check(user: Value, index: Value) -> bool {
 
 fn check_offset(module: Module, check: Value, index: Value) {
     let (of, terms) = (index.type_of(), [check.operand(1), index.operand(0)]);
-    let subtract = module.declare(&format!("llvm.usub.sat.{}", of.name()), of.taking(&terms));
-    check.set_operand(1, Builder::before(check).call(of, subtract, &terms));
+    check.set_operand(1, Builder::before(check).intrinsic(module, of, &format!("usub.sat.{}", of.name()), &terms));
     check.set_operand(0, index.operand(1));
 }
 

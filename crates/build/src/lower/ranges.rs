@@ -12,9 +12,9 @@ const DEPTH: u32 = 12;
 pub fn skip_subnormals(module: Module) {
     let calls = module.symbol("llvm.nvvm.rsqrt.approx.f").into_iter().flat_map(Value::calls);
     for call in calls.filter(|call| lower_bound(call.operand(0), DEPTH) >= Some(f32::MIN_POSITIVE.into())) {
-        let (result, arguments) = (call.type_of(), call.arguments());
-        let bare = module.declare("llvm.nvvm.rsqrt.approx.ftz.f", result.taking(&arguments));
-        call.replace(Builder::before(call).call(result, bare, &arguments));
+        let bare =
+            Builder::before(call).intrinsic(module, call.type_of(), "nvvm.rsqrt.approx.ftz.f", &call.arguments());
+        call.replace(bare);
     }
 }
 

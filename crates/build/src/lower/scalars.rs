@@ -1,24 +1,30 @@
-//! Writes three operations on numbers with the GPU's own instructions, where LLVM would take several times as many.
+//! Writes some operations on numbers with the GPU's own instructions, where LLVM would take several times as many.
 //!
 //! It assumes that the optimiser is done, which knows more about the operations than about those instructions.
+
+use std::collections::HashMap;
 
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
 pub fn shorten(module: Module) {
-    for intrinsic in module.functions() {
-        let name = intrinsic.name();
-        for call in intrinsic.calls().filter(|_| name.starts_with("llvm.")) {
-            let writer = Writer { module, builder: Builder::before(call) };
-            let shorter = match name.split('.').collect::<Vec<_>>()[1..] {
-                [cast @ ("fptosi" | "fptoui"), "sat", "i8" | "i16" | "i32" | "i64", "f32" | "f64"] => {
-                    writer.to_integer(call.operand(0), call.type_of(), cast == "fptosi")
-                }
-                ["round", float @ ("f32" | "f64")] => writer.round(call.operand(0), float),
-                ["cttz", integer @ ("i32" | "i64")] => writer.trailing_zeros(call.operand(0), integer),
-                _ => continue,
-            };
-            call.replace(shorter);
-        }
+    let mut words = HashMap::new();
+    for call in module.instructions() {
+        let Some(name) = call.callee().map(Value::name) else {
+            continue;
+        };
+        let writer = || Writer { module, builder: Builder::before(call) };
+        let shorter = match name.split('.').collect::<Vec<_>>()[..] {
+            ["llvm", cast @ ("fptosi" | "fptoui"), "sat", "i8" | "i16" | "i32" | "i64", "f32" | "f64"] => {
+                writer().to_integer(call.operand(0), call.type_of(), cast == "fptosi")
+            }
+            ["llvm", "round", float @ ("f32" | "f64")] => writer().round(call.operand(0), float),
+            ["llvm", "cttz", integer @ ("i32" | "i64")] => writer().trailing_zeros(call.operand(0), integer),
+            ["llvm", which @ ("umin" | "umax" | "smin" | "smax"), "i8" | "i16"] => {
+                writer().extreme(call, which, &mut words)
+            }
+            _ => continue,
+        };
+        call.replace(shorter);
     }
 }
 
@@ -29,8 +35,7 @@ struct Writer {
 
 impl Writer {
     fn call(&self, result: Type, intrinsic: &str, arguments: &[Value]) -> Value {
-        let callee = self.module.declare(&format!("llvm.{intrinsic}"), result.taking(arguments));
-        self.builder.call(result, callee, arguments)
+        self.builder.intrinsic(self.module, result, intrinsic, arguments)
     }
 
     /// `as` saturates, and so does `cvt`. But `cvt` only makes 0 of a NaN if both types have 32 bits.
@@ -57,6 +62,17 @@ impl Writer {
         let half = self.call(of, &format!("copysign.{suffix}"), &[of.float_constant(0.5), float]);
         let further = self.call(of, &format!("nvvm.add.rz.{}", letter(float)), &[float, half]);
         self.call(of, &format!("trunc.{suffix}"), &[further])
+    }
+
+    /// A `min` or a `max` of narrow integers, in 32 bits. The next in a chain finds that word in `words`, and need not extend it.
+    fn extreme(&self, call: Value, which: &str, words: &mut HashMap<(Value, bool), Value>) -> Value {
+        let (word, is_signed) = (Type::integer(32), which.starts_with('s'));
+        let extension = if is_signed { Opcode::SIGN_EXTEND } else { Opcode::ZERO_EXTEND };
+        let widen = |it| words.get(&(it, is_signed)).copied().unwrap_or_else(|| self.builder.cast(extension, it, word));
+        let wide = self.call(word, &format!("{which}.i32"), &[call.operand(0), call.operand(1)].map(widen));
+        let narrow = self.builder.cast(Opcode::TRUNCATE, wide, call.type_of());
+        words.insert((narrow, is_signed), wide);
+        narrow
     }
 
     /// LLVM would branch around a zero.

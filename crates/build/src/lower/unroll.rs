@@ -6,7 +6,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::llvm::{Block, Machine, Module, Opcode, Value};
+use crate::llvm::{Block, Builder, Machine, Module, Opcode, Type, Value};
+use crate::origins;
 
 /// A thread has 255 registers.
 const LARGEST_ARRAY_BYTES: u64 = 1024;
@@ -54,6 +55,7 @@ pub fn over_arrays(machine: Machine, module: Module) {
                 break;
             }
             latches.iter().for_each(|latch| latch.terminator().ask_to_unroll(true));
+            function.instructions().into_iter().for_each(|it| _ = clear_as_bytes(module, it));
             // In one loop pipeline, `indvars` would analyse the chain of inner loops that unrolling an outer one leaves, in a time
             // that doubles with each.
             machine.run_on(
@@ -64,6 +66,18 @@ pub fn over_arrays(machine: Machine, module: Module) {
             function.blocks().into_iter().for_each(|block| block.terminator().ask_to_unroll(false));
         }
     }
+}
+
+/// LLVM clears a few elements of an array by storing one integer, and would then keep them packed in that integer.
+fn clear_as_bytes(module: Module, store: Value) -> Option<()> {
+    let address =
+        store.address().filter(|_| store.opcode() == Opcode::STORE && !store.is_volatile() && !store.is_atomic())?;
+    let zero = store.operand(0).as_integer().filter(|it| it.is_null())?;
+    (origins::base(address).opcode() == Opcode::ALLOCA).then_some(())?;
+    let bytes = Type::integer(64).constant(module.size_bytes(zero.type_of()) as i64);
+    Builder::before(store).fill(address, Type::integer(8).zero(), bytes, store.alignment());
+    store.erase();
+    Some(())
 }
 
 /// Unrolls the loops in `blocks` that take only a few turns, though not the same number in every thread. A block that loads its

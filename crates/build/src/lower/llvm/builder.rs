@@ -1,7 +1,7 @@
 //! Makes instructions.
 
 use super::ffi::{c_api, handles, same_in_c};
-use super::{Block, Context, Opcode, Predicate, Type, Value, context};
+use super::{Block, Context, Module, Opcode, Predicate, Type, Value, context};
 
 handles!(Builder);
 
@@ -65,6 +65,7 @@ impl Builder {
         pub fn insert(self: Self, instruction: Value) = LLVMInsertIntoBuilder;
         pub fn store(self: Self, value: Value, address: Value) -> Value = LLVMBuildStore;
         pub fn copy(self: Self, target: Value, target_alignment: u32, source: Value, source_alignment: u32, bytes: Value) -> Value = LLVMBuildMemCpy;
+        pub fn fill(self: Self, target: Value, byte: Value, bytes: Value, alignment: u32) -> Value = LLVMBuildMemSet;
         pub fn jump(self: Self, to: Block) -> Value = LLVMBuildBr;
         pub fn branch(self: Self, condition: Value, then: Block, otherwise: Block) -> Value = LLVMBuildCondBr;
         pub fn update(self: Self, operation: Operation, address: Value, value: Value, ordering: Ordering, scope: u32) -> Value = LLVMBuildAtomicRMWSyncScope;
@@ -89,6 +90,11 @@ impl Builder {
     }
 
     /// `value` itself, if it has that type.
+    /// Calls the intrinsic that has this name after `llvm.`.
+    pub fn intrinsic(self, module: Module, result: Type, name: &str, arguments: &[Value]) -> Value {
+        self.call(result, module.declare(&format!("llvm.{name}"), result.taking(arguments)), arguments)
+    }
+
     pub fn cast(self, opcode: Opcode, value: Value, to: Type) -> Value {
         self.build_cast(opcode, value, to, &0)
     }

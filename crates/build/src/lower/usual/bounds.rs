@@ -99,12 +99,16 @@ impl<'a> Search<'a> {
     fn prove(&mut self, check: Fact, known: &[Fact]) -> Option<()> {
         let (left, right) = (check.left, check.right);
         let is_signed = matches!(check.relation, Relation::Below { is_signed: true, .. });
+        if self.attempt(|search| search.prove_below_quotient(check, known)).is_some() {
+            return Some(());
+        }
         let (low, high) = (self.within(left, is_signed, known)?, self.within(right, is_signed, known)?);
         match check.relation {
             Relation::Below { gap, .. } => self.require(high.least.plus(-1, &low.most)?.offset(-gap)?),
             // LLVM also checks so an index that counts up, and a length that is known to be no less.
             Relation::Unequal => [(&low, &high), (&high, &low)]
                 .into_iter()
+                .filter(|(_, high)| high.most != Polynomial::default())
                 .find_map(|(low, high)| self.require(high.least.plus(-1, &low.most)?.offset(-1)?)),
             Relation::Equal if low.is_exact() && high.is_exact() => {
                 self.require(high.least.plus(-1, &low.most)?)?;
@@ -112,6 +116,19 @@ impl<'a> Search<'a> {
             }
             _ => None,
         }
+    }
+
+    /// LLVM checks `32 * row` against a length by checking `row` against a 32nd of it, which is no polynomial.
+    fn prove_below_quotient(&mut self, check: Fact, known: &[Fact]) -> Option<()> {
+        [Relation::Unequal, Relation::Below { gap: 1, is_signed: false }].contains(&check.relation).then_some(())?;
+        let by = || check.right.operand(1).signed_integer().map(i128::from);
+        let divisor = match check.right.opcode() {
+            Opcode::SHIFT_RIGHT => 1 << by().filter(|by| (1..24).contains(by))?,
+            Opcode::UNSIGNED_DIV => by().filter(|by| (1..1 << 24).contains(by))?,
+            _ => return None,
+        };
+        let (row, whole) = (self.within(check.left, false, known)?, self.within(check.right.operand(0), false, known)?);
+        self.require(whole.least.plus(-divisor, &row.most.offset(1)?)?)
     }
 
     /// Makes it a condition that this is not negative, unless that is certain. It fails if that is unlikely.
@@ -330,17 +347,18 @@ impl<'a> Search<'a> {
         Some(Bounds { least: Polynomial::default(), most: limit })
     }
 
-    /// The bounds of a loop's counter, or of another choice between two values that are not negative.
+    /// The bounds of a loop's counter, or of another choice between two values. Only a counter that steps by one can be negative.
     fn of_choice(&mut self, phi: Value) -> Option<Bounds> {
         let mut ways: [(Value, Block); 2] = phi.incoming().try_into().ok()?;
         let halves = |value: Value| value.opcode() == Opcode::SHIFT_RIGHT && value.operand(0) == phi;
         ways.sort_by_key(|way| halves(way.0) || Sum::of(way.0, false, self.intervals).terms.contains(&(phi, 1)));
         let [(first, before), (next, after)] = ways.map(|(value, from)| (value, self.facts.on_edge(from, phi.block())));
-        let (start, step) = (self.within(first, false, &before)?, Sum::of(next, false, self.intervals));
+        let step = Sum::of(next, false, self.intervals);
+        let steps_by_one = step.terms == [(phi, 1)] && step.constant == 1;
+        let start = self.within(first, steps_by_one, &before)?;
         if halves(next) {
             return Some(Bounds { least: Polynomial::default(), ..start });
         }
-        let steps_by_one = step.terms == [(phi, 1)] && step.constant == 1;
         // A counter that starts alike in all threads and takes long steps stops short of its limit.
         if step.terms.contains(&(phi, 1)) && !steps_by_one && start.is_exact() {
             return None;

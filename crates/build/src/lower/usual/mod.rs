@@ -17,6 +17,7 @@ pub mod facts;
 mod intervals;
 mod narrow;
 mod polynomial;
+mod runs;
 mod sizes;
 mod split;
 mod steps;
@@ -35,6 +36,8 @@ const IS_USUAL: &str = "launchfit.is_usual";
 /// A second body pays in a kernel of at most so many instructions, if one in so many of them works on 64-bit integers or is one
 /// of the two of a check. The first size also holds for a kernel with a slow loop.
 const WORTH_IT: [(usize, usize); 2] = [(420, 14), (1000, 5)];
+/// So many checks make it pay up to the larger of those sizes, whatever else the kernel does.
+const MANY_CHECKS: usize = 20;
 /// With fewer checks than this, and no matrix, the test of the launch costs as much as it saves. The checks of two inputs are enough.
 const FEWEST_CHECKS: usize = 3;
 
@@ -82,7 +85,9 @@ impl Split {
         for &(kernel, ref usual, ref conditions) in &self.0 {
             narrow::let_truncated_sums_wrap(kernel);
             machine.run_on(kernel, "separate-const-offset-from-gep,early-cse");
+            narrow::clamps(module, &Facts::of(kernel));
             narrow::indices(module, &Facts::of(kernel));
+            bodies(kernel).inspect(|(_, [usual, _])| runs::join(machine, kernel, usual));
             if let Some((facts, [usual, other])) = bodies(kernel) {
                 usual.iter().for_each(|&block| _ = updates::store_after_halo(module, &facts, block));
                 unusual::save_registers(&other);
@@ -136,8 +141,9 @@ fn gains(module: Module, kernel: Value) -> bool {
     let indexes_much =
         WORTH_IT.iter().any(|&(most, share)| instructions.len() <= most.min(share * wide.max(2 * checks)))
             && (rows + step_counts > 0 || checks >= FEWEST_CHECKS || checks.min(inputs) >= 2);
+    let checks_much = checks >= MANY_CHECKS && instructions.len() <= WORTH_IT[1].0;
     let has_slow_loop = || instructions.len() <= WORTH_IT[0].0 && (step_counts > 0 || batches::help(module, kernel));
-    obstacles == 0 && kernel.users().is_empty() && (indexes_much || has_slow_loop())
+    obstacles == 0 && kernel.users().is_empty() && (indexes_much || checks_much || has_slow_loop())
 }
 
 /// The blocks that only a usual launch runs and those that only another does, unless the optimiser has done away with the test.

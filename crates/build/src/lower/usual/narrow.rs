@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::facts::Facts;
+use super::facts::{self, Fact, Facts, Relation};
 use super::intervals::{self, Interval, Intervals, bits};
 use super::sizes;
 use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
@@ -57,6 +57,36 @@ pub fn indices(module: Module, facts: &Facts) {
         user.set_operand(index, builder.cast(extension, words.of(builder, user.operand(index)), Type::integer(64)));
     }
     narrowed.into_iter().for_each(|(old, _)| old.erase());
+}
+
+/// Makes each signed `clamp` a `min` and a `max`, which can be one instruction. LLVM forgets that it has checked the order of the limits.
+pub fn clamps(module: Module, facts: &Facts) {
+    let intervals = Intervals::of(facts);
+    let parts = |choice: Value| {
+        let [test, floor, rest] = choice.arguments().try_into().ok().filter(|_| choice.opcode() == Opcode::SELECT)?;
+        let [Some(Fact { left, relation: Relation::Below { is_signed: true, .. }, right, .. })] =
+            facts::parts(test, true, false)[..]
+        else {
+            return None;
+        };
+        let name = intervals::intrinsic(rest).filter(|_| right == floor && rest.arguments().contains(&left))?;
+        let ceiling = rest.arguments().into_iter().find(|&it| it != left)?;
+        let [low, high] = [floor, ceiling].map(|it| intervals.given(it, facts.at(choice.block())));
+        (low.most <= high.least && (name == "smin" || name == "umin" && low.least >= 0))
+            .then_some([choice, left, floor, ceiling])
+    };
+    let found = Vec::from_iter(facts.blocks.iter().flat_map(|block| block.instructions()).filter_map(parts));
+    for &[choice, value, floor, ceiling] in &found {
+        let call = |name, arguments: [Value; 2]| {
+            Builder::before(choice).intrinsic(
+                module,
+                value.type_of(),
+                &format!("{name}.{}", value.type_of().name()),
+                &arguments,
+            )
+        };
+        choice.replace_uses(call("smax", [call("smin", [value, ceiling]), floor]));
+    }
 }
 
 /// Takes from each sum that is truncated its promise not to wrap.
@@ -135,8 +165,8 @@ impl Words {
             ),
             Opcode::CALL => {
                 let (name, arguments) = (intervals::intrinsic(old).expect("it has an interval"), [word(0), word(1)]);
-                let name = format!("llvm.{}.i32", if is_unsigned { name.replace("sm", "um") } else { name });
-                builder.call(Type::integer(32), module.declare(&name, Type::integer(32).taking(&arguments)), &arguments)
+                let name = format!("{}.i32", if is_unsigned { name.replace("sm", "um") } else { name });
+                builder.intrinsic(module, Type::integer(32), &name, &arguments)
             }
             opcode => builder.operate(opcode, word(0), word(1)),
         }
