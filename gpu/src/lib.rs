@@ -6,8 +6,8 @@
 //! those for Hopper.
 //!
 //! `reciprocal`, `work_queue`, `printf` and `stack_table` are written with `cuda_std`, and the other cases with
-//! `launchfit_device`. The later steps of those four also need its vectors, its warp sums or `unroll!`, and `banked` uses it
-//! alone. A static in shared memory starts with arbitrary contents, whatever its initialiser says.
+//! `launchfit_device`. The later steps of those four also need its vectors, warp sums, strided loops or `unroll!`, and
+//! `banked` uses it alone. A static in shared memory starts with arbitrary contents, whatever its initialiser says.
 
 #![cfg_attr(not(test), no_std)]
 

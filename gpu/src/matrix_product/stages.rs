@@ -26,6 +26,7 @@ shared! {
     static STAGES: [[[Cell<Quad>; COLUMNS / 4 + ROWS / 4 + 1]; DEPTH]; 2];
 }
 
+/// This thread's index. The remainder changes nothing, but tells the compiler its range.
 #[inline(always)]
 fn me() -> usize {
     thread::thread_idx_x() as usize % THREADS
@@ -43,16 +44,27 @@ fn in_b(i: usize) -> (usize, usize) {
     (me() / 64 + i * 4, me() % 64 * 4)
 }
 
-/// Where this thread's `i`th four rows are in the tile. A warp has 64 rows and 64 columns.
+/// Where this thread's `i`th four rows are in the tile. Each warp has 64 rows and 64 columns. In those, its
+/// lanes lie 8 down and 4 across with 4 x 4 sums each, and that pattern repeats twice down and four times across.
+///
+/// ```text
+/// warps in the tile     lanes in the pattern
+///   0  1  2  3             0  1  2  3
+///   4  5  6  7             4  5  6  7
+///                          ...
+///                         28 29 30 31
+/// ```
 #[inline(always)]
 pub fn row(i: usize) -> usize {
-    me() / 32 / 4 * 64 + i * 32 + me() % 32 / 4 * 4
+    let (warp, lane) = (me() / 32, me() % 32);
+    warp / 4 * 64 + i * 32 + lane / 4 * 4
 }
 
 /// Where its `j`th four columns are.
 #[inline(always)]
 pub fn column(j: usize) -> usize {
-    me() / 32 % 4 * 64 + j * 16 + me() % 4 * 4
+    let (warp, lane) = (me() / 32, me() % 32);
+    warp % 4 * 64 + j * 16 + lane % 4 * 4
 }
 
 /// What loads this thread's part of a step, for the tile with this corner.

@@ -20,6 +20,8 @@ pub fn top_count(record: &Record, result: &Cell<u32>, me: usize, threads: usize)
     // The size of shared memory is asserted only after the barrier, by `words`. ptxas moves nothing across that branch,
     // so the table is cleared while the load is in flight.
     let vectors = shared::dynamic::<Vector<u32>>();
+    // Clearing as many vectors as a record has is one store for each thread, and covers the table.
+    const { assert!(4 * VECTORS > BINS) };
     for i in stride(me, threads, VECTORS) {
         if i < vectors.len() {
             vectors[i].set(Vector([0; 4]));

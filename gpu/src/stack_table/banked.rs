@@ -23,13 +23,15 @@ pub fn top_counts(records: &[Record], tops: &[Cell<u32>]) {
     let len = records.len().min(tops.len());
     let (records, tops) = (&records[..len], &tops[..len]);
     let (block, blocks) = (thread::block_idx_x() as usize, thread::grid_dim_x() as usize);
+    // The remainder tells the compiler the range of the index.
     let me = thread::thread_idx_x() as usize % THREADS;
-    let is_usual = (thread::block_dim_x() as usize == THREADS) & (thread::block_dim_y() * thread::block_dim_z() == 1);
+    let has_own_block =
+        (thread::block_dim_x() as usize == THREADS) & (thread::block_dim_y() * thread::block_dim_z() == 1);
 
     // With `&` and `|`, each condition is one branch.
-    if is_usual & (len <= blocks) & (block < len) {
+    if has_own_block & (len <= blocks) & (block < len) {
         alone::top_count(&records[block], &tops[block], me, THREADS);
-    } else if !is_usual | (len <= 2 * blocks) {
+    } else if !has_own_block | (len <= 2 * blocks) {
         let (me, threads) = (thread::index_in_block() as usize, thread::block_size() as usize);
         thread::stride(block, blocks, len).for_each(|r| alone::top_count(&records[r], &tops[r], me, threads));
     } else if len <= 4 * blocks {

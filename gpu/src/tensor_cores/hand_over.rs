@@ -1,4 +1,4 @@
-//! Each thread starts with 168 registers. The producer's keep 40, and hand the rest to those that multiply, which get 232.
+//! Each thread starts with 168 registers. Those that copy keep 40, and hand the rest to those that multiply, which get 232.
 //! The block has as many registers as under the bound alone, but they are where the sums are, and nothing spills.
 
 use launchfit_device::hopper::{self, TensorMap};

@@ -23,7 +23,14 @@ pub fn top<const BLOCKS: u32>(row: u32, rank: u32) -> u32 {
     128 * (BLOCKS * row + rank)
 }
 
-/// Which row and column of `down` x `across` has a number.
+/// The row and column of the tile with a number, in a grid of `down` x `across` tiles. With bands of two rows:
+///
+/// ```text
+///  0  2  4  6
+///  1  3  5  7
+/// 14 12 10  8
+/// 15 13 11  9
+/// ```
 #[inline(always)]
 pub fn in_bands<const BLOCKS: u32>((down, across): (u32, u32), number: u32) -> (u32, u32) {
     let band = 2048 / (128 * BLOCKS);

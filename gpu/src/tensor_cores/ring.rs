@@ -1,9 +1,11 @@
 //! Four stages of shared memory, which the copy engine fills and two warp groups multiply, in turn.
 //!
 //! ```text
-//!            fill, then FULL              multiply, then EMPTY
-//!   A, B  ------------------>  stage  ---------------------->  rows 0 to 63 of a tile of C, in warp group 0
-//!                                                              rows 64 to 127, in warp group 1
+//!        fill,            multiply,
+//!        then FULL        then EMPTY
+//! A, B  --------->  stage  -------->  a tile of C
+//!                                     rows 0 to 63: group 0
+//!                                     rows 64 to 127: group 1
 //! ```
 //!
 //! A stage holds 64 terms of a tile's 128 x 256 sums. The `BLOCKS` of a cluster work on tiles of the same columns, so each
@@ -26,7 +28,8 @@ shared! {
     static EMPTY: [Barrier; STAGES];
 }
 
-/// The stages that make one tile. Terms past the last are zeros.
+/// The stages that make one tile. Terms past the last are zeros. There are at least four, because the last tile's
+/// results are stored one quarter in each.
 #[inline(always)]
 pub fn steps(size: Size) -> u32 {
     size.k.div_ceil(64).max(4)
@@ -76,6 +79,7 @@ impl<const BLOCKS: u32> Ring<BLOCKS> {
     #[inline(always)]
     pub fn fill<const ROWS: usize>(&mut self, a: &TensorMap<128>, b: &TensorMap<ROWS>, place: Place, step: u32) {
         let (stage, round) = self.advance();
+        // This waits until the round before has been read. In the first round it passes at once.
         EMPTY[stage].wait(round.wrapping_sub(1));
         let (term, full, parts) = (64 * step, &FULL[stage], place.columns.min(256).div_ceil(ROWS as u32));
         // SAFETY: every block waits for each stage, and one of a cluster then stays for the others, in `finish`.

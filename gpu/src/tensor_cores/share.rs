@@ -4,8 +4,11 @@
 //! tiles also take four rounds, but each is shorter. The digits are the clusters.
 //!
 //! ```text
-//!   |  0  |  2  |  1  |  0  |  2  |        | 0  | 2  | 1  | 0  | 2  | 1  |
-//!   |  1  |  0  |  2  |  1  |  0  |   ->   | 1  | 0  | 2  | 1  | 0  | 2  |
+//! before   |  0  |  2  |  1  |  0  |  2  |
+//!          |  1  |  0  |  2  |  1  |  0  |
+//!
+//! after    | 0  | 2  | 1  | 0  | 2  | 1  |
+//!          | 1  | 0  | 2  | 1  | 0  | 2  |
 //! ```
 
 use super::Size;

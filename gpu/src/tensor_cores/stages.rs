@@ -36,6 +36,7 @@ pub struct Stages<'a> {
     terms: u32,
 }
 
+/// This thread's index. The remainder changes nothing, but tells the compiler its range.
 #[inline(always)]
 fn me() -> usize {
     thread::thread_idx_x() as usize % THREADS
@@ -56,6 +57,7 @@ impl<'a> Stages<'a> {
     /// For the tile with this corner. The last row of a matrix stands in for those past it, whose sums are not stored.
     #[inline(always)]
     pub fn new(a: &'a [bf16], b: &'a [bf16], size: Size, top: usize, left: usize) -> Self {
+        // This cuts shared memory into rows, and the rows into stages, and takes the first four stages.
         let memory = &shared::dynamic().as_chunks().0.as_chunks().0.as_chunks().0[0];
         let (a, b, vectors) = (split(a).0, split(b).0, pitch(size.k) / 8);
         let row = |of: &'a [_], rows: u32, first: usize| {
@@ -76,6 +78,11 @@ impl<'a> Stages<'a> {
 
     /// Where a vector of row `first + row` is kept, for a `first` that is a multiple of 8. Each row has its vectors in
     /// another order, so that the same vector of 8 rows is spread over all the banks.
+    ///
+    /// ```text
+    /// row        0 and 1    2 and 3    4 and 5    6 and 7
+    /// vectors    0 1 2 3    1 0 3 2    2 3 0 1    3 2 1 0
+    /// ```
     #[inline(always)]
     fn cell(&self, step: u32, first: usize, row: usize, vector: usize) -> &'static Cell<Vector<bf16>> {
         // With one index, the part of the address that is the same in every step is one number.

@@ -9,6 +9,9 @@ use super::order::places;
 use super::results::Results;
 use super::ring::{self, Ring};
 
+/// One of the four stages is being multiplied, and the others are being filled.
+const AHEAD: u32 = 3;
+
 #[kernel]
 pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Size) {
     let (mut ring, warp, steps) = (Ring::<1>::start(256), hopper::warp_index(), ring::steps(size));
@@ -19,8 +22,8 @@ pub fn multiply(a: TensorMap<128>, b: TensorMap<128>, c: TensorMap<16>, size: Si
                 ahead.fill(&a, &b, place, step);
             }
         };
-        (0..3).for_each(&mut fill);
-        let values = ring.multiply(warp, place, steps, |step| fill(step + 3));
+        (0..AHEAD).for_each(&mut fill);
+        let values = ring.multiply(warp, place, steps, |step| fill(step + AHEAD));
         Results { values, place: Some(place) }.store_all(&c, warp);
     }
 }

@@ -17,7 +17,7 @@ static BLOCK_START: AtomicU32 = AtomicU32::new(0);
 #[address_space(shared)]
 static OFFSETS: [AtomicU16; TILE] = [const { AtomicU16::new(0) }; _];
 
-// With more, an H100 would hold three blocks to an SM and not four.
+// With more registers, an SM of an H100 would hold three blocks and not four.
 #[kernel(max_registers = 32)]
 pub fn enqueue(values: &[f32], threshold: f32, queue: &[Cell<u32>], hits: &Cell<u32>, states: &[Cell<u64>]) {
     assert!(thread::block_dim_x() == THREADS);
