@@ -51,3 +51,28 @@ fn lowest_bit(x: &Cell<u32>, y: &Cell<u64>) {
 fn wrapped(x: &Cell<f32>, period: f32) {
     x.set(x.get() % period);
 }
+
+// The bytes of a cleared array are not packed into one integer, and a chain of `min` and `max` extends each only once.
+//@ build:
+//@ median has: min.u32 | max.u32
+//@ median lacks: %lf_one | selp.b64 | __local_depot
+#[kernel]
+fn median(image: &[u8], out: Plane<u8>) {
+    let ((x, y), width, height) = (thread::index_2d(), out.width(), out.height());
+    let Some(out) = out.own() else { return };
+    let mut near = [0; 25];
+    for j in 0..5 {
+        for i in 0..5 {
+            let (row, column) = ((y + j).saturating_sub(2).min(height - 1), (x + i).saturating_sub(2).min(width - 1));
+            near[5 * j + i] = image[row * width + column];
+        }
+    }
+    for i in 0..13 {
+        for j in i + 1..25 {
+            if near[j] < near[i] {
+                near.swap(i, j);
+            }
+        }
+    }
+    *out = near[12];
+}

@@ -78,10 +78,23 @@ impl Polynomial {
         })
     }
 
-    /// Whether it can be far below zero and never far above. It is then negative for all but tiny amounts of work.
+    /// Whether it is negative for all but tiny amounts of work. So is one that can be far below zero and never far above, and one that
+    /// needs a size below 3.
     pub fn only_allows_little(&self) -> bool {
         let Interval { least, most } = self.interval();
-        least < -(1 << 30) && most < 1 << 30
+        let from_three = self.counted_from(|symbol| if symbol.most > 1024 { 3 } else { 1 });
+        least < -(1 << 30) && most < 1 << 30 || from_three.is_some_and(|it| it.interval().most < 0)
+    }
+
+    /// It in terms of how far each symbol is above its `floor`. Where none is below that, a term's sign is plain to see.
+    fn counted_from(&self, floor: impl Fn(&Symbol) -> i128) -> Option<Self> {
+        let above = |symbol: &Symbol| Self::of(Symbol { least: 0, ..symbol.clone() }).offset(floor(symbol));
+        self.0.iter().try_fold(Self::default(), |sum, (factors, &coefficient)| {
+            sum.plus(
+                coefficient,
+                &factors.iter().try_fold(Self::constant(1), |product, it| product.times(&above(it)?))?,
+            )
+        })
     }
 
     /// It without the positive terms that only take back a part of a negative product. That is never more.
@@ -113,15 +126,7 @@ impl Polynomial {
 
     /// Its symbols, if it is not negative whenever they are all at least 1.
     pub fn holds_unless_zero(&self) -> Option<Vec<Symbol>> {
-        // With each symbol one more than another that starts at 0, a term's sign is plain to see.
-        let above = |symbol: &Symbol| Self::of(Symbol { least: 0, ..symbol.clone() }).offset(1);
-        let shifted = self.0.iter().try_fold(Self::default(), |sum, (factors, &coefficient)| {
-            sum.plus(
-                coefficient,
-                &factors.iter().try_fold(Self::constant(1), |product, it| product.times(&above(it)?))?,
-            )
-        })?;
-        (shifted.interval().least >= 0).then(|| self.0.keys().flatten().cloned().collect())
+        (self.counted_from(|_| 1)?.interval().least >= 0).then(|| self.0.keys().flatten().cloned().collect())
     }
 
     /// Whether it is at least `other` for any sizes.
