@@ -55,7 +55,7 @@ pub fn over_arrays(machine: Machine, module: Module) {
                 break;
             }
             latches.iter().for_each(|latch| latch.terminator().ask_to_unroll(true));
-            function.instructions().into_iter().for_each(|it| _ = clear_as_bytes(module, it));
+            function.instructions().into_iter().for_each(|it| _ = clear_as_bytes(it));
             // In one loop pipeline, `indvars` would analyse the chain of inner loops that unrolling an outer one leaves, in a time
             // that doubles with each.
             machine.run_on(
@@ -69,12 +69,13 @@ pub fn over_arrays(machine: Machine, module: Module) {
 }
 
 /// LLVM clears a few elements of an array by storing one integer, and would then keep them packed in that integer.
-fn clear_as_bytes(module: Module, store: Value) -> Option<()> {
+fn clear_as_bytes(store: Value) -> Option<()> {
     let address =
         store.address().filter(|_| store.opcode() == Opcode::STORE && !store.is_volatile() && !store.is_atomic())?;
     let zero = store.operand(0).as_integer().filter(|it| it.is_null())?;
     (origins::base(address).opcode() == Opcode::ALLOCA).then_some(())?;
-    let bytes = Type::integer(64).constant(module.size_bytes(zero.type_of()) as i64);
+    // An `i24` takes up four bytes, but its store writes three.
+    let bytes = Type::integer(64).constant(zero.type_of().integer_bits()?.div_ceil(8).into());
     Builder::before(store).fill(address, Type::integer(8).zero(), bytes, store.alignment());
     store.erase();
     Some(())

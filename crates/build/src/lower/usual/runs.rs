@@ -97,6 +97,8 @@ impl Run {
         (indices.len() <= MOST_INDICES).then_some(())?;
 
         let later: HashSet<Block> = all().skip(1).map(|it| it.branch.block()).collect();
+        let stores = later.iter().flat_map(|it| it.instructions()).any(|it| it.opcode() == Opcode::STORE);
+        (!stores || check.sides()[1].instructions().into_iter().all(only_reports)).then_some(())?;
         let needed = |it: Value| if it.opcode() == Opcode::PHI { vec![it.value_from(block)] } else { it.arguments() };
         let mut early = self.early.clone();
         let mut wanted = check.sides()[1].instructions().into_iter().flat_map(needed).chain([check.condition()]);
@@ -168,6 +170,11 @@ fn can_be_skipped(instruction: Value) -> bool {
                 || ["llvm.assume", "llvm.experimental.noalias"].iter().any(|it| instruction.calls_one_of(it))
         }
     }
+}
+
+/// Whether a part of a panic is sure to read no shared memory, as a message's value or a function of the user's could.
+fn only_reports(instruction: Value) -> bool {
+    instruction.only_computes() || ["launchfit.panic", "llvm.trap"].iter().any(|it| instruction.calls_one_of(it))
 }
 
 /// Adds to `early` what a value is computed from in these blocks, if that can run at any time.
