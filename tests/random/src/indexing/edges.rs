@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::Signature;
 use super::launch::{End, Launch, Place, Starts, Words};
 
-/// For each kernel. Every one gives up to six launches.
+/// For each kernel. Every one gives up to seven launches.
 const SHAPES: usize = 12;
 /// An array is long enough for most indices, and short enough for a usual launch.
 const AMPLE: u64 = i32::MAX as u64;
@@ -43,6 +43,11 @@ pub fn launches(signature: &Signature, seed: u64, starts: Starts, run: &dyn Fn(&
             let most = ample.lengths[array];
             exact.lengths[array] = places.iter().fold(0, |so_far, place| least(so_far, most, |it| suffices(it, place)));
             all.extend(exact.lengths[array].checked_sub(1).map(with));
+        }
+        if round % 4 == 0 {
+            // Several checks of one thread fail here, and it must report the first.
+            let lengths = exact.lengths.map(|length| length.saturating_sub(random.u64(..10)));
+            all.push(Launch { lengths, ..exact.clone() });
         }
         all.extend([ample, exact]);
     }

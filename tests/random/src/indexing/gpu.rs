@@ -60,7 +60,7 @@ impl Arrays {
             self.0[1].copy_to(&mut short[..])?;
             let found = Outcome::new(count, &short);
             if found != *right {
-                return Ok(Some(launch.difference(&found.to_string(), *right)));
+                return Ok(Some(launch.difference(found, right)));
             }
         }
         Ok(None)

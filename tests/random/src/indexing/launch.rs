@@ -96,7 +96,7 @@ impl Launch {
         all(self.grid).flat_map(threads).collect()
     }
 
-    pub fn difference(&self, found: &str, right: Outcome) -> String {
+    pub fn difference(&self, found: impl fmt::Display, right: impl fmt::Display) -> String {
         format!("{found}, but in rustc's code {right}, in {self:?}")
     }
 }

@@ -25,29 +25,44 @@ const MOST_BRANCHES: u32 = 1 << 20;
 pub struct Lowered {
     ir: String,
     compiled: Compiled,
+    shared: Box<Shared>,
 }
+
+/// The memory of the prelude's `own_cells!`.
+type Shared = Cell<[[u32; 4]; 32]>;
 
 impl Lowered {
     pub fn new(ir: String) -> Result<Self> {
-        let compiled = Compiled::new(&for_cpu(&ir)?, ADDRESS_PASSES)?;
-        Ok(Self { ir, compiled })
+        let shared = Box::<Shared>::default();
+        let text = for_cpu(&with_shared_at(&ir, shared.as_ptr().expose_provenance()))?;
+        Ok(Self { ir, compiled: Compiled::new(&text, ADDRESS_PASSES)?, shared })
     }
 
-    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+    pub fn kernel(&self, name: &str) -> Result<Kernel<'_>> {
         let (_, rest) = self.ir.split_once(&format!(" @{name}(")).with_context(|| format!("the IR has no {name}"))?;
         let has_two_bodies = rest.split("\n}").next().is_some_and(|body| body.contains(UNUSUAL_READ));
-        Ok(Kernel { address: self.compiled.address(name)?, has_two_bodies })
+        Ok(Kernel { address: self.compiled.address(name)?, shared: &self.shared, has_two_bodies })
     }
 }
 
-pub struct Kernel {
+pub struct Kernel<'a> {
     address: usize,
+    shared: &'a Shared,
     pub has_two_bodies: bool,
 }
 
-impl Kernel {
-    /// Runs one thread, which may touch only `bounds`. It clears `is_usual` if the thread takes the other body.
-    pub fn run(&self, words: &Words, place: &Place, bounds: &[Range<u64>; 6], is_usual: &mut bool) -> End {
+/// What a thread has shown on the way to its end.
+#[derive(Clone, Copy, Default)]
+pub struct Seen {
+    /// Whether it took the body for unusual launches.
+    pub is_unusual: bool,
+    /// The values of its panic's message, if those are two of 64 bits.
+    pub report: [u64; 2],
+}
+
+impl Kernel<'_> {
+    /// Runs one thread, which may touch only `bounds`, shared memory and its stack.
+    pub fn run(&self, words: &Words, place: &Place, bounds: &[Range<u64>; 6]) -> (End, Seen) {
         type Word = u64;
         #[rustfmt::skip]
         type Entry = extern "C-unwind" fn(
@@ -56,18 +71,22 @@ impl Kernel {
         // SAFETY: `for_cpu` put the thread ahead of the kernel's parameters. C passes an integer of 32 bits as the low half of a
         // word, and lets a function ignore the last argument. The kernel has each address tested before it uses it.
         let entry: Entry = unsafe { mem::transmute(ptr::with_exposed_provenance::<()>(self.address)) };
-        let thread = Thread { place, bounds, branches: Cell::new(0), is_usual: Cell::from_mut(is_usual) };
+        let thread = Thread { place, bounds, shared: self.shared, branches: Cell::new(0), seen: Cell::default() };
+        // A store that is lost must not be made good by an earlier launch's.
+        self.shared.set([[0xdead_beef; 4]; 32]);
         let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] = *words;
         let run = panic::AssertUnwindSafe(|| entry(&thread, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p));
-        panic::catch_unwind(run).map_or_else(|end| *end.downcast().expect("only `stop` unwinds"), |()| End::Returns)
+        let stopped = panic::catch_unwind(run).err();
+        (stopped.map_or(End::Returns, |end| *end.downcast().expect("only `stop` unwinds")), thread.seen.get())
     }
 }
 
 struct Thread<'a> {
     place: &'a Place,
     bounds: &'a [Range<u64>; 6],
+    shared: &'a Shared,
     branches: Cell<u32>,
-    is_usual: &'a Cell<bool>,
+    seen: Cell<Seen>,
 }
 
 fn stop(end: End) {
@@ -75,12 +94,16 @@ fn stop(end: End) {
 }
 
 extern "C-unwind" fn read(thread: &Thread, register: usize, axis: usize, is_unusual: usize) -> u32 {
-    thread.is_usual.update(|is_usual| is_usual && is_unusual == 0);
+    thread.seen.update(|seen| Seen { is_unusual: seen.is_unusual || is_unusual != 0, ..seen });
     thread.place[register][axis]
 }
 
 extern "C-unwind" fn touch(thread: &Thread, address: u64, bytes: u64) {
-    if !thread.bounds.iter().any(|array| array.contains(&address) && bytes <= array.end - address) {
+    let shared = thread.shared.as_ptr().addr() as u64;
+    // The kernel's frame lies between this function's and that of `Kernel::run`.
+    let stack = ptr::from_ref(&shared).addr() as u64..ptr::from_ref(thread).addr() as u64;
+    let holds = |array: &Range<u64>| array.contains(&address) && bytes <= array.end - address;
+    if !thread.bounds.iter().chain(&[shared..shared + size_of::<Shared>() as u64, stack]).any(holds) {
         stop(End::LeavesItsArrays);
     }
 }
@@ -97,7 +120,8 @@ extern "C-unwind" fn branch(thread: &Thread) {
     }
 }
 
-extern "C-unwind" fn trap(_: &Thread) {
+extern "C-unwind" fn trap(thread: &Thread, first: u64, second: u64) {
+    thread.seen.update(|seen| Seen { report: [first, second], ..seen });
     stop(End::Panics);
 }
 
@@ -110,6 +134,15 @@ fn call(function: *const (), arguments: &str) -> String {
 fn with_thread(line: &str) -> Result<String> {
     let (start, rest) = line.split_once(" @").context("it names no function")?;
     Ok(format!("{start} @{}", rest.replacen('(', "(ptr %running_thread, ", 1).replace(", )", ")")))
+}
+
+/// Puts an address in the place of each variable in shared memory. A kernel has at most one.
+fn with_shared_at(ir: &str, address: usize) -> String {
+    let mut pieces = ir.split("addrspacecast (ptr addrspace(3) @");
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |text, piece| {
+        text + &format!("inttoptr (i64 {address}") + piece.trim_start_matches(|it| it != ' ')
+    })
 }
 
 /// Keeps the metadata, and the functions other than those which write the record of a panic.
@@ -139,7 +172,12 @@ fn until_comma(text: &str) -> &str {
 
 fn instruction(line: &str) -> Result<String> {
     if line.contains(PANIC_WRITER) || line.contains("@llvm.trap") {
-        return Ok(format!("call void {}", call(trap as _, "")));
+        // The numbers of the message and of its place come first.
+        let values = match Vec::from_iter(line.split(')').next().unwrap_or(line).split(", "))[..] {
+            [_, _, first, second] if [first, second].iter().all(|it| it.starts_with("i64 ")) => [first, second],
+            _ => ["i64 0"; 2],
+        };
+        return Ok(format!("call void {}", call(trap as _, &format!(", {}", values.join(", ")))));
     }
     if line.starts_with("  br i1") {
         return Ok(format!("call void {}\n{line}", call(branch as _, "")));
@@ -162,7 +200,9 @@ fn instruction(line: &str) -> Result<String> {
     }
     let (kind, operands) = operation.trim_start().split_once(' ').unwrap_or_default();
     let (value, address) = match kind {
-        "load" | "store" => operands.rsplit_once(", ptr ").context("it has no address")?,
+        "load" | "store" => {
+            operands.trim_start_matches("volatile ").rsplit_once(", ptr ").context("it has no address")?
+        }
         "atomicrmw" => ("i32", operands.split_once(" ptr ").context("it has no address")?.1),
         "udiv" | "urem" | "sdiv" | "srem" => {
             let (first, divisor) = operands.split_once(", ").context("it has no divisor")?;

@@ -9,6 +9,7 @@ mod jit;
 mod launch;
 mod lowered;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::AddAssign;
 
@@ -20,6 +21,7 @@ pub use self::gpu::{Arrays, counting_panics};
 use self::launch::{End, Memory, Place, Words};
 pub use self::launch::{Launch, Outcome};
 pub use self::lowered::Lowered;
+use self::lowered::Seen;
 use crate::types::Type;
 
 /// What differs between the kernels' signatures.
@@ -27,6 +29,9 @@ use crate::types::Type;
 pub struct Signature {
     index: &'static str,
     size: &'static str,
+    /// Of a counter that starts below 0.
+    signed: &'static str,
+    narrow: &'static str,
     /// Of `x`.
     element: Type,
     output: Type,
@@ -38,7 +43,8 @@ impl Signature {
         let mut pick = |all: &[&'static str]| all[random.usize(..all.len())];
         let index = pick(&["usize", "usize", "usize", "usize", "u32", "u32", "i32", "i32", "isize"]);
         let (size, element) = (pick(&[index, index, index, index, "u32", "i32"]), Type::parse(pick(&["u32", "u8"])));
-        let mut signature = Self { index, size, element, output, required_block: None };
+        let (signed, narrow) = (pick(&["i32", "isize"]), pick(&["u8", "i8", "u16", "i16"]));
+        let mut signature = Self { index, size, signed, narrow, element, output, required_block: None };
         if random.u8(..6) == 0 {
             signature.required_block = Some(if signature.is_flat() { [32, 1, 1] } else { [8, 4, 1] });
         }
@@ -51,10 +57,10 @@ impl Signature {
     }
 
     pub fn kernel(&self, name: &str, body: &str) -> String {
-        let Self { index, size, element, output, .. } = self;
+        let Self { index, size, signed, narrow, element, output, .. } = self;
         let block = self.required_block.map(|[x, y, _]| format!("(block = ({x}, {y}))")).unwrap_or_default();
         format!(
-            "type I = {index};\n#[kernel{block}]\n\
+            "type I = {index};\ntype S = {signed};\ntype N = {narrow};\n#[kernel{block}]\n\
              pub fn {name}(x: &[{element}], y: &[u32], sums: &[Cell<u32>], marks: &[Cell<u32>], more: Output<u32>, \
              w: {size}, h: {size}, n: {size}, out: {output}) {{\n    \
              let (w, h, n, mut acc) = (w as I, h as I, n as I, 1_u32);{body}\n}}\n"
@@ -115,19 +121,38 @@ pub fn check(library: &Library, lowered: &Lowered, name: &str, signature: &Signa
         unsafe { library.get::<unsafe extern "C" fn(&Words, &Place) -> End>(format!("cpu_{name}").as_bytes()) }?;
     // SAFETY: the kernel is safe code, and `Launch::words` keeps each array within its memory.
     let source = |words: &Words, place: &Place| unsafe { caller(words, place) };
+    // SAFETY: the prelude has this function, which only writes its argument.
+    let last_report = unsafe { library.get::<extern "C" fn(&mut [u64; 2]) -> bool>(b"last_report") }?;
     let (mut memory, kernel) = (Memory::new()?, lowered.kernel(name)?);
     let reach = Reach { two_bodies: kernel.has_two_bodies.into(), ..Reach::default() };
     let mut checked = Checked { launches: Vec::new(), difference: None, reach };
     for launch in edges::launches(signature, seed, memory.starts(), &source) {
-        let Ok(right) = memory.run(&launch, &source) else {
+        let mut reports = HashMap::new();
+        let reporting = |words: &Words, place: &Place| {
+            let (end, mut numbers) = (source(words, place), [0; 2]);
+            reports.extend((end == End::Panics && last_report(&mut numbers)).then_some((*place, numbers)));
+            end
+        };
+        let Ok(right) = memory.run(&launch, reporting) else {
             continue;
         };
-        let (mut is_usual, bounds) = (kernel.has_two_bodies, launch.bounds(signature, memory.starts()));
-        let found = memory.run(&launch, |words, place| kernel.run(words, place, &bounds, &mut is_usual));
-        if found != Ok(right) && checked.difference.is_none() {
-            let found = found.map_or_else(|(end, place)| format!("{end} at {place:?}"), |it| it.to_string());
-            checked.difference = Some(launch.difference(&found, right));
-        }
+        let bounds = launch.bounds(signature, memory.starts());
+        let (mut is_usual, mut misreport) = (kernel.has_two_bodies, None);
+        let found = memory.run(&launch, |words, place| {
+            let (end, Seen { is_unusual, report }) = kernel.run(words, place, &bounds);
+            is_usual &= !is_unusual;
+            if let Some(right) = reports.get(place).filter(|&&right| right != report) {
+                let (found, right) =
+                    (format!("the panic at {place:?} reports {report:?}"), format!("it reports {right:?}"));
+                misreport.get_or_insert_with(|| launch.difference(found, right));
+            }
+            end
+        });
+        checked.difference = checked.difference.or(match found {
+            Ok(found) if found == right => misreport,
+            Ok(found) => Some(launch.difference(found, right)),
+            Err((end, place)) => Some(launch.difference(format!("{end} at {place:?}"), right)),
+        });
         let panicking = matches!(right, Outcome::Panics(_)).into();
         checked.reach += Reach { two_bodies: 0, launches: 1, usual: is_usual.into(), panicking };
         checked.launches.push((launch, right));
