@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::job::Job;
 use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
 use crate::ptx::{self, Instruction};
-use crate::{copies, inclusive, inlining, memory, parameters, unroll, usual};
+use crate::{copies, faults, inclusive, inlining, memory, parameters, unroll, usual};
 
 /// The flag that lets a product and a sum fuse.
 const CONTRACT: u32 = 1 << 5;
@@ -84,7 +84,9 @@ pub fn run(machine: Machine, module: Module, job: &Job, axes: &usual::Axes) -> u
     memory::keep_shared_out_of_tables(module);
     usual::use_required_blocks(machine, module);
     let split = usual::split(machine, module, axes);
+    faults::llvm::allow_speculation(module);
     machine.run(module, "default<O3>");
+    faults::llvm::allow_speculation(module);
     copies::through_registers(machine, module);
     fuse_only_whole_products(module);
     split

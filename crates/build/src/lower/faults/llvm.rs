@@ -1,11 +1,19 @@
 //! Faults of the NVPTX back end of LLVM 22, which Rust 1.95 and 1.96 have. A number is that of an issue or a pull request
 //! of llvm-project.
 //!
-//! The remedies assume that the optimiser is done, since it would undo most of them.
+//! All remedies but the first assume that the optimiser is done, since it would undo most of them.
 
 use crate::job::Job;
 use crate::llvm::{Builder, Machine, Module, Opcode, Type, Value, space};
 use crate::{copies, memory, origins};
+
+/// SpeculativeExecution, which only runs for GPUs, lifts a call such as a `min` out of its branch with its promise of a defined
+/// result. What held only in the branch then seems to hold always, and the branch's test is dropped. The back end runs that pass too.
+pub fn allow_speculation(module: Module) {
+    let can_be_lifted = |call: &Value| call.callee().is_some_and(|callee| callee.has("speculatable"));
+    let calls = module.instructions().filter(|call| can_be_lifted(call) && !call.arguments().is_empty());
+    calls.for_each(|call| call.remove_from_values("noundef"));
+}
 
 /// The remedies that must come before any of the back end's passes, including those that we run ourselves.
 pub fn avoid_early(module: Module) {

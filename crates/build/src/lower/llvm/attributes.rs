@@ -73,6 +73,11 @@ impl Value {
         }
     }
 
+    /// Takes an attribute such as `noundef` from a call's result and from its arguments.
+    pub fn remove_from_values(self, name: &str) {
+        (0..=self.arguments().len() as u32).for_each(|index| remove_from_call(self, index, kind(name)));
+    }
+
     /// Gives it an attribute `"key"="value"`.
     pub fn set(self, key: &str, value: &str) {
         self.attach(setting(context(), key.as_ptr(), key.len() as u32, value.as_ptr(), value.len() as u32));
