@@ -107,7 +107,7 @@ fn lower(job: &Job) -> Result<()> {
         scalars::shorten(module);
     }
     if let Some(panics) = panics {
-        panics.record(machine, module);
+        panics.record(machine, module, job);
         faults::moved_registers::inline_panics(machine, module);
     }
     faults::llvm::avoid(machine, module, job);

@@ -26,6 +26,9 @@ pub fn llvm_options(job: &Job) -> Vec<String> {
         "-unroll-remainder".to_owned(),
         // For `unroll::short_loops`.
         "-unroll-max-upperbound=16".to_owned(),
+        // A vector of bytes is taken apart again, and a loop that has one is not unrolled.
+        "-vectorize-loops=false".to_owned(),
+        "-interleave-loops=false".to_owned(),
         // Two copies merged into one, from a choice of two addresses, keep both values on the stack.
         "-simplifycfg-sink-common=false".to_owned(),
         // Unless it is told otherwise, libdevice approximates.

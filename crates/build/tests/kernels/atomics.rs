@@ -32,3 +32,13 @@ fn local(out: &Cell<u32>) {
 
 //@ build: debug
 //@ has: atom.acq_rel.sys.add.u32 | isspacep.local
+
+// With a fence in its panic, ptxas would make this atomic wait for a result that nothing uses.
+//@ build:
+//@ has: st.release.sys.global.b32 [%record]
+//@ build: sm_60
+//@ has: st.volatile.global.b32 [%record]
+#[kernel]
+fn scattered(bins: &[Cell<u32>], at: usize) {
+    bins[at].fetch_add(1);
+}

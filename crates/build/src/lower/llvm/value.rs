@@ -31,6 +31,8 @@ impl Value {
         pub fn as_variable(self: Self) -> Option<Value> = LLVMIsAGlobalVariable;
         pub fn as_function(self: Self) -> Option<Value> = LLVMIsAFunction;
         pub fn as_assembly(self: Self) -> Option<Value> = LLVMIsAInlineAsm;
+        /// Of assembly.
+        pub fn has_side_effects(self: Self) -> bool = LLVMGetInlineAsmHasSideEffects;
         pub fn as_argument(self: Self) -> Option<Value> = LLVMIsAArgument;
         pub fn as_instruction(self: Self) -> Option<Value> = LLVMIsAInstruction;
         pub fn as_terminator(self: Self) -> Option<Value> = LLVMIsATerminatorInst;

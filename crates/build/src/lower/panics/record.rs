@@ -6,6 +6,7 @@ use std::fmt::Write;
 use super::message::{Format, Message, Piece};
 use super::types::{self, STRING};
 use super::{Panics, table};
+use crate::job::Job;
 use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value, space};
 use crate::numbering::Numbering;
 
@@ -27,7 +28,7 @@ const STRING_BYTES: usize = 480;
 impl Panics {
     /// Each panic stays a dead end, as a trap is. Where two joined, ptxas would make a thread wait there for the rest of its
     /// warp, which may itself be waiting at a barrier.
-    pub fn record(self, machine: Machine, module: Module) {
+    pub fn record(self, machine: Machine, module: Module, job: &Job) {
         let (mut messages, mut places) = (Numbering::default(), Some(HashSet::new()));
         let mut writers = HashMap::new();
         let marked = |call: Value| Some((call, self.messages.get(&call.callee()?.name())?));
@@ -46,7 +47,7 @@ impl Panics {
             let mut operands = vec![number, caller];
             values.into_iter().for_each(|value| operands.extend(as_registers(builder, value)));
             let (signature, count) = (Type::void().taking(&operands), writers.len());
-            let writer = *writers.entry(signature).or_insert_with(|| writer(module, signature, count));
+            let writer = *writers.entry(signature).or_insert_with(|| writer(module, job, signature, count));
             call.replace(builder.call(Type::void(), writer, &operands));
         }
         if !messages.items.is_empty() {
@@ -106,7 +107,7 @@ fn as_registers(builder: Builder, value: Value) -> Vec<Value> {
 }
 
 /// A function that writes a record and traps. If it were inlined, ptxas would keep the thread's indices in registers for it.
-fn writer(module: Module, signature: Type, count: usize) -> Value {
+fn writer(module: Module, job: &Job, signature: Type, count: usize) -> Value {
     let writer = module.add_function(&format!("{WRITER}{count}"), signature);
     writer.set_linkage(Linkage::INTERNAL);
     ["noreturn", "nounwind", "noinline", "cold"].into_iter().for_each(|attribute| writer.add(attribute));
@@ -115,7 +116,7 @@ fn writer(module: Module, signature: Type, count: usize) -> Value {
     let builder = Builder::at_end(writer.add_block());
     builder.call(
         Type::void(),
-        signature.assembly(&writing(&types), &(constraints + "~{memory}")),
+        signature.assembly(&writing(job, &types), &(constraints + "~{memory}")),
         &writer.parameters(),
     );
     builder.call(Type::void(), module.declare("llvm.trap", Type::void().taking(&[])), &[]);
@@ -126,7 +127,7 @@ fn writer(module: Module, signature: Type, count: usize) -> Value {
 /// The first thread to get here writes the record. A trap ends the whole grid, so the others wait until it has.
 ///
 /// The writer comes to the loop after it has set the flag, so this also ends on a GPU whose warps run in lockstep.
-fn writing(operands: &[Type]) -> String {
+fn writing(job: &Job, operands: &[Type]) -> String {
     let mut body = format!("st.global.b32 [%record+{CALLER}], $1;\n");
     let (mut at, mut strings) = (WORDS, Vec::new());
     for (index, operand) in operands.iter().enumerate().skip(2) {
@@ -171,6 +172,8 @@ fn writing(operands: &[Type]) -> String {
              COPIED{index}:"
         );
     }
+    // With a fence anywhere in a kernel, ptxas makes each atomic fetch its result, even if nothing uses that.
+    let publish = if job.capability() < Some(70) { "membar.sys;\nst.volatile" } else { "st.release.sys" };
     let text = format!(
         "{{
          .reg .pred %skip;
@@ -183,10 +186,8 @@ fn writing(operands: &[Type]) -> String {
          setp.ne.u32 %skip, %word, 0;
          @%skip bra WAIT;
          {body}\
-         membar.sys;
-         st.volatile.global.b32 [%record], $0;
-         membar.sys;
-         st.volatile.global.b32 [{STATE}+4], 1;
+         {publish}.global.b32 [%record], $0;
+         {publish}.global.b32 [{STATE}+4], 1;
          WAIT:
          ld.volatile.global.u32 %word, [{STATE}+4];
          setp.eq.u32 %skip, %word, 0;

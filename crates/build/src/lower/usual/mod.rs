@@ -12,6 +12,7 @@ mod ahead;
 mod batches;
 mod bounds;
 mod conditions;
+mod counters;
 mod entry;
 pub mod facts;
 mod intervals;
@@ -36,8 +37,8 @@ const IS_USUAL: &str = "launchfit.is_usual";
 /// A second body pays in a kernel of at most so many instructions, if one in so many of them works on 64-bit integers or is one
 /// of the two of a check. The first size also holds for a kernel with a slow loop.
 const WORTH_IT: [(usize, usize); 2] = [(420, 14), (1000, 5)];
-/// So many checks make it pay up to the larger of those sizes, whatever else the kernel does.
-const MANY_CHECKS: usize = 20;
+/// So many checks make it pay up to each of those sizes, whatever else the kernel does.
+const MANY_CHECKS: [usize; 2] = [4, 20];
 /// With fewer checks than this, and no matrix, the test of the launch costs as much as it saves. The checks of two inputs are enough.
 const FEWEST_CHECKS: usize = 3;
 
@@ -82,9 +83,13 @@ fn improve(machine: Machine, module: Module, kernel: Value) -> Vec<Polynomial> {
 impl Split {
     /// Narrows the indices and writes the tests. It assumes that no pass after it widens arithmetic, as `instcombine` does.
     pub fn finish(&self, machine: Machine, module: Module) {
-        for &(kernel, ref usual, ref conditions) in &self.0 {
+        let kernels = Vec::from_iter(self.0.iter().map(|split| split.0));
+        for &kernel in &kernels {
             narrow::let_truncated_sums_wrap(kernel);
             machine.run_on(kernel, "separate-const-offset-from-gep,early-cse");
+        }
+        counters::limit(machine, module, &kernels);
+        for &(kernel, ref usual, ref conditions) in &self.0 {
             narrow::clamps(module, &Facts::of(kernel));
             narrow::indices(module, &Facts::of(kernel));
             bodies(kernel).inspect(|(_, [usual, _])| runs::join(machine, kernel, usual));
@@ -117,8 +122,12 @@ impl Split {
 fn gains(module: Module, kernel: Value) -> bool {
     let instructions = kernel.instructions();
     let count = |test: &dyn Fn(Value) -> bool| instructions.iter().filter(|&&it| test(it)).count();
-    // An `asm!` can have labels. A call or an array on the stack costs more than indices do.
+    // An `asm!` can have labels, though libdevice's single instructions have none. A call or an array on the stack costs more than
+    // indices do.
     let obstacles = count(&|it| match it.callee() {
+        Some(callee) if callee.as_assembly().is_some() => {
+            callee.has_side_effects() || callee.assembly_text().contains(':')
+        }
         Some(callee) => callee.as_function().is_none() || callee.intrinsic_id() == 0 && !callee.has("noreturn"),
         None => it.opcode() == Opcode::ALLOCA,
     });
@@ -141,7 +150,8 @@ fn gains(module: Module, kernel: Value) -> bool {
     let indexes_much =
         WORTH_IT.iter().any(|&(most, share)| instructions.len() <= most.min(share * wide.max(2 * checks)))
             && (rows + step_counts > 0 || checks >= FEWEST_CHECKS || checks.min(inputs) >= 2);
-    let checks_much = checks >= MANY_CHECKS && instructions.len() <= WORTH_IT[1].0;
+    let checks_much =
+        WORTH_IT.iter().zip(MANY_CHECKS).any(|(size, many)| instructions.len() <= size.0 && checks >= many);
     let has_slow_loop = || instructions.len() <= WORTH_IT[0].0 && (step_counts > 0 || batches::help(module, kernel));
     obstacles == 0 && kernel.users().is_empty() && (indexes_much || checks_much || has_slow_loop())
 }

@@ -1,6 +1,6 @@
 //! Makes a loop over `(start..end).step_by(step)` compare its index with `end`.
 //!
-//! `core` divides to count the turns, because the index might overflow, and counts those down. The division is slow, and the
+//! `core` divides to count the turns, because the index might overflow, and counts those down, or in `fold` up. The division is slow, and the
 //! count hides that the index is below the end.
 
 use super::facts::{Fact, Facts, Relation};
@@ -30,6 +30,7 @@ impl Counter {
 /// What a loop will test in the place of its count.
 struct Range {
     count: Counter,
+    turns: Value,
     index: Counter,
     end: Sum,
 }
@@ -41,12 +42,12 @@ pub fn compare_with_ends(facts: &Facts, blocks: &[Block]) {
         let mut pairs = phis.iter().flat_map(|&count| phis.iter().map(move |&index| (count, index)));
         pairs.find_map(|(count, index)| range(Counter::of(count)?, Counter::of(index)?, *block, facts, &intervals))
     };
-    for Range { count, index, end } in blocks.iter().filter_map(find).collect::<Vec<_>>() {
+    for Range { count, turns, index, end } in blocks.iter().filter_map(find).collect::<Vec<_>>() {
         // The last step is now compared, so it must have a value.
         index.next.set_no_signed_wrap(0);
-        for (block, turns, index) in [(count.latch, count.next, index.next), (count.before, count.start, index.start)] {
+        for (block, index) in [(count.latch, index.next), (count.before, index.start)] {
             let branch = block.terminator();
-            if let Some(test) = branch.condition().filter(|&test| tests_for_zero(test, turns)) {
+            if let Some(test) = branch.condition().filter(|&test| block == count.latch || tests_for_zero(test, turns)) {
                 let (builder, wide) = (Builder::before(branch), Type::integer(64));
                 let widened = |value: Value| builder.cast(Opcode::ZERO_EXTEND, value, wide);
                 let end = end.terms.first().map_or_else(|| wide.wide_constant(end.constant), |term| widened(term.0));
@@ -57,24 +58,33 @@ pub fn compare_with_ends(facts: &Facts, blocks: &[Block]) {
     }
 }
 
+fn is_equality(test: Value) -> bool {
+    test.opcode() == Opcode::COMPARE && [Predicate::EQUAL, Predicate::UNEQUAL].contains(&test.predicate())
+}
+
 fn tests_for_zero(test: Value, value: Value) -> bool {
-    let is_equality = || [Predicate::EQUAL, Predicate::UNEQUAL].contains(&test.predicate());
-    test.opcode() == Opcode::COMPARE && is_equality() && test.operand(0) == value && test.operand(1).is_null()
+    is_equality(test) && test.operand(0) == value && test.operand(1).is_null()
 }
 
 fn range(count: Counter, index: Counter, header: Block, facts: &Facts, intervals: &Intervals<'_>) -> Option<Range> {
     let says_not_zero = |fact: &&Fact| fact.relation == Relation::Unequal && fact.right.is_null();
-    let test = count.latch.terminator().condition().filter(|&test| tests_for_zero(test, count.next))?;
-    let goes_back =
-        facts.on_edge(count.latch, header).iter().filter(says_not_zero).any(|fact| fact.left == test.operand(0));
+    let test =
+        count.latch.terminator().condition().filter(|&test| is_equality(test) && test.operand(0) == count.next)?;
+    let turns = match count.step.signed_integer()? {
+        -1 if test.operand(1).is_null() => count.start,
+        1 if count.start.is_null() => test.operand(1),
+        _ => return None,
+    };
+    let [stays, leaves] = [0, 1].map(|side| count.latch.successors()[side ^ usize::from(test.tests_equality())]);
     let in_loop = facts.only_through(header);
-    (goes_back && count.step.signed_integer() == Some(-1) && count.latch == index.latch).then_some(())?;
+    let is_fixed = turns.as_instruction().is_none_or(|it| !in_loop.contains(&it.block()));
+    (stays == header && leaves != header && is_fixed && count.latch == index.latch).then_some(())?;
     (in_loop.contains(&count.latch) && !in_loop.contains(&count.before)).then_some(())?;
 
     let exact = |value: Value| Sum::of(value, true, intervals);
     let gap = |one: &Sum, other: &Sum| one.clone().plus(-1, other)?.as_constant();
     let (start, step) = (exact(index.start), exact(index.step));
-    let (distance, divisor) = rounded_up_quotient(count.start, intervals)?;
+    let (distance, divisor) = rounded_up_quotient(turns, intervals)?;
     // The distance is 0 if the end is before the start.
     let end = match distance.terms[..] {
         [(call, 1)] if distance.constant == 0 && intervals::intrinsic(call).is_some_and(|it| it == "usub.sat") => {
@@ -96,18 +106,17 @@ fn range(count: Counter, index: Counter, header: Block, facts: &Facts, intervals
         && gap(&divisor, &step) == Some(0))
     .then_some(())?;
 
-    let has_a_turn = intervals.given(count.start, &[]).least > 0
+    let has_a_turn = intervals.given(turns, &[]).least > 0
         || facts.on_edge(count.before, header).iter().any(|fact| match fact.relation {
             Relation::Below { gap: 1, .. } => {
                 gap(&exact(fact.left), &start) == Some(0) && gap(&exact(fact.right), &end) == Some(0)
             }
             _ => {
                 says_not_zero(&fact)
-                    && (fact.left == count.start
-                        || start.as_constant() == Some(0) && gap(&exact(fact.left), &end) == Some(0))
+                    && (fact.left == turns || start.as_constant() == Some(0) && gap(&exact(fact.left), &end) == Some(0))
             }
         });
-    has_a_turn.then_some(Range { count, index, end })
+    has_a_turn.then_some(Range { count, turns, index, end })
 }
 
 /// If a value is a quotient that is rounded up, its dividend and its divisor.

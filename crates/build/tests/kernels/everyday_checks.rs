@@ -50,3 +50,40 @@ fn window(x: &[f32], starts: &[u32], width: usize, out: Output<f32>) {
         *out = x[start] + x[start ^ 1] + x[start ^ width] + x[start * width];
     }
 }
+
+// The counter is clamped in 32 bits, though its loop is unrolled.
+//@ build: trap
+//@ blurred has: min.u32
+#[kernel]
+fn blurred(image: &[f32], taps: &[f32], width: usize, height: usize, out: Plane<f32>) {
+    let (x, y) = thread::index_2d();
+    if let Some(out) = out.own() {
+        let row = |k: usize| (y + k).saturating_sub(taps.len() / 2).min(height - 1);
+        *out = taps.iter().enumerate().map(|(k, tap)| tap * image[row(k) * width + x]).sum();
+    }
+}
+
+// `sum` counts the turns of `step_by` upwards.
+//@ strided once: trap;
+#[kernel]
+fn strided(x: &[f32], out: Output<f32>) {
+    if let Some((i, out)) = out.own() {
+        *out = (i..x.len()).step_by(32).map(|at| x[at]).sum();
+    }
+}
+
+// A loop over bytes is not made into one over vectors.
+//@ darkest lacks: prmt
+#[kernel]
+fn darkest(x: &[u8], out: &Cell<u8>) {
+    out.set(x.iter().fold(255, |least, &it| least.min(it)));
+}
+
+// The assembly in libdevice's `tanh` does not cost a kernel its second body.
+//@ activated has: setp.lt.u32
+#[kernel]
+fn activated(x: &[f32], bias: &[f32], out: Output<f32>) {
+    for (i, out) in out {
+        *out = (x[i] + bias[i % bias.len()]).tanh();
+    }
+}
