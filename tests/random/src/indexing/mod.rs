@@ -1,4 +1,4 @@
-//! Small kernels that do little but index, which are the ones that the compiler's `usual` and `updates` change.
+//! Small kernels that do little but index, which are the ones that stages such as `usual` and `updates` change.
 //!
 //! They all have the same parameters, and each is launched many times. Unlike the other kernels they can panic, so a launch's
 //! outcome is either how many threads panic or what it leaves in memory.
