@@ -83,7 +83,7 @@ fn is_written_only_by(array: Value, copy: Value) -> bool {
             };
             match user.opcode() {
                 Opcode::OFFSET | Opcode::PHI | Opcode::SELECT => pending.extend(seen.insert(user).then_some(user)),
-                Opcode::LOAD if !user.is_volatile() && !user.is_atomic() => {}
+                Opcode::LOAD if user.is_plain() => {}
                 Opcode::COMPARE => {}
                 Opcode::PTR_TO_INT if user.users().iter().all(|it| it.opcode() == Opcode::SUB) => {}
                 Opcode::CALL if user.calls_one_of("llvm.lifetime") => {}

@@ -70,8 +70,7 @@ pub fn over_arrays(machine: Machine, module: Module) {
 
 /// LLVM clears a few elements of an array by storing one integer, and would then keep them packed in that integer.
 fn clear_as_bytes(store: Value) -> Option<()> {
-    let address =
-        store.address().filter(|_| store.opcode() == Opcode::STORE && !store.is_volatile() && !store.is_atomic())?;
+    let address = store.address().filter(|_| store.opcode() == Opcode::STORE && store.is_plain())?;
     let zero = store.operand(0).as_integer().filter(|it| it.is_null())?;
     (origins::base(address).opcode() == Opcode::ALLOCA).then_some(())?;
     // An `i24` takes up four bytes, but its store writes three.

@@ -26,8 +26,11 @@ impl Access {
             _ => return None,
         };
         let (start, offset) = origins::without_constants(instruction.address()?);
-        let is_plain = !instruction.is_volatile() && !instruction.is_atomic();
-        is_plain.then(|| Self { start: without_none(start), offset, bytes: module.size_bytes(value.type_of()) })
+        instruction.is_plain().then(|| Self {
+            start: without_none(start),
+            offset,
+            bytes: module.size_bytes(value.type_of()),
+        })
     }
 
     /// The kernel's parameter that it is in.

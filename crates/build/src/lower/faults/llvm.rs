@@ -34,7 +34,7 @@ pub fn avoid(machine: Machine, module: Module, job: &Job) {
                 mask_wide_amount(instruction);
                 allow_shift_into_sign(instruction);
             }
-            Opcode::LOAD if instruction.is_volatile() || instruction.is_atomic() => expect_writes(instruction),
+            Opcode::LOAD if !instruction.is_plain() => expect_writes(instruction),
             Opcode::STORE => keep_long_load(module, instruction),
             Opcode::SI_TO_FP | Opcode::UI_TO_FP => choose_by_bit(instruction),
             _ => {}

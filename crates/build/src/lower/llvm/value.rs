@@ -217,6 +217,16 @@ impl Value {
         self.address_position().map(|position| self.operand(position))
     }
 
+    /// Whether a load or a store is neither volatile nor atomic.
+    pub fn is_plain(self) -> bool {
+        !self.is_volatile() && !self.is_atomic()
+    }
+
+    /// Makes this instruction take `new` wherever it took `old`.
+    pub fn replace_argument(self, old: Value, new: Value) {
+        (0..).zip(self.arguments()).filter(|it| it.1 == old).for_each(|(index, _)| self.set_operand(index, new));
+    }
+
     /// Whether this instruction is sure to touch no memory.
     pub fn only_computes(self) -> bool {
         match self.callee() {

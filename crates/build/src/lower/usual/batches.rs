@@ -119,7 +119,7 @@ impl Loop {
 
         let all = Vec::from_iter(blocks.iter().flat_map(|block| block.instructions()));
         let is_harmless = |&it: &Value| match it.opcode() {
-            Opcode::LOAD | Opcode::STORE if it.is_volatile() || it.is_atomic() => false,
+            Opcode::LOAD | Opcode::STORE if !it.is_plain() => false,
             Opcode::LOAD => true,
             // A loop that stores to other places strides over the grid, and often takes one turn.
             Opcode::STORE => it.operand(1).as_instruction().is_none_or(|address| !body.contains(&address.block())),

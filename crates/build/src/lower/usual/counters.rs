@@ -31,10 +31,7 @@ pub fn limit(machine: Machine, module: Module, kernels: &[Value]) {
         let counter = counters[question.operand(0).to_integer() as usize];
         let users = counter.users();
         let small = sizes::between(module, Builder::before(counter.block().after_phis()), counter, 0, i32::MAX.into());
-        for user in users {
-            let uses = (0..).zip(user.arguments()).filter(|&(_, operand)| operand == counter);
-            uses.for_each(|(index, _)| user.set_operand(index, small));
-        }
+        users.into_iter().for_each(|user| user.replace_argument(counter, small));
     }
 }
 

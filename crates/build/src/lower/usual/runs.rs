@@ -162,7 +162,7 @@ fn neighbours(bound: Bound, all: &[Bound]) -> Option<[i64; 2]> {
 /// Whether no one can tell that it did not run before a panic, which ends the grid and its shared memory.
 fn can_be_skipped(instruction: Value) -> bool {
     match instruction.opcode() {
-        Opcode::LOAD | Opcode::STORE if instruction.is_volatile() || instruction.is_atomic() => false,
+        Opcode::LOAD | Opcode::STORE if !instruction.is_plain() => false,
         Opcode::LOAD => true,
         Opcode::STORE => origins::space(instruction.address()) == space::SHARED,
         _ => {

@@ -144,10 +144,7 @@ impl Usual {
         let at_most = |value, least, most| between(module, builder, value, least, most);
         for &size in &self.sizes {
             let small = at_most(size, 0, LARGEST_SIZE);
-            for &user in &instructions {
-                let uses = (0..).zip(user.arguments()).filter(|&(_, operand)| operand == size);
-                uses.for_each(|(index, _)| user.set_operand(index, small));
-            }
+            instructions.iter().for_each(|user| user.replace_argument(size, small));
         }
         let grid = [("ctaid.x", 0, self.most_blocks - 1), ("nctaid.x", 1, self.most_blocks)];
         for (name, least, most) in self.block.iter().map(|&(index, extent)| (index, 0, extent - 1)).chain(grid) {
